@@ -1,0 +1,1 @@
+"""Chromium and its native WebMCP, driven over CDP."""

@@ -1,0 +1,107 @@
+"""What a judge is asked, what it answers, and how it fails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict[str, Any]
+    id: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Token counts. `input` leaves out the `cached` ones."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input, self.cached + other.cached, self.output + other.output
+        )
+
+
+@dataclass(frozen=True)
+class Said:
+    """The person's turn."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The judge's turn. One that comes from a suite's history has no `raw`."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    """The readable calls, in order and under the page's names, up to the first unreadable one."""
+    malformed: str | None = None
+    """Why the call after `calls` cannot be read, if there is such a call."""
+    raw: Any = None
+    """The provider's own message, replayed untouched when the conversation goes on."""
+    model: str | None = None
+    response_id: str | None = None
+    capped: bool = False
+    """The output cap cut the reply off after a complete call."""
+    usage: Usage = Usage()
+    """Everything spent on this reply, failed attempts included."""
+    adaptations: tuple[str, ...] = ()
+    """Each way in which the tools sent differ from the page's, such as an alias."""
+    offered: tuple[str, ...] = field(default=())
+    """The page's names of the tools that were in the request."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A tool's result, as the judge is shown it."""
+
+    call: Call
+    result: Any
+
+
+Turn = Said | Reply | Answered
+
+
+@dataclass(frozen=True)
+class Question:
+    turns: Sequence[Turn]
+    tools: Sequence[ToolSpec]
+    truncations: int = 0
+    """How often this trial was cut off before. Each time doubles the output cap."""
+
+
+class JudgeError(Exception):
+    """The judge gave no answer that can be scored.
+
+    `unavailable` may pass by itself, `rejected` is about this request, `truncated` was cut off
+    before a complete call or answer, and `fatal` (a bad key, an empty account, an unknown model)
+    will fail every request.
+    """
+
+    def __init__(
+        self,
+        kind: Literal["unavailable", "rejected", "truncated", "fatal"],
+        message: str,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.usage = usage or Usage()
+
+
+class Judge(Protocol):
+    async def choose(self, question: Question) -> Reply:
+        """Answer within the configured wall-clock time, retries included, or raise JudgeError."""
+        ...

@@ -1,0 +1,1 @@
+"""Measure whether an AI agent really calls the WebMCP tools on a page."""

@@ -1,0 +1,1 @@
+"""Suites, settings, plans, records, messages and errors."""

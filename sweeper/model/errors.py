@@ -1,0 +1,16 @@
+"""Errors that a user can act on."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SweeperError(Exception):
+    """sweeper cannot answer. The message names the thing, the cause and the next step."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence with the nearest valid spelling, or with all of them if none is near."""
+    spellings = {name.casefold(): name for name in known}
+    if near := get_close_matches(word.casefold(), spellings, n=1):
+        return f'Did you mean "{spellings[near[0]]}"?'
+    return f"Choose from: {', '.join(spellings.values())}."

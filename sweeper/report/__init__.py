@@ -1,0 +1,1 @@
+"""Renders a run's numbers for people and for other programs."""

@@ -1,0 +1,1 @@
+"""Plans, launches, watches and restarts sessions; the only writer of the journals."""

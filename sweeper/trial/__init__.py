@@ -1,0 +1,1 @@
+"""The stages of one trial and their deadlines."""

@@ -1,0 +1,1 @@
+"""One session: a process with its own browser and judge connections."""
