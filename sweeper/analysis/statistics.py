@@ -1,0 +1,156 @@
+"""Rates, their intervals and their spread. No trials means no rate: None, never 0."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import mean, pstdev
+from typing import Protocol, TypeVar
+
+from sweeper.model.base import Frozen
+
+Z_95 = 1.959963984540054
+
+
+class Observation(Protocol):
+    """What a rate needs to know of one measured trial."""
+
+    @property
+    def session(self) -> int: ...
+    @property
+    def repeat(self) -> int: ...
+    @property
+    def utterance_id(self) -> str: ...
+    @property
+    def outcome(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=Observation)
+
+
+class Interval(Frozen):
+    low: float | None = None
+    high: float | None = None
+
+
+class Spread(Frozen):
+    """The sessions' rates. Sigma is the population's, so it is 0 for a single session."""
+
+    mean: float | None = None
+    sigma: float | None = None
+    min: float | None = None
+    max: float | None = None
+    runs: int = 0
+
+
+class WithinSession(Frozen):
+    """Sigma of the repeats' rates, averaged over the `groups` sessions with two or more repeats."""
+
+    sigma: float | None = None
+    groups: int = 0
+
+
+class Rate(Frozen):
+    """`wilson` speaks for this suite; `general`, with n = utterances, for requests like these."""
+
+    trials: int = 0
+    ok: int = 0
+    utterances: int = 0
+    rate: float | None = None
+    wilson: Interval = Interval()
+    general: Interval = Interval()
+    between_session: Spread = Spread()
+    within_session: WithinSession = WithinSession()
+    outcomes: dict[str, int] = {}
+
+
+@dataclass(slots=True)
+class _Tally:
+    ok: int = 0
+    trials: int = 0
+
+    def add(self, ok: int, trials: int = 1) -> None:
+        self.ok += ok
+        self.trials += trials
+
+    @property
+    def rate(self) -> float:
+        return self.ok / self.trials
+
+
+def wilson(successes: float, n: int) -> Interval:
+    """The 95% Wilson score interval. `successes` may be a sum of rates."""
+    if not 0 <= successes <= n:
+        raise ValueError(f"{successes} successes in {n} trials is impossible")
+    if n == 0:
+        return Interval()
+    centre = successes + Z_95**2 / 2
+    margin = Z_95 * math.sqrt(successes * (n - successes) / n + Z_95**2 / 4)
+    scale = n + Z_95**2
+    # Rounding leaves the ends a hair off 0 and 1, on either side.
+    return Interval(
+        low=0.0 if successes == 0 else max(0.0, (centre - margin) / scale),
+        high=1.0 if successes == n else min(1.0, (centre + margin) / scale),
+    )
+
+
+def _is_ok(row: Observation) -> bool:
+    return row.outcome == "ok"
+
+
+def rate_of(rows: Iterable[Row], counts: Callable[[Row], bool] = _is_ok) -> Rate:
+    """The share of `rows` that `counts` accepts. It reads them once, and their order is free."""
+    outcomes: Counter[str] = Counter()
+    utterances: defaultdict[str, _Tally] = defaultdict(_Tally)
+    repeats: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
+    for row in rows:
+        counted = counts(row)
+        outcomes[row.outcome] += 1
+        utterances[row.utterance_id].add(counted)
+        repeats[row.session, row.repeat].add(counted)
+    if not outcomes:
+        return Rate()
+
+    sessions: defaultdict[int, list[_Tally]] = defaultdict(list)
+    for (session, _), tally in repeats.items():
+        sessions[session].append(tally)
+    total = _pool(repeats.values())
+    return Rate(
+        trials=total.trials,
+        ok=total.ok,
+        utterances=len(utterances),
+        rate=total.rate,
+        wilson=wilson(total.ok, total.trials),
+        general=wilson(math.fsum(each.rate for each in utterances.values()), len(utterances)),
+        between_session=_between([_pool(session).rate for session in sessions.values()]),
+        within_session=_within(sessions.values()),
+        outcomes=dict(sorted(outcomes.items())),
+    )
+
+
+def _pool(tallies: Iterable[_Tally]) -> _Tally:
+    total = _Tally()
+    for tally in tallies:
+        total.add(tally.ok, tally.trials)
+    return total
+
+
+def _between(rates: Sequence[float]) -> Spread:
+    return Spread(
+        mean=mean(rates), sigma=pstdev(rates), min=min(rates), max=max(rates), runs=len(rates)
+    )
+
+
+def _within(sessions: Iterable[Sequence[_Tally]]) -> WithinSession:
+    # A session with one repeat shows no variation, and its 0 would pull the average down.
+    sigmas = [pstdev(each.rate for each in repeats) for repeats in sessions if len(repeats) > 1]
+    return WithinSession(sigma=mean(sigmas) if sigmas else 0.0, groups=len(sigmas))
+
+
+def percent(rate: float | None) -> str:
+    """One decimal. Only an exact 0 or 1 reads as none or all."""
+    if rate is None:
+        return "n/a"
+    if 0 < rate < 1:
+        rate = min(max(rate, 0.001), 0.999)
+    return f"{rate:.1%}"
