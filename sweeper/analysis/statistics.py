@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from statistics import mean, pstdev
 from typing import Protocol, TypeVar
 
+from pydantic import Field
+
 from sweeper.model.base import Frozen
 
 Z_95 = 1.959963984540054
@@ -61,7 +63,7 @@ class Rate(Frozen):
     general: Interval = Interval()
     between_session: Spread = Spread()
     within_session: WithinSession = WithinSession()
-    outcomes: dict[str, int] = {}
+    outcomes: dict[str, int] = Field(default_factory=dict)
 
 
 @dataclass(slots=True)
