@@ -1,0 +1,24 @@
+# To choose the interpreter for a new .venv: make setup PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: setup demo test
+
+setup: $(INSTALLED)
+	@sh scripts/get-browser.sh
+
+demo: setup
+	$(BIN)/sweeper run --demo --sessions 2
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2
+
+$(INSTALLED): pyproject.toml
+	@sh scripts/create-venv.sh "$(PYTHON)"
+	$(BIN)/python -m pip install --disable-pip-version-check -e '.[dev]'
+	@touch $@
