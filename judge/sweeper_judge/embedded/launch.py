@@ -1,0 +1,136 @@
+"""Start the embedded judge's process, and keep it running."""
+
+import asyncio
+import json
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlsplit
+
+import anyio
+import structlog
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from sweeper_judge.config import Endpoint, JudgeConfig, resolve
+from sweeper_judge.embedded import child
+from sweeper_judge.protocol import JudgeError
+
+_RESTARTS = 3
+_GRACE_SECONDS = 1
+_LONGEST_LINE = 2**20
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def serve_embedded(
+    config: JudgeConfig, on_progress: Callable[[str, int, int | None], None]
+) -> AsyncIterator[Endpoint]:
+    """Serve the model on loopback, fetching it first if need be. Raises a `fatal` JudgeError."""
+    if not resolve(config).embedded:
+        raise ValueError(f'"{config.judge}" is not the embedded judge.')
+    server = _Server(on_progress)
+    keeper = None
+    try:
+        endpoint = await server.start()
+        # A task group would wrap the exceptions of the caller's block in an ExceptionGroup.
+        keeper = asyncio.create_task(server.keep_alive())
+        yield endpoint
+    finally:
+        with anyio.CancelScope(shield=True):
+            if keeper:
+                keeper.cancel()
+                await asyncio.wait([keeper])
+            await server.stop()
+
+
+class _Server:
+    def __init__(self, on_progress: Callable[[str, int, int | None], None]) -> None:
+        self._on_progress = on_progress
+        self._key = secrets.token_hex(24)
+        self._port = 0
+        self._process: Process | None = None
+
+    async def start(self) -> Endpoint:
+        try:
+            self._process = process = await anyio.open_process(
+                [sys.executable, "-P", "-m", child.__name__],
+                stderr=subprocess.STDOUT,
+                # Spinning OpenMP threads starve beside Chromium.
+                env=os.environ | {"OMP_WAIT_POLICY": "passive"},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise JudgeError("fatal", f"Cannot start the embedded judge: {error}.") from None
+        assert process.stdin
+        # If the process is already gone, its output says why.
+        with suppress(anyio.BrokenResourceError, OSError):
+            await process.stdin.send(
+                json.dumps({"key": self._key, "port": self._port}).encode() + b"\n"
+            )
+        address = await self._await_address(process)
+        self._port = urlsplit(address).port or 0
+        return Endpoint(f"{address}/v1", self._key)
+
+    async def keep_alive(self) -> None:
+        await self._await_exit()
+        for restart in range(1, _RESTARTS + 1):
+            log.warning("the embedded judge died; restarting it", restart=restart)
+            await self.stop()
+            try:
+                await self.start()
+            except JudgeError as error:
+                log.warning("the embedded judge did not restart", cause=str(error))
+            else:
+                await self._await_exit()
+        log.error("the embedded judge keeps dying; check the free memory, then resume the run")
+
+    async def stop(self) -> None:
+        if (process := self._process) is None:
+            return
+        assert process.stdin
+        try:
+            with anyio.move_on_after(_GRACE_SECONDS), suppress(anyio.BrokenResourceError, OSError):
+                await process.stdin.aclose()
+                await process.wait()
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    process.kill()
+        await process.aclose()
+        self._process = None
+
+    async def _await_address(self, process: Process) -> str:
+        assert process.stdout
+        output = BufferedByteReceiveStream(process.stdout)
+        last_words = ""
+        with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound):
+            while True:
+                line = (await output.receive_until(b"\n", _LONGEST_LINE)).decode(errors="replace")
+                if not line.startswith(child.EVENT_MARK):
+                    last_words = line.strip() or last_words
+                    continue
+                event = json.loads(line.removeprefix(child.EVENT_MARK))
+                if "error" in event:
+                    raise JudgeError("fatal", event["error"])
+                if "address" in event:
+                    return str(event["address"])
+                self._on_progress(*event["progress"])
+        await self.stop()
+        raise JudgeError(
+            "fatal",
+            f"The embedded judge ended with status {process.returncode} while starting. It needs "
+            "about 1 GB of memory; free some, or choose another --judge. "
+            f"Its last output: {last_words[:300] or 'none'}",
+        )
+
+    async def _await_exit(self) -> None:
+        # Reading also keeps the server from blocking on a full pipe.
+        assert self._process
+        assert self._process.stdout
+        async for _ in self._process.stdout:
+            pass

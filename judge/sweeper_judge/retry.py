@@ -1,0 +1,56 @@
+"""The one retry policy. The caller's deadline bounds it."""
+
+import email.utils
+import math
+import random
+import time
+from collections.abc import Callable, Mapping
+
+import anyio
+import tenacity
+
+from sweeper_judge.protocol import JudgeError
+
+ATTEMPTS = 5
+FIRST_WAIT = 0.5
+
+
+def retrying(asked_wait: Callable[[], float | None]) -> tenacity.AsyncRetrying:
+    """Retry an `unavailable` judge. `asked_wait` gives the wait its last response asked for."""
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        seconds = asked_wait() or FIRST_WAIT * 2.0 ** (state.attempt_number - 1)
+        # Jitter only lengthens the wait, so a server's own figure is never undercut.
+        return seconds + random.uniform(0, min(seconds / 2, 2))
+
+    def stop(state: tenacity.RetryCallState) -> bool:
+        # A server that says when to come back is alive, and is worth the whole deadline.
+        return state.attempt_number >= ATTEMPTS and asked_wait() is None
+
+    return tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception(
+            lambda error: isinstance(error, JudgeError) and error.kind == "unavailable"
+        ),
+        wait=wait,
+        stop=stop,
+        sleep=anyio.sleep,
+        reraise=True,
+    )
+
+
+def read_asked_wait(headers: Mapping[str, str]) -> float | None:
+    """The seconds that `retry-after-ms`, or else `Retry-After`, asks for."""
+    after = headers.get("retry-after", "")
+    readings: list[Callable[[], float]] = [
+        lambda: float(headers.get("retry-after-ms", "")) / 1000,
+        lambda: float(after),
+        lambda: email.utils.parsedate_to_datetime(after).timestamp() - time.time(),
+    ]
+    for reading in readings:
+        try:
+            seconds = reading()
+        except (ValueError, OverflowError):
+            continue
+        if 0 < seconds < math.inf:
+            return seconds
+    return None
