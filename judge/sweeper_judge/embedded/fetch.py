@@ -65,13 +65,17 @@ def _build(target: Path, staging: Path, on_progress: Progress) -> None:
 
 def _download(name: str, staging: Path, on_progress: Progress | None) -> None:
     class Meter(tqdm):
+        # A Xet download counts its bytes twice, as received and as written, on two bars.
+        furthest = 0
+
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            if on_progress:
-                on_progress("Downloading the judge", int(self.n), self.total)
+            if on_progress and self.n > Meter.furthest:
+                Meter.furthest = int(self.n)
+                on_progress("Downloading the judge", Meter.furthest, self.total)
 
     try:
         hf_hub_download(

@@ -124,7 +124,7 @@ class _Server:
         raise JudgeError(
             "fatal",
             f"The embedded judge ended with status {process.returncode} while starting. It needs "
-            "about 1 GB of memory; free some, or choose another --judge. "
+            "about 1.5 GB of memory; free some, or choose another --judge. "
             f"Its last output: {last_words[:300] or 'none'}",
         )
 
