@@ -1,0 +1,95 @@
+"""Reads a JSON or YAML file into values that can be stored as JSON again."""
+
+import json
+import re
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sweeper.model.errors import SweeperError
+from sweeper.model.places import Mistake, Steps, place_of, shown
+from sweeper.model.yaml_text import MAX_DEPTH, TOO_DEEP, parse_yaml
+
+MAX_BYTES = 20 * 1024 * 1024
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_document(path: Path) -> Any:
+    """The content of a `.json` file, or of any other file as YAML 1.2."""
+    try:
+        text = _read_text(path)
+        document = _parse_json(text) if path.suffix.lower() == ".json" else parse_yaml(text)
+        _check(document, ())
+    except Mistake as mistake:
+        raise error_in(path, mistake.steps, str(mistake)) from None
+    except (ValueError, OverflowError) as error:
+        raise error_in(path, (), f"a number or an escape is out of range: {error}.") from None
+    return document
+
+
+def error_in(path: Path, steps: Steps, message: str) -> SweeperError:
+    return SweeperError(": ".join(filter(None, [str(path), place_of(steps), message])))
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Mistake(f"cannot be read: {error.strerror}. Check the path.") from None
+    if len(content) > MAX_BYTES:
+        raise Mistake("the file is over 20 MB, which is the limit. Split it.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Mistake(f"line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+    if "\0" in text:
+        raise Mistake("not UTF-8 text: it has null bytes. Save the file as UTF-8.")
+    if not text.strip():
+        raise Mistake("the file is empty. Check the path.")
+    return text
+
+
+@dataclass
+class _RepeatedKey:
+    """Stands in for an object, because the JSON parser cannot say where that object is."""
+
+    key: str
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _RepeatedKey:
+    if len(value := dict(pairs)) == len(pairs):
+        return value
+    return _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        raise Mistake(
+            f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}. "
+            "JSON needs straight double quotes, and has no comments or trailing commas."
+        ) from None
+    except RecursionError:
+        raise Mistake(TOO_DEEP) from None
+
+
+def _check(value: Any, steps: Steps) -> None:
+    if isinstance(value, str):
+        if SURROGATE.search(value):
+            raise Mistake("has half a character (a lone surrogate). Retype the text.", *steps)
+    elif isinstance(value, dict | list):
+        if len(steps) >= MAX_DEPTH:
+            raise Mistake(TOO_DEEP, *steps[:6])
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(step, str):
+                _check(step, (*steps, step))
+            _check(item, (*steps, step))
+    elif isinstance(value, _RepeatedKey):
+        raise Mistake(f"the key {shown(value.key)} appears twice. Keep one.", *steps)
+    elif value is not None and not abs(value) <= sys.float_info.max:
+        raise Mistake("NaN, infinity and numbers over 1e308 are not JSON. Quote it.", *steps)
