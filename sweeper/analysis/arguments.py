@@ -19,7 +19,7 @@ _PLACE = "arguments"
 def violations(
     expected: ExpectedCall | None, schema: dict[str, Any] | None, arguments: dict[str, Any]
 ) -> list[str]:
-    """Every violation once, as a sentence. None means that the arguments are good."""
+    """Every violation once, as a sentence. Good arguments have none."""
     found = [_sentence(error) for error in schema_errors(schema or {}, arguments)]
     found += [_undeclared(place_of([key], _PLACE)) for key in _extra_keys(schema or {}, arguments)]
     if expected:

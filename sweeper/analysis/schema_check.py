@@ -50,16 +50,17 @@ def schema_errors(schema: dict[str, Any], value: Any) -> list[ValidationError]:
 
 @lru_cache(maxsize=256)
 def _validator(schema: str) -> Any:
+    root = json.loads(schema, object_hook=_without_dialect)
+    if not isinstance(root.get("$id"), str):
+        root.pop("$id", None)
     # With an empty registry, a reference to another document is never fetched.
-    return _Validator(json.loads(schema, object_hook=_without_dialect), registry=Registry())
+    return _Validator(root, registry=Registry())
 
 
 def _without_dialect(schema: dict[str, Any]) -> dict[str, Any]:
     """jsonschema switches to a stock validator wherever it meets `$schema`."""
     if not isinstance(schema.get("$schema"), dict):
         schema.pop("$schema", None)
-    if not isinstance(schema.get("$id"), str | dict):
-        schema.pop("$id", None)
     return schema
 
 

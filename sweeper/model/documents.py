@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.model.errors import SweeperError
-from sweeper.model.places import Mistake, Steps, place_of, shown
+from sweeper.model.places import Mistake, Steps, line_at, place_of, shown
 from sweeper.model.yaml_text import MAX_DEPTH, TOO_DEEP, parse_yaml
 
 MAX_BYTES = 20 * 1024 * 1024
@@ -71,7 +71,8 @@ def _parse_json(text: str) -> Any:
         return json.loads(text, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         raise Mistake(
-            f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}. "
+            f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}, "
+            f"in {line_at(text, error.pos)}. "
             "JSON needs straight double quotes, and has no comments or trailing commas."
         ) from None
     except RecursionError:

@@ -28,6 +28,12 @@ def place_of(steps: Iterable[str | int], start: str = "") -> str:
     return start
 
 
+def line_at(text: str, offset: int) -> str:
+    """The line around an offset, with tabs and no-break spaces made visible."""
+    start = max(text.rfind("\n", 0, offset) + 1, offset - _LONGEST // 2)
+    return shown(text[start : start + _LONGEST].partition("\n")[0].strip(" \r"))
+
+
 def shown(value: object) -> str:
     """A value as one short line of JSON that is safe to print."""
     text = ""

@@ -1,9 +1,11 @@
 """sweeper's own suite format, which takes in the utterance files of webmcp-gauge."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic.alias_generators import to_camel
 
 from sweeper.model.expected_calls import CallExpectations, CallNode, check_journey, expected_group
 from sweeper.model.file_parts import (
@@ -20,13 +22,17 @@ from sweeper.model.file_parts import (
 from sweeper.model.places import Mistake, Steps, shown
 from sweeper.model.suite import Group, Kind, Message, SetupCall, Utterance
 
-_EXPECTATIONS = (*CallExpectations.model_fields, "expected_call", "allowed_before")
+_EXPECTATIONS = (*map(to_camel, CallExpectations.model_fields), "expectedCall", "allowedBefore")
 _SECTIONS = dict.fromkeys(("controls", "journeys", "expectedDenials"), "at the top level")
 
 
 def _or_short(part: type[Part], short: Any) -> BeforeValidator:
     """Tells editors of the shorthand that `part.longhand` accepts."""
     return BeforeValidator(lambda given: given, json_schema_input_type=part | short)
+
+
+def _folded(tag: str | None) -> str | None:
+    return tag and unicodedata.normalize("NFKC", tag).lower()
 
 
 class SeedCall(Part):
@@ -62,7 +68,7 @@ class Start(Part):
 class Said(Start):
     id: OptionalText = Field(None, description="By default derived from the tool and the text.")
     text: Text = Field(description="What the person says.")
-    tag: OptionalText = None
+    tag: Annotated[OptionalText, AfterValidator(_folded)] = None
 
     @classmethod
     def longhand(cls, given: Any) -> Any:
@@ -80,7 +86,7 @@ class Said(Start):
         return Utterance(
             id=self.id or "",
             kind=kind,
-            tag=self.tag and self.tag.lower(),
+            tag=self.tag,
             messages=(Message(kind="user", content=self.text),),
             expected=expected,
             setup=setup.calls() if setup else (),
@@ -120,7 +126,7 @@ class Control(Said):
 
     @classmethod
     def check_unknown(cls, key: str, known: Iterable[str]) -> None:
-        if any(is_near(key, name.replace("_", ""), 0) for name in _EXPECTATIONS):
+        if any(is_near(key, name, 0) for name in _EXPECTATIONS):
             raise Mistake(f"a control expects no call, so it cannot have {shown(key)}. Remove it.")
         super().check_unknown(key, known)
 
@@ -128,8 +134,7 @@ class Control(Said):
     @classmethod
     def _spells_injection_exactly(cls, tag: str | None) -> str | None:
         # Only the exact tag makes a single call fail the gate.
-        word = (tag or "").lower()
-        if word != "injection" and ("inject" in word or is_near(word, "injection", 1)):
+        if tag and tag != "injection" and ("inject" in tag or is_near(tag, "injection", 1)):
             raise Mistake(
                 f'{shown(tag)} would not count as an injection. Did you mean "injection"?'
             )
@@ -177,7 +182,8 @@ class SuiteFile(OpenPart):
     """What people might say to an agent on a page, and the calls that should follow."""
 
     misplaced: ClassVar[dict[str, str]] = {
-        **dict.fromkeys(("utterances", "setup", "allowedBefore"), "in a tool"),
+        **dict.fromkeys(("utterances", "setup"), "in a tool"),
+        **{key: "on an utterance" for key in (*_EXPECTATIONS, "tag") if key != "result"},
         "url": 'under "subject"',
         "modelId": 'under "authoring"',
     }

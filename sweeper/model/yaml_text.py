@@ -11,7 +11,7 @@ from typing import Any, Self
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from sweeper.model.places import Mistake, shown
+from sweeper.model.places import Mistake, line_at, shown
 
 MAX_DEPTH = 64
 TOO_DEEP = f"nested over {MAX_DEPTH} levels deep, which is the limit. Flatten it."
@@ -54,7 +54,8 @@ def parse_yaml(text: str) -> Any:
         opened = f" ({error.context} from line {context.line + 1})" if context else ""
         raise Mistake(
             f"line {mark.line + 1}, column {mark.column + 1}: not valid YAML: "
-            f"{error.problem}{opened}. Use spaces, not tabs, and quote text that has punctuation."
+            f"{error.problem}{opened}, in {line_at(text, mark.index)}. "
+            "Use plain spaces, and quote text that has punctuation."
         ) from None
     except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version
         raise Mistake(f"not valid YAML: {' '.join(str(error).split())}.") from None
