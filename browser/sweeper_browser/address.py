@@ -1,0 +1,15 @@
+"""Addresses, without the query strings that may hold secrets."""
+
+from urllib.parse import urlsplit
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port, spelt as Chromium spells them."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2].lower()
+    default_port = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
+    return f"{parts.scheme}://{host.removesuffix(default_port)}"
+
+
+def origin_and_path(url: str) -> str:
+    return origin_of(url) + urlsplit(url).path[:500]

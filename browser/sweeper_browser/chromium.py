@@ -1,0 +1,180 @@
+"""Launches Chromium, hands out tabs, and notices when it is lost."""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import anyio
+import psutil
+from playwright.async_api import BrowserContext, CDPSession, Error, Playwright, async_playwright
+
+from sweeper_browser.clock import BEAT, PageClock
+from sweeper_browser.locate import find_browser
+from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
+from sweeper_browser.tab import ChromiumTab
+
+_LAUNCH_TIMEOUT_MS = 60_000
+
+
+class Chromium:
+    """A running browser. `watch` must be running for as long as tabs are used."""
+
+    def __init__(self, config: BrowserConfig, profile: BrowserContext, cdp: CDPSession) -> None:
+        assert profile.browser
+        self._browser = profile.browser
+        self._config = config
+        self._profile = profile
+        self._cdp = cdp
+        self._clock = PageClock()
+        self._answered = anyio.Event()
+        self._watching = anyio.CancelScope()
+        self._loss = ""
+        self.version = self._browser.version
+        self._browser.on("disconnected", lambda _: self._lose("the browser exited"))
+
+    async def watch(self) -> NoReturn:
+        """Ping the browser until it is lost, then raise BrowserLost."""
+        with self._watching:
+            while True:
+                # Taken before the ping, so that a waiter is woken by a ping sent after it asked.
+                answered, self._answered = self._answered, anyio.Event()
+                with self._vital("a ping"):
+                    await self._cdp.send("Browser.getVersion")
+                    self._clock.beat()
+                    answered.set()
+                await anyio.sleep(BEAT)
+        raise BrowserLost(self._loss)
+
+    async def confirm_alive(self) -> None:
+        await self._answered.wait()
+        # A stopped renderer looks like a spinning page, and the browser answers beside both.
+        if self._loss or _has_stopped_child():
+            self._lose("one of the browser's processes is stopped")
+            await anyio.sleep_forever()
+
+    def patience(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
+        return self._clock.move_on_after(seconds)
+
+    @asynccontextmanager
+    async def fresh_tab(self) -> AsyncIterator[ChromiumTab]:
+        context = page = None
+        try:
+            # A cancelled new_context or new_page leaks what it made, so both run to their end.
+            with self._vital("a request for a tab", shield=True):
+                context = self._profile
+                if not self._config.shared_profile:
+                    context = await self._browser.new_context(
+                        storage_state=self._config.storage_state, **_emulation(self._config)
+                    )
+                page = await context.new_page()
+            if page is None:
+                await anyio.sleep_forever()
+            assert page
+            page.on("crash", lambda _: self._lose("a renderer crashed"))
+            tab = ChromiumTab(page, self._config, self._clock)
+            await tab.attach()
+            yield tab
+        finally:
+            with self._vital("a request to close a tab", shield=True):
+                if context and context is not self._profile:
+                    await context.close()
+                elif page:
+                    popups = [p for p in self._profile.pages if await p.opener() is page]
+                    for opened in (*popups, page):
+                        await opened.close()
+
+    @contextmanager
+    def _vital(self, what: str, *, shield: bool = False) -> Iterator[None]:
+        """Something that a working browser always does. If it does not, it is lost."""
+        try:
+            with anyio.fail_after(0 if self._loss else self._config.frozen_after, shield=shield):
+                yield
+        except TimeoutError:
+            self._lose(f"the browser did not answer {what} in {self._config.frozen_after:g} s")
+        except Exception as error:  # A dead driver raises a bare Exception.
+            self._lose(f"the browser failed {what}: {_first_line(error)}")
+
+    def _lose(self, cause: str) -> None:
+        self._loss = self._loss or cause
+        self._watching.cancel()
+
+
+@asynccontextmanager
+async def launch(config: BrowserConfig, profile: Path) -> AsyncIterator[Chromium]:
+    """Start Chromium on an empty profile, over a pipe, so that it dies with this process."""
+    executable = find_browser(config.executable)
+    async with async_playwright() as playwright:
+        context = await _start(playwright, executable, config, profile)
+        assert context.browser
+        if not await _has_webmcp(context):
+            raise BrowserUnusable(
+                f"{executable} (version {context.browser.version}) has no WebMCP. "
+                "Install a current Chromium, or pass one with --browser PATH."
+            )
+        if config.shared_profile and config.storage_state:
+            await context.set_storage_state(config.storage_state)
+        yield Chromium(config, context, await context.browser.new_browser_cdp_session())
+
+
+async def _start(
+    playwright: Playwright, executable: str, config: BrowserConfig, profile: Path
+) -> BrowserContext:
+    # A second --enable-features replaces Playwright's, so its screenshot feature is named again.
+    args = ["--enable-features=WebMCP,CDPScreenshotNewSurface"]
+    if config.allowed_hosts:
+        # The resolver also sees redirects, workers and WebSockets, which request routing misses.
+        exclusions = "".join(f", EXCLUDE {host}" for host in config.allowed_hosts)
+        args += [f"--host-resolver-rules=MAP * ~NOTFOUND{exclusions}", "--no-proxy-server"]
+    try:
+        return await playwright.chromium.launch_persistent_context(
+            profile,
+            executable_path=executable,
+            args=args,
+            headless=not config.headed,
+            chromium_sandbox=config.sandbox and os.geteuid() != 0,
+            timeout=_LAUNCH_TIMEOUT_MS,
+            **_emulation(config),
+        )
+    except Error as error:
+        raise BrowserUnusable(f"{executable} did not start: {_explain(error)}") from error
+
+
+def _explain(error: Error) -> str:
+    said = error.message.lower()
+    if "sandboxing failed" in said or "no usable sandbox" in said or "namespace" in said:
+        return "its sandbox cannot run here. Allow user namespaces, or pass --no-sandbox."
+    if "xserver" in said or "x server" in said:
+        return "there is no display. Leave out --headed."
+    return f"{_first_line(error)}. Check that it is Chromium, or pass another with --browser PATH."
+
+
+async def _has_webmcp(context: BrowserContext) -> bool:
+    """`WebMCP.enable` succeeds with the feature off, so ask a page that is known to be secure."""
+    page = context.pages[0] if context.pages else await context.new_page()
+    await page.route("**/*", lambda route: route.fulfill(content_type="text/html", body=""))
+    await page.goto("http://sweeper.localhost/")
+    return bool(await page.evaluate("'modelContext' in document"))
+
+
+def _emulation(config: BrowserConfig) -> dict[str, Any]:
+    width, height = config.viewport
+    return {
+        "viewport": {"width": width, "height": height},
+        "locale": config.locale,
+        "timezone_id": config.timezone,
+        "accept_downloads": False,
+    }
+
+
+def _has_stopped_child() -> bool:
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if child.status() == psutil.STATUS_STOPPED:
+                return True
+    return False
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

@@ -1,0 +1,210 @@
+"""One tab of Chromium: loading, settling, invoking and observing."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+import anyio
+from playwright.async_api import Error, Frame, Page
+
+from sweeper_browser.activity import Activity
+from sweeper_browser.address import origin_and_path, origin_of
+from sweeper_browser.clock import PageClock
+from sweeper_browser.protocol import BrowserConfig, Invocation, PageTool, Refusal, Unreachable
+from sweeper_browser.webmcp import Event, Signal, Target
+
+_OBSERVE = (files("sweeper_browser") / "observe.js").read_text(encoding="utf-8")
+_STATUSES = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
+  .filter(e => e.responseStatus >= 400 && e.name.startsWith(origin))
+  .map(e => [e.initiatorType, e.responseStatus, e.name])"""  # noqa: E501
+_UNSUPPORTED = """(async () => {
+  if (!isSecureContext) return `${origin} is not a secure origin; WebMCP needs https or loopback`;
+  try { await document.modelContext.getTools(); } catch (error) {
+    if (error instanceof DOMException) return error.message;
+  }
+})()"""
+# In the page's own world, where a polyfill that hides its tools from the browser is seen too.
+_LISTED = """(async () => {
+  const lists = [document.modelContext, navigator.modelContext, navigator.modelContextTesting]
+    .map(async api => (await (api.getTools ?? api.listTools).call(api)).map(tool => `${tool.name}`));
+  return (await Promise.allSettled(lists)).flatMap(list => list.value ?? []);
+})()"""  # noqa: E501
+
+_QUIET_WINDOWS = 5
+"""A page whose tools or requests never rest is taken as it is after this many quiet windows."""
+_IFRAME_PATIENCE = 2
+_SCREENSHOT_TIMEOUT_MS = 3000
+
+
+class ChromiumTab:
+    _top: Target
+
+    def __init__(self, page: Page, config: BrowserConfig, clock: PageClock) -> None:
+        self._page = page
+        self._config = config
+        self._clock = clock
+        self._signal = Signal()
+        self._activity = Activity(page, config, self._signal)
+        self._iframes: dict[Frame, Target] = {}
+        self._unattached: set[Frame] = set()
+        self._marked: list[PageTool] = []
+
+    async def attach(self) -> None:
+        self._top = Target(await self._page.context.new_cdp_session(self._page), self._signal)
+        self._page.on("framenavigated", self._on_frame_navigated)
+        self._page.on("framedetached", self._drop_iframe)
+        self._page.on("close", lambda _: self._top.close())
+        await self._top.enable()
+
+    @property
+    def navigations(self) -> int:
+        return self._top.navigations
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        return self._activity.refusals
+
+    @property
+    def console_errors(self) -> list[str]:
+        return self._activity.console_errors
+
+    async def load(self, url: str) -> None:
+        if self._config.headers and not self.navigations:
+            await self._add_headers(origin_of(url))
+        before = self.navigations
+        answer = await self._top.cdp.send("Page.navigate", {"url": url})
+        if error := answer.get("errorText"):
+            cause = "an error status" if "HTTP_RESPONSE_CODE" in error else error
+            raise Unreachable(f"{origin_and_path(url)} gave {cause}")
+        if "loaderId" in answer:
+            await self._signal.until(lambda: self.navigations > before and not self._top.loading)
+
+    async def settle(self, quiet: float, ready: Callable[[], bool] | None = None) -> None:
+        give_up = self._clock.now() + _QUIET_WINDOWS * quiet
+        while True:
+            await self._signal.until(lambda: not self._top.loading)
+            await self._attach_iframes()
+            if (ready and ready()) or self._clock.now() > give_up:
+                return
+            if await self._stays_quiet(quiet, give_up):
+                return
+
+    async def _stays_quiet(self, quiet: float, give_up: float) -> bool:
+        before = self._revision()
+
+        def stirred() -> bool:
+            return self._revision() != before or self._top.loading or bool(self._unattached)
+
+        with self._clock.move_on_after(quiet):
+            await self._signal.until(stirred)
+            return False
+        await self._top.run_queued_tasks()
+        if awaited := set(self._activity.pending):
+            with self._clock.move_on_after(give_up - self._clock.now()):
+                await self._signal.until(lambda: stirred() or not awaited & self._activity.pending)
+            return False
+        return not stirred()
+
+    async def confirm_served(self, *, scripts: bool = False) -> None:
+        for initiator, status, url in await self._top.evaluate(_STATUSES) or ():
+            # A gateway's answer to a script is an outage; any other status is the page's own bug.
+            if initiator == "navigation" or (scripts and status in (429, 502, 503, 504)):
+                raise Unreachable(f"{origin_and_path(url)} gave HTTP status {status}")
+        if url := self._top.failed_url:
+            raise Unreachable(f"{origin_and_path(url)} could not be loaded")
+
+    def tools(self) -> list[PageTool]:
+        found = self._top.tools(top=True)
+        for target in self._iframes.values():
+            found += target.tools(top=False)
+        return sorted(found, key=lambda tool: (not tool.top, tool.name, tool.frame_url))
+
+    async def unsupported(self) -> str | None:
+        cause = await self._top.evaluate(_UNSUPPORTED)
+        return str(cause) if cause else None
+
+    async def listed(self) -> set[str]:
+        return {name for names in await self._in_every_frame(_LISTED) for name in names or ()}
+
+    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation:
+        target = next((t for t in (self._top, *self._iframes.values()) if t.has(tool)), None)
+        if target is None:
+            return Invocation("gone")
+        before = self.navigations
+        invocation = await target.invoke(tool, arguments)
+        if self.navigations > before and invocation.status == "completed":
+            # The new document is the tool's answer, and Chromium passes an error page off as [].
+            try:
+                await self.confirm_served()
+            except Unreachable as error:
+                return replace(invocation, status="failed", error=str(error))
+        return invocation
+
+    async def mark(self) -> None:
+        await self._in_every_frame(f"({_OBSERVE})('mark')")
+        self._activity.events.clear()
+        self._marked = self.tools()
+
+    async def changes(self) -> set[str]:
+        found = set()
+        for index, labels in enumerate(await self._in_every_frame(f"({_OBSERVE})('changes')")):
+            found |= {f"{label} in frame {index}" for label in labels or ()}
+        if self.tools() != self._marked:
+            found.add("tools")
+        return found | self._activity.events
+
+    async def screenshot(self) -> bytes | None:
+        with suppress(Error):
+            return await self._page.screenshot(
+                type="jpeg", quality=60, timeout=_SCREENSHOT_TIMEOUT_MS
+            )
+        return None
+
+    async def _in_every_frame(self, expression: str) -> list[Any]:
+        async def in_iframe(frame: Frame) -> Any:
+            # An advert that spins, or a lazy frame with no document, must not hold up the trial.
+            with suppress(Error), anyio.move_on_after(_IFRAME_PATIENCE):
+                return await frame.evaluate(expression)
+
+        iframes = [frame for frame in self._page.frames if frame.parent_frame and frame.url]
+        return await asyncio.gather(self._top.evaluate(expression), *map(in_iframe, iframes))
+
+    def _revision(self) -> tuple[int, ...]:
+        return tuple(target.revision for target in (self._top, *self._iframes.values()))
+
+    def _on_frame_navigated(self, frame: Frame) -> None:
+        if frame.parent_frame and frame not in self._iframes:
+            self._unattached.add(frame)
+            self._signal.fire()
+
+    def _drop_iframe(self, frame: Frame) -> None:
+        if target := self._iframes.pop(frame, None):
+            target.close()
+
+    async def _attach_iframes(self) -> None:
+        """Full Chromium runs a cross-site iframe in a process, and a CDP session, of its own."""
+        while self._unattached:
+            frame = self._unattached.pop()
+            # Playwright refuses a session for a frame that the page's session already covers.
+            with suppress(Error), self._clock.move_on_after(_IFRAME_PATIENCE):
+                cdp = await self._page.context.new_cdp_session(frame)
+                cdp.on("close", lambda _, frame=frame: self._drop_iframe(frame))
+                self._iframes[frame] = Target(cdp, self._signal)
+                await self._iframes[frame].enable()
+
+    async def _add_headers(self, origin: str) -> None:
+        """Unlike Playwright's routing, the Fetch domain does not carry headers over a redirect."""
+        cdp = self._top.cdp
+
+        async def on_request(event: Event) -> None:
+            given = (*event["request"]["headers"].items(), *self._config.headers.items())
+            headers = {name.lower(): {"name": name, "value": value} for name, value in given}
+            resume = {"requestId": event["requestId"], "headers": list(headers.values())}
+            with suppress(Error):
+                await cdp.send("Fetch.continueRequest", resume)
+
+        cdp.on("Fetch.requestPaused", on_request)
+        await cdp.send("Fetch.enable", {"patterns": [{"urlPattern": f"{origin}/*"}]})

@@ -1,0 +1,189 @@
+"""Follows a tab's tools and their invocations through Chromium's WebMCP domain."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+from playwright.async_api import CDPSession, Error
+
+from sweeper_browser.protocol import Invocation, PageTool
+
+Event = dict[str, Any]
+
+
+class Signal:
+    """Wakes whoever waits for the state of a tab to change."""
+
+    def __init__(self) -> None:
+        self._event = anyio.Event()
+
+    def fire(self) -> None:
+        self._event.set()
+        self._event = anyio.Event()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self._event.wait()
+
+
+class Target:
+    """The frames that one CDP session speaks for: the page, or an out-of-process iframe."""
+
+    def __init__(self, cdp: CDPSession, signal: Signal) -> None:
+        self.cdp = cdp
+        self.root = ""
+        self.revision = 0
+        """Counts changes to the tools and the documents."""
+        self.navigations = 0
+        self.loading = False
+        self.failed_url: str | None = None
+        self.closed = False
+        self._signal = signal
+        self._urls: dict[str, str] = {}
+        self._parents: dict[str, str] = {}
+        self._tools: dict[tuple[str, str], Event] = {}
+        self._started: set[str] = set()
+        self._responses: dict[str, Event] = {}
+
+    async def enable(self) -> None:
+        for name, handler in {
+            "WebMCP.toolsAdded": self._on_added,
+            "WebMCP.toolsRemoved": self._on_removed,
+            "WebMCP.toolInvoked": lambda event: self._started.add(event["invocationId"]),
+            # A tool that returns and then navigates responds twice; the first is its result.
+            "WebMCP.toolResponded": lambda e: self._responses.setdefault(e["invocationId"], e),
+            "Page.frameNavigated": self._on_navigated,
+            "Page.frameDetached": lambda event: self._forget(event["frameId"]),
+            "Page.frameStartedLoading": lambda event: self._on_loading(event, True),
+            "Page.frameStoppedLoading": lambda event: self._on_loading(event, False),
+        }.items():
+            self._listen(name, handler)
+        _, tree, _ = await asyncio.gather(
+            *map(self.cdp.send, ("Page.enable", "Page.getFrameTree", "WebMCP.enable"))
+        )
+        self.root = tree["frameTree"]["frame"]["id"]
+        self._note_frames(tree["frameTree"])
+
+    def tools(self, *, top: bool) -> list[PageTool]:
+        return [
+            PageTool(
+                name=name,
+                description=tool.get("description", ""),
+                schema=tool.get("inputSchema"),
+                annotations=frozenset(
+                    [hint for hint, on in tool.get("annotations", {}).items() if on]
+                    + (["form"] if "backendNodeId" in tool else [])
+                ),
+                frame_id=frame,
+                frame_url=self._address(frame),
+                top=top and frame == self.root,
+            )
+            for (frame, name), tool in self._tools.items()
+        ]
+
+    def has(self, tool: PageTool) -> bool:
+        return (tool.frame_id, tool.name) in self._tools
+
+    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation:
+        call = {"frameId": tool.frame_id, "toolName": tool.name, "input": arguments}
+        try:
+            invocation = (await self.cdp.send("WebMCP.invokeTool", call))["invocationId"]
+        except Error:
+            if self.has(tool):
+                raise
+            return Invocation("gone")
+        if "form" in tool.annotations and "autosubmit" not in tool.annotations:
+            # Such a form never responds unless filling it in fails, which it does at once.
+            await self._signal.until(
+                lambda: invocation in self._started or invocation in self._responses
+            )
+            await self.run_queued_tasks()
+            if invocation not in self._responses:
+                return Invocation("waiting")
+        await self._signal.until(lambda: invocation in self._responses or self.closed)
+        if invocation not in self._responses:
+            return Invocation("failed", error="its frame closed before it answered")
+        return _read_response(self._responses.pop(invocation))
+
+    async def evaluate(self, expression: str) -> Any:
+        """The value of `expression` in the root frame, or None if that navigated or threw."""
+        request = {"expression": expression, "awaitPromise": True, "returnByValue": True}
+        try:
+            answer = await self.cdp.send("Runtime.evaluate", request)
+        except Error:
+            return None
+        return None if "exceptionDetails" in answer else answer["result"].get("value")
+
+    async def run_queued_tasks(self) -> None:
+        """Return once the page has worked off what was already due."""
+        await self.evaluate("new Promise(done => setTimeout(done))")
+
+    def close(self) -> None:
+        self.closed = True
+        self.loading = False
+        self._tools.clear()
+        self.revision += 1
+        self._signal.fire()
+
+    def _listen(self, name: str, handler: Callable[[Event], object]) -> None:
+        def handle(event: Event) -> None:
+            handler(event)
+            self._signal.fire()
+
+        self.cdp.on(name, handle)
+
+    def _on_added(self, event: Event) -> None:
+        self._tools.update({(tool["frameId"], tool["name"]): tool for tool in event["tools"]})
+        self.revision += 1
+
+    def _on_removed(self, event: Event) -> None:
+        for tool in event["tools"]:
+            self._tools.pop((tool["frameId"], tool["name"]), None)
+        self.revision += 1
+
+    def _on_loading(self, event: Event, loading: bool) -> None:
+        if event["frameId"] == self.root:
+            self.loading = loading
+
+    def _on_navigated(self, event: Event) -> None:
+        frame = event["frame"]
+        self._forget(frame["id"])
+        self._note_frames({"frame": frame})
+        if frame["id"] == self.root:
+            self._tools.clear()
+            self.navigations += 1
+            self.revision += 1
+            self.failed_url = frame.get("unreachableUrl")
+
+    def _forget(self, frame: str) -> None:
+        """Chromium sends no toolsRemoved when a document goes, so its tools are dropped here."""
+        for child in [child for child, parent in self._parents.items() if parent == frame]:
+            del self._parents[child]
+            self._forget(child)
+        for key in [key for key in self._tools if key[0] == frame]:
+            del self._tools[key]
+            self.revision += 1
+
+    def _note_frames(self, tree: Event) -> None:
+        frame = tree["frame"]
+        self._urls[frame["id"]] = frame["url"]
+        if "parentId" in frame:
+            self._parents[frame["id"]] = frame["parentId"]
+        for child in tree.get("childFrames", ()):
+            self._note_frames(child)
+
+    def _address(self, frame: str) -> str:
+        """A frame's URL. A blank or srcdoc frame has its parent's origin, so it takes its URL."""
+        url = self._urls.get(frame, "about:blank")
+        if url.startswith("about:") and frame != self.root:
+            return self._address(self._parents.get(frame, self.root))
+        return url
+
+
+def _read_response(response: Event) -> Invocation:
+    if response["status"] == "Completed":
+        return Invocation("completed", response.get("output"))
+    thrown = response.get("exception", {})
+    cause = response.get("errorText") or thrown.get("description") or thrown.get("value")
+    return Invocation("failed", error=str(cause or response["status"].lower()))
