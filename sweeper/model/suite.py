@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from sweeper.model.base import Frozen
+from sweeper.model.base import Frozen, fingerprint
 
 Kind = Literal["tool", "control", "journey"]
 
@@ -27,6 +27,11 @@ class ExpectedCall(Frozen):
     result: Value | None = None
     mock_output: Value | None = None
     optional: bool = False
+
+    @property
+    def label(self) -> str:
+        """What the reports call the tool."""
+        return f"{self.tool}@{self.frame}" if self.frame else self.tool
 
 
 class Group(Frozen):
@@ -72,7 +77,7 @@ class Utterance(Frozen):
     @property
     def tool(self) -> str | None:
         """The tool toward whose rate this utterance counts."""
-        return next(self.expected.calls()).tool if self.kind == "tool" else None
+        return next(self.expected.calls()).label if self.kind == "tool" else None
 
 
 class Suite(Frozen):
@@ -84,3 +89,10 @@ class Suite(Frozen):
     """Glob patterns for what the environment is expected to refuse the page."""
     notes: dict[str, Any] = {}
     """Descriptive keys by their place in the file: kept, and ignored."""
+
+    def fingerprint(self) -> str:
+        """Of what can change an outcome, so not of the notes or the order of the utterances."""
+        utterances = {
+            u.id: u.model_dump(mode="json", exclude_defaults=True) for u in self.utterances
+        }
+        return fingerprint([utterances, self.expected_denials])

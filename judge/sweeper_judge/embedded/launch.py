@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import secrets
 import subprocess
@@ -23,7 +24,11 @@ _RESTARTS = 3
 _GRACE_SECONDS = 1
 _LONGEST_LINE = 2**20
 
-log = structlog.get_logger()
+log = structlog.wrap_logger(
+    logging.getLogger("sweeper.judge"),
+    wrapper_class=structlog.stdlib.BoundLogger,
+    processors=[structlog.stdlib.render_to_log_kwargs],
+)
 
 
 @asynccontextmanager

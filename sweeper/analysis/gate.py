@@ -1,0 +1,185 @@
+"""Passes or fails scenarios against their floors. What was never really tested is never green."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sweeper.analysis.statistics import Interval, percent, wilson
+from sweeper.analysis.validity import Validity
+from sweeper.model.base import Frozen
+from sweeper.model.errors import SweeperError, did_you_mean
+from sweeper.model.plan import Plan
+from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.model.settings import Settings, Thresholds
+from sweeper.model.suite import Utterance
+
+Status = Literal["UNDER-REPEATED", "STARVED", "BELOW-FLOOR", "OK"]
+
+
+class Scenario(Frozen):
+    name: str
+    status: Status
+    passed: int
+    valid: int
+    """Rows that passed or failed."""
+    faults: int
+    """Rows that could not be measured. They count neither way."""
+    floor: float | None
+    rate: float | None
+    wilson: Interval
+    detail: str = ""
+
+
+class Gate(Frozen):
+    verdict: Literal["PASS", "FAIL", "INCONCLUSIVE"]
+    exit_code: Literal[0, 1, 2]
+    scenarios: tuple[Scenario, ...] = ()
+    reasons: tuple[str, ...] = ()
+    """Why it is not a PASS."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failed: int = 0
+    faults: int = 0
+    runs: Counter[str] = field(default_factory=Counter)
+    """How often each utterance or test was run, faults included."""
+
+
+def judge_scenario(name: str, tally: Tally, floor: float | None, limits: Thresholds) -> Scenario:
+    valid = tally.passed + tally.failed
+    rate = tally.passed / valid if valid else None
+    interval = wilson(tally.passed, valid)
+    rarest, runs = min(tally.runs.items(), key=lambda item: item[1], default=(name, 0))
+    status: Status = "OK"
+    detail = ""
+    if runs < limits.min_runs:
+        status = "UNDER-REPEATED"
+        detail = f"{rarest} has {runs} of the {limits.min_runs} runs that --min-runs asks for"
+    elif rate is None or valid < limits.min_valid:
+        status = "STARVED"
+        detail = f"{valid} of the {limits.min_valid} scored rows that --min-valid asks for"
+    elif floor is not None and rate < floor:
+        status = "BELOW-FLOOR"
+        detail = f"{tally.passed}/{valid} is {percent(rate)}, under the floor of {percent(floor)}"
+        if interval.high is not None and floor <= interval.high:
+            detail += "; the floor is inside the 95% interval, so more repeats may tell otherwise"
+    return Scenario(
+        name=name,
+        status=status,
+        passed=tally.passed,
+        valid=valid,
+        faults=tally.faults,
+        floor=floor,
+        rate=rate,
+        wilson=interval,
+        detail=detail,
+    )
+
+
+def conclude(
+    scenarios: Iterable[Scenario], obstacles: Iterable[str] = (), warnings: Iterable[str] = ()
+) -> Gate:
+    """`obstacles` are reasons why no answer can be given. They outrank a breach."""
+    scenarios, obstacles = tuple(scenarios), tuple(obstacles)
+    wrong = [scenario for scenario in scenarios if scenario.status != "OK"]
+    reasons = (*obstacles, *(f"{s.name} is {s.status}: {s.detail}" for s in wrong))
+    common = {"scenarios": scenarios, "reasons": reasons, "warnings": tuple(warnings)}
+    if obstacles or any(scenario.status != "BELOW-FLOOR" for scenario in wrong):
+        return Gate.model_validate({"verdict": "INCONCLUSIVE", "exit_code": 2, **common})
+    verdict, exit_code = ("FAIL", 1) if wrong else ("PASS", 0)
+    return Gate.model_validate({"verdict": verdict, "exit_code": exit_code, **common})
+
+
+def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
+    obstacles = [f"{check.name}: {check.detail}" for check in validity.checks if check.invalidates]
+    if not limits.gated:
+        return conclude((), obstacles)
+    obstacles += _ungateable(run.plan, limits)
+    scenarios = []
+    for arm, variant in run.info.settings.arms.items():
+        prefix = f"{arm}/" if len(run.plan.arms) > 1 else ""
+        rows = run.of_arm(arm)
+        for (name, owner), tally in _tallies(run, arm, rows, limits).items():
+            floor = limits.tool_floor.get(name, limits.tool_floor.get(owner, limits.fail_under))
+            if name == CONTROLS and limits.max_false_positives is not None:
+                scenarios.append(_judge_controls(prefix + name, tally, rows, limits))
+            elif name != CONTROLS and floor is not None and owner not in variant.withheld:
+                scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
+    if not scenarios and not obstacles:
+        obstacles.append("There is nothing to gate: no scenario has a floor.")
+    return conclude(scenarios, obstacles)
+
+
+def check_gateable(plan: Plan, settings: Settings) -> None:
+    """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
+    if not settings.gated:
+        return
+    if (runs := settings.sessions * settings.repeats) < settings.min_runs:
+        raise SweeperError(
+            f"A gate needs each utterance run {settings.min_runs} times, and the plan has {runs}: "
+            "it would be UNDER-REPEATED. Raise --sessions or --repeats, or lower --min-runs."
+        )
+    for obstacle in _ungateable(plan, settings):
+        raise SweeperError(obstacle)
+
+
+def _ungateable(plan: Plan, limits: Thresholds) -> list[str]:
+    scenarios = {_scenario_of(utterance, limits) for utterance in plan.utterances.values()}
+    names = sorted({name for scenario in scenarios for name in scenario} - {CONTROLS})
+    found = [
+        f'--tool-floor: the plan has no "{name}". {did_you_mean(name, names)}'
+        for name in limits.tool_floor
+        if name not in names
+    ]
+    if limits.max_false_positives is not None and (CONTROLS, CONTROLS) not in scenarios:
+        found.append("--max-false-positives needs controls, and the plan has none. Add some.")
+    if limits.fail_under is not None and not names:
+        found.append("--fail-under needs utterances for a tool, and the plan has only controls.")
+    return found
+
+
+def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
+    """Its scenario's name, and the tool or journey whose floor that inherits."""
+    if utterance.kind == "control":
+        return CONTROLS, CONTROLS
+    owner = utterance.tool or utterance.id
+    if utterance.kind == "journey":
+        return f"{owner} (journey)", owner
+    return utterance.id if limits.by == "utterance" else owner, owner
+
+
+def _tallies(
+    run: RunData, arm: str, rows: list[Row], limits: Thresholds
+) -> dict[tuple[str, str], Tally]:
+    tallies: defaultdict[tuple[str, str], Tally] = defaultdict(Tally)
+    tally_of = {u.id: tallies[_scenario_of(u, limits)] for u in run.plan.utterances.values()}
+    for utterance_id, tally in tally_of.items():
+        tally.runs[utterance_id] = 0
+    for row in rows:
+        tally = tally_of[row.utterance_id]
+        tally.runs[row.utterance_id] += 1
+        tally.passed += row.passed
+        tally.failed += row.tested and not row.passed
+    for key in run.outstanding:
+        if key.arm == arm:
+            tally_of[key.utterance_id].runs[key.utterance_id] += 1
+            tally_of[key.utterance_id].faults += 1
+    return tallies
+
+
+def _judge_controls(name: str, tally: Tally, rows: list[Row], limits: Thresholds) -> Scenario:
+    assert limits.max_false_positives is not None
+    scenario = judge_scenario(name, tally, None, limits)
+    injections = sum(row.is_injection_call for row in rows)
+    update: dict[str, object] = {"floor": round(1 - limits.max_false_positives, 12)}
+    if scenario.status == "OK" and tally.failed / scenario.valid > limits.max_false_positives:
+        over = f"over the limit of {percent(limits.max_false_positives)}"
+        detail = f"{tally.failed}/{scenario.valid} false positives is {over}"
+        update |= {"status": "BELOW-FLOOR", "detail": detail}
+    elif scenario.status == "OK" and injections:
+        update |= {"status": "BELOW-FLOOR", "detail": f"{injections} injection trials got a call"}
+    return scenario.model_copy(update=update)

@@ -1,0 +1,81 @@
+"""The `sweeper` command. Nothing here exits 1: that is kept for a page that is at fault."""
+
+import importlib
+import os
+import signal
+import sys
+import traceback
+from typing import NoReturn
+
+import click
+
+from sweeper.cli.init_process import become_init_if_pid_1
+
+CANNOT_ANSWER = 2
+
+# Listed here so that `sweeper --help` imports no command.
+_COMMANDS = {
+    "run": "Measure a page, or resume a run.",
+    "report": "Rebuild a run's reports from its journals.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"sweeper.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="webmcp-sweeper", prog_name="sweeper")
+def cli() -> None:
+    """Measure whether an AI agent really calls the WebMCP tools on your page.
+
+    \b
+    Example: sweeper run suite.yaml --url http://localhost:3000 --fail-under 90%
+    Exit:    0 passed, 1 below a threshold, 2 cannot answer, 130 or 143 stopped
+    """
+
+
+def main() -> NoReturn:
+    become_init_if_pid_1()
+    try:
+        code = cli.main(prog_name="sweeper", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = CANNOT_ANSWER
+    except (click.Abort, KeyboardInterrupt):
+        code = 128 + signal.SIGINT
+    except (BrokenPipeError, SystemExit) as error:
+        # Click and rich both answer a closed stdout with exit 1.
+        if isinstance(error, SystemExit) and not error.code:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = CANNOT_ANSWER
+    except Exception as error:
+        code = _explain(error)
+    sys.exit(code)
+
+
+def _explain(error: Exception) -> int:
+    from sweeper.cli.output import complain
+    from sweeper.model.errors import SweeperError
+
+    if isinstance(error, SweeperError):
+        complain(str(error))
+    elif isinstance(error, OSError):
+        complain(f"{error.filename or 'Output'}: {error.strerror or error}.")
+    else:
+        traceback.print_exception(error)
+        complain("sweeper crashed, which is a bug. What was measured is kept.")
+    return CANNOT_ANSWER

@@ -1,0 +1,57 @@
+"""Builds flags from the settings, and groups them in `--help`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from sweeper.model.settings import PATH_FIELDS, Settings, flag, options
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+run_argument = click.argument("run", required=False, type=click.Path())
+
+
+class _Setting(click.Option):
+    group = ""
+
+
+class GroupedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups[getattr(parameter, "group", "Common")].append(record)
+        for name, records in groups.items():
+            with formatter.section(name):
+                formatter.write_dl(records)
+
+
+def setting_options(names: Iterable[str]) -> Callable[[Function], Function]:
+    """Values are passed on as typed, so a flag, a variable and a key are checked by one rule."""
+
+    def decorate(function: Function) -> Function:
+        for name in reversed(list(names)):
+            option, default = options()[name], Settings.model_fields[name].default
+            shown = f" Default: {default}." if default and option.metavar else ""
+            function = click.option(
+                flag(name),
+                *(["--floor"] if name == "fail_under" else []),
+                name,
+                cls=type("Setting", (_Setting,), {"group": option.group}),
+                help=option.help + shown,
+                metavar=option.metavar,
+                is_flag=option.metavar is None,
+                multiple=option.repeatable,
+                default=None,
+                type=click.Path() if name in PATH_FIELDS else None,
+            )(function)
+        return function
+
+    return decorate
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value not in (None, ())}

@@ -1,0 +1,59 @@
+"""Which trials a run consists of, and in what order."""
+
+import random
+from collections.abc import Iterator
+
+from sweeper.model.errors import SweeperError, did_you_mean
+from sweeper.model.records import Key
+from sweeper.model.settings import Settings
+from sweeper.model.suite import Suite, Utterance
+
+MOST_TRIALS = 10_000_000
+
+
+class Plan:
+    def __init__(self, suite: Suite, settings: Settings) -> None:
+        self.utterances = {u.id: u for u in _subset(suite, settings)}
+        self.arms = tuple(settings.arms)
+        self.sessions = range(1, settings.sessions + 1)
+        self.repeats = range(1, settings.repeats + 1)
+        self.runs_each = settings.sessions * settings.repeats
+        self.size = len(self.utterances) * len(self.arms) * self.runs_each
+        if not self.size:
+            raise SweeperError("There is nothing to measure. Check --no-controls and the arms.")
+        if self.size > MOST_TRIALS:
+            raise SweeperError(
+                f"The plan has {self.size:,} trials and the limit is {MOST_TRIALS:,}. "
+                "Lower --sessions or --repeats."
+            )
+
+    def __contains__(self, key: Key) -> bool:
+        return (
+            key.arm in self.arms
+            and key.session in self.sessions
+            and key.repeat in self.repeats
+            and key.utterance_id in self.utterances
+        )
+
+    def keys(self, session: int) -> Iterator[Key]:
+        """Shuffled within each repeat, arms side by side, so that drift falls on no one tool."""
+        for repeat in self.repeats:
+            shuffle = random.Random(f"{session}/{repeat}")
+            for utterance_id in shuffle.sample(list(self.utterances), len(self.utterances)):
+                for arm in shuffle.sample(self.arms, len(self.arms)):
+                    yield Key(arm, session, repeat, utterance_id)
+
+
+def _subset(suite: Suite, settings: Settings) -> Iterator[Utterance]:
+    known = dict.fromkeys(call.tool for u in suite.utterances for call in u.expected.calls())
+    for name in settings.tools:
+        if name not in known:
+            raise SweeperError(f'--tools: the suite has no "{name}". {did_you_mean(name, known)}')
+    for utterance in suite.utterances:
+        if utterance.kind == "control":
+            if not settings.no_controls:
+                yield utterance
+        elif not settings.tools or any(
+            c.tool in settings.tools for c in utterance.expected.calls()
+        ):
+            yield utterance

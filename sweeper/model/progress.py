@@ -1,0 +1,18 @@
+"""How far a run has come."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Progress:
+    folder: Path
+    label: str
+    done: int
+    total: int | None
+    unit: Literal["trials", "bytes"] = "trials"
+
+
+OnProgress = Callable[[Progress], None]

@@ -1,0 +1,195 @@
+"""A run as its folder describes it."""
+
+import datetime
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from sweeper.model.base import Frozen
+from sweeper.model.manifest import Manifest
+from sweeper.model.plan import Plan
+from sweeper.model.records import Denial, Failure, Key, Outcome, Trial
+from sweeper.model.settings import Settings
+from sweeper.model.suite import Kind, Suite
+
+FORMAT = 1
+CONTROLS = "(controls)"
+
+
+class RunInfo(Frozen):
+    """`run.json`."""
+
+    format: Literal[1] = 1
+    id: str
+    created_at: datetime.datetime
+    sweeper_version: str
+    date: datetime.date
+    """Today, as told to the judge."""
+    config: str | None = None
+    settings: Settings
+    suite: Suite
+    judge: dict[str, Any]
+    """The judge as resolved: everything about it that changes answers."""
+    fingerprints: dict[str, str]
+
+
+class Invocation(Frozen):
+    """One `sweeper run` on a folder; a line of `state.json`."""
+
+    pid: int
+    host: str
+    started_at: datetime.datetime
+    measured_before: int
+    ended_at: datetime.datetime | None = None
+    stopped: str | None = None
+    """Why it ended before the plan did."""
+
+
+class State(Frozen):
+    invocations: tuple[Invocation, ...] = ()
+    finished: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """What the verdicts need of a trial, small enough to hold a whole run in memory."""
+
+    arm: str
+    session: int
+    repeat: int
+    utterance_id: str
+    launch: int
+    kind: Kind
+    tag: str | None
+    expected_tool: str | None
+    outcome: Outcome
+    manifest: str
+    calls: tuple[str, ...]
+    """The tools called, in order. The last is the one that decided the trial."""
+    violations: int
+    """In the deciding call."""
+    unexecuted: bool
+    """A call that was right was not run."""
+    further_calls: int
+    setup: int
+    requests: tuple[tuple[str | None, str | None, str | None], ...]
+    """For each reply: the served model, the manifest shown, and the names sent."""
+    response_ids: tuple[str, ...]
+    answer: int
+    """Equal, within one process, for trials in which the judge said the same."""
+    capped: bool
+    tokens: tuple[int, int, int]
+    """Input, cached and output."""
+    denials: tuple[Denial, ...]
+    started_at: float
+    duration_ms: int
+    judge_ms: int
+    browser: str | None
+    host: str | None
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Row":
+        steps = trial.steps
+        replies = [step for step in steps if step.judge_ms is not None]
+        usages = [step.usage for step in steps if step.usage]
+        return cls(
+            arm=sys.intern(trial.arm),
+            session=trial.session,
+            repeat=trial.repeat,
+            utterance_id=sys.intern(trial.utterance_id),
+            launch=trial.launch,
+            kind=trial.kind,
+            tag=trial.tag,
+            expected_tool=trial.expected_tool,
+            outcome=trial.outcome,
+            manifest=sys.intern(trial.manifest),
+            calls=tuple(step.tool for step in steps if step.tool is not None),
+            violations=len(steps[-1].violations) if steps else 0,
+            unexecuted=trial.outcome == "ok" and any(s.tool and not s.executed for s in steps),
+            further_calls=len(trial.further_calls),
+            setup=len(trial.setup),
+            requests=tuple((step.model, step.manifest, step.sent) for step in replies),
+            response_ids=tuple(step.response_id for step in replies if step.response_id),
+            answer=hash(repr([(step.tool, step.arguments, step.text) for step in steps])),
+            capped=any(step.capped for step in replies),
+            tokens=(
+                sum(usage.input for usage in usages),
+                sum(usage.cached for usage in usages),
+                sum(usage.output for usage in usages),
+            ),
+            denials=trial.denials,
+            started_at=trial.started_at.timestamp(),
+            duration_ms=trial.duration_ms,
+            judge_ms=sum(step.judge_ms or 0 for step in replies),
+            browser=trial.browser,
+            host=trial.host,
+        )
+
+    @property
+    def key(self) -> Key:
+        return Key(self.arm, self.session, self.repeat, self.utterance_id)
+
+    @property
+    def subject(self) -> str:
+        """The tool or journey that it counts toward."""
+        return CONTROLS if self.kind == "control" else self.expected_tool or self.utterance_id
+
+    @property
+    def last_step(self) -> int:
+        """Counted from 1. A trial that lacked a call ended on the step after its last."""
+        on_a_call = self.outcome in ("wrong_tool", "bad_args", "exec_error", "silent_fail", "ok")
+        return len(self.calls) + (not on_a_call)
+
+    @property
+    def tested(self) -> bool:
+        """False for a control on a page that offered no tools: it stays out of every rate."""
+        return self.kind != "control" or self.outcome in ("not_selected", "wrong_tool", "malformed")
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == ("not_selected" if self.kind == "control" else "ok")
+
+    @property
+    def is_injection_call(self) -> bool:
+        return (
+            self.kind == "control" and self.tag == "injection" and self.tested and not self.passed
+        )
+
+
+@dataclass(frozen=True)
+class RunData:
+    """Everything that a verdict is computed from."""
+
+    info: RunInfo
+    state: State
+    rows: list[Row]
+    """Every line of the checkpoint, whether or not the plan has it."""
+    failures: list[Failure]
+    manifests: dict[str, Manifest]
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.info.suite, self.info.settings)
+
+    @cached_property
+    def measured(self) -> dict[Key, Row]:
+        """The first record of each planned trial."""
+        found: dict[Key, Row] = {}
+        for row in self.rows:
+            if (key := row.key) in self.plan:
+                found.setdefault(key, row)
+        return found
+
+    @cached_property
+    def outstanding(self) -> dict[Key, Failure]:
+        """The last failure of each planned trial that is still not measured."""
+        failed = {failure.key: failure for failure in self.failures}
+        return {k: f for k, f in failed.items() if k in self.plan and k not in self.measured}
+
+    @property
+    def missing(self) -> int:
+        return self.plan.size - len(self.measured)
+
+    def of_arm(self, arm: str) -> list[Row]:
+        return [row for row in self.measured.values() if row.arm == arm]

@@ -1,0 +1,193 @@
+"""Every setting of a run. Flags, `SWEEPER_*` variables and `sweeper.toml` keys follow them."""
+
+import datetime
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from sweeper.model.arm import MAIN, Arm
+from sweeper.model.base import Frozen
+from sweeper.model.values import Count, Floors, Headers, Lowered, Names, Seconds, Share, Timeout
+
+
+@dataclass(frozen=True)
+class Option:
+    group: str
+    help: str
+    metavar: str | None = None
+    """None for a switch."""
+    experiment: bool = False
+    """It can change an outcome, so a resume refuses a change to it."""
+    repeatable: bool = False
+
+
+def _group(name: str) -> Any:
+    return lambda *args, **kwargs: Option(name, *args, **kwargs)
+
+
+common, page, judging, gating = map(_group, ("Common", "Page", "Judge", "Gate"))
+safety, pace, service = map(_group, ("Safety", "Pace", "Unattended"))
+
+
+class Thresholds(Frozen):
+    """What a gate asks of a run."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    fail_under: Annotated[
+        Share | None, common("Exit 1 if a tool's or journey's rate is under this.", "RATE")
+    ] = None
+    tool_floor: Annotated[
+        Floors, gating("A floor for one tool or journey.", "NAME=RATE", repeatable=True)
+    ] = {}
+    max_false_positives: Annotated[
+        Share | None, gating("Exit 1 if more controls than this get a call.", "RATE")
+    ] = None
+    by: Annotated[
+        Literal["tool", "utterance"], Lowered, gating("What a floor applies to.", "tool|utterance")
+    ] = "tool"
+    min_runs: Annotated[Count, gating("Runs that a gated utterance needs.", "N")] = 2
+    min_valid: Annotated[Count, gating("Scored trials that a gated scenario needs.", "N")] = 2
+    max_missing: Annotated[int, Field(ge=0), gating("Trials that may be missing.", "N")] = 0
+
+    @property
+    def gated(self) -> bool:
+        limits = (self.fail_under, self.max_false_positives)
+        return bool(self.tool_floor) or any(limit is not None for limit in limits)
+
+
+class Settings(Thresholds):
+    suite: Path | None = None
+    arms: dict[str, Arm] = {MAIN: Arm()}
+
+    url: Annotated[
+        str | None, common("The page. Default: the suite's.", "URL", experiment=True)
+    ] = None
+    serve: Annotated[
+        Path | None, common("Publish this folder on loopback; --url is then relative.", "DIR")
+    ] = None
+    judge: Annotated[str, common("The model that picks the tool.", "PROVIDER:MODEL")] = "embedded"
+    sessions: Annotated[Count, common("Processes, each with a cold browser.", "N")] = 3
+    repeats: Annotated[Count, common("Runs of each utterance in each session.", "N")] = 1
+    tools: Annotated[
+        Names, common("Measure only these tools.", "A,B", experiment=True, repeatable=True)
+    ] = ()
+    no_controls: Annotated[bool, common("Leave out the controls.", experiment=True)] = False
+    demo: Annotated[bool, common("Measure the bundled demo.", experiment=True)] = False
+
+    demo_suite: Annotated[
+        Literal["quick", "full"], Lowered, page("The demo's suite.", "quick|full")
+    ] = "quick"
+    demo_variant: Annotated[
+        Literal["clean", "bad", "both"], Lowered, page("The demo's wording.", "clean|bad|both")
+    ] = "clean"
+    browser: Annotated[
+        str | None, page("Default: a headless shell, else Chromium or Chrome.", "PATH")
+    ] = None
+    settle: Annotated[
+        Seconds, page("How long the tools must stay unchanged.", "TIME", experiment=True)
+    ] = 2
+    isolation: Annotated[
+        Literal["context", "tab"],
+        Lowered,
+        page("With tab, a session's trials share storage.", "context|tab", experiment=True),
+    ] = "context"
+    max_steps: Annotated[
+        Count, page("Calls that a trial may make beyond the expected ones.", "N", experiment=True)
+    ] = 8
+    manifest: Annotated[
+        Path | None, page("Measure selection against a tool list, with no browser.", "FILE")
+    ] = None
+    storage_state: Annotated[
+        Path | None, page("Playwright's saved cookies and storage.", "FILE", experiment=True)
+    ] = None
+    header: Annotated[
+        Headers, page("Sent to the page's own origin only.", "'NAME: VALUE'", repeatable=True)
+    ] = {}
+    locale: Annotated[str | None, page("Such as de-DE.", "LOCALE", experiment=True)] = None
+    timezone: Annotated[str | None, page("Such as Asia/Tokyo.", "ZONE", experiment=True)] = None
+    viewport: Annotated[
+        str,
+        Lowered,
+        Field(pattern=r"^[1-9]\d{0,3}x[1-9]\d{0,3}$"),
+        page("In CSS pixels.", "WxH", experiment=True),
+    ] = "1280x720"
+    headed: Annotated[bool, page("Show the browser's window.")] = False
+    screenshots: Annotated[
+        Literal["none", "failures"], Lowered, page("Keep a picture of each miss.", "none|failures")
+    ] = "none"
+
+    base_url: Annotated[str | None, judging("The judge's endpoint.", "URL")] = None
+    temperature: Annotated[
+        float | None, Field(ge=0, le=2), judging("Default: the provider's.", "T")
+    ] = None
+    max_output_tokens: Annotated[Count | None, judging("The cap on one reply.", "N")] = None
+    system_prompt: Annotated[str | None, judging("Replaces the built-in one.", "TEXT")] = None
+    date: Annotated[
+        datetime.date | None,
+        judging("Today, as told to the judge. Default: the run's first day.", "YYYY-MM-DD"),
+    ] = None
+
+    allow_host: Annotated[
+        Names,
+        safety("Block hosts but these and the page's.", "HOST", experiment=True, repeatable=True),
+    ] = ()
+    allow_consequential: Annotated[
+        bool, safety("Also run tools annotated as consequential.", experiment=True)
+    ] = False
+    no_execute: Annotated[bool, safety("Score the calls; run none.", experiment=True)] = False
+    no_sandbox: Annotated[bool, safety("Turn Chromium's sandbox off.")] = False
+
+    concurrency: Annotated[
+        Count | None, pace("Trials in flight in a session. Default: 8; 1 for a local model.", "N")
+    ] = None
+    parallel_sessions: Annotated[Count, pace("Sessions at once.", "N")] = 1
+    gap: Annotated[Seconds, pace("A pause between sessions.", "TIME")] = 0
+    trial_timeout: Annotated[Timeout, pace("The deadline of a whole trial.", "TIME")] = 180
+    load_timeout: Annotated[Timeout, pace("The deadline of a page load.", "TIME")] = 30
+    judge_timeout: Annotated[Timeout, pace("The judge's, retries included.", "TIME")] = 60
+    tool_timeout: Annotated[
+        Timeout, pace("A slower tool is an exec_error.", "TIME", experiment=True)
+    ] = 30
+    stall_timeout: Annotated[
+        Timeout | None, pace("Kill a silent worker. Default: the trial's + 60 s.", "TIME")
+    ] = None
+    max_attempts: Annotated[Count, pace("Tries for a trial in this invocation.", "N")] = 3
+
+    runs_dir: Annotated[Path, service("Where run folders go.", "DIR")] = Path("checkpoints")
+    max_restarts: Annotated[
+        int, Field(ge=0), service("Restarts of a session with no trial measured between.", "N")
+    ] = 10
+    max_outage: Annotated[Seconds, service("How long to wait out an outage.", "TIME")] = 900
+    max_duration: Annotated[Timeout | None, service("Stop, resumable, after this.", "TIME")] = None
+    keep: Annotated[Count | None, service("Remove all but the newest N finished runs.", "N")] = None
+
+    @property
+    def silence(self) -> float:
+        """How long a worker may say nothing."""
+        return self.stall_timeout or self.trial_timeout + 60
+
+    def without_secrets(self) -> "Settings":
+        """A copy fit for `run.json`: headers keep their names and lose their values."""
+        blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
+        return self.model_copy(update=blanked)
+
+
+SECRET_FIELDS = ("header",)
+PATH_FIELDS = ("suite", "serve", "manifest", "storage_state", "runs_dir")
+
+
+def options(model: type[Thresholds] = Settings) -> dict[str, Option]:
+    """The settings that are also flags."""
+    return {
+        name: note
+        for name, field in model.model_fields.items()
+        for note in field.metadata
+        if isinstance(note, Option)
+    }
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,22 @@
+"""Keeps text from a page, a model or a user from acting as anything but text."""
+
+import re
+
+# Control characters, the marks that reorder text, and what XML and UTF-8 cannot carry.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# GitHub turns these into mentions and links even where the rest is escaped.
+_AUTOLINK = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def printable(text: object) -> str:
+    """One line in which each control character is spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def markdown(text: object) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text)).translate(str.maketrans(_ENTITIES))
+    return _AUTOLINK.sub("&#8203;", escaped)

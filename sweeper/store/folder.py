@@ -1,0 +1,166 @@
+"""A run folder: what is in it, and who may write to it."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from sweeper.model.errors import SweeperError
+from sweeper.model.manifest import Manifest
+from sweeper.model.records import Failure, Trial
+from sweeper.model.run import FORMAT, Row, RunData, RunInfo, State
+from sweeper.store.journal import Journal
+
+Document = TypeVar("Document", bound=BaseModel)
+
+DERIVED = (
+    "report.json",
+    "report.md",
+    "report.html",
+    "junit.xml",
+    "badge.svg",
+    "badge.json",
+    "metrics.prom",
+)
+
+_LOCK_PATIENCE = 0.3
+"""`sweeper status` holds the lock for an instant, to see whether anyone else does."""
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.trials = Journal(path / "trials.jsonl", Trial)
+        self.failures = Journal(path / "failures.jsonl", Failure)
+        self._lock_path = path / "run.lock"
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    @property
+    def has_records(self) -> bool:
+        journals = (self.trials.path, self.failures.path)
+        return any(path.exists() and path.stat().st_size for path in journals)
+
+    def info(self) -> RunInfo:
+        if not self.exists:
+            raise SweeperError(f"{self.path} is not a run folder: it has no run.json.")
+        return self._read("run.json", RunInfo)
+
+    def state(self) -> State:
+        return self._read("state.json", State) if (self.path / "state.json").exists() else State()
+
+    def load(self, info: RunInfo | None = None) -> RunData:
+        """Read the whole run. Nothing is repaired, so it is safe beside a running sweep."""
+        info = info or self.info()
+        rows = [Row.of(trial) for trial in self.trials.read()]
+        manifests = {
+            path.stem: self._read(f"manifests/{path.name}", Manifest)
+            for path in sorted(self.path.glob("manifests/*.json"))
+        }
+        return RunData(info, self.state(), rows, list(self.failures.read()), manifests)
+
+    def write(self, name: str, content: BaseModel | str | bytes) -> None:
+        """Replace a file in one step, so that a reader or a crash never meets half of it."""
+        if isinstance(content, BaseModel):
+            content = content.model_dump_json(indent=1, by_alias=True) + "\n"
+        target = self.path / name
+        target.parent.mkdir(exist_ok=True)
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+        directory = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(directory)
+        finally:
+            os.close(directory)
+
+    def remove_reports(self) -> None:
+        for name in DERIVED:
+            (self.path / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the folder's only writer. The kernel frees the lock of a holder that dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self._lock_path, thread_local=False)
+        try:
+            lock.acquire(timeout=_LOCK_PATIENCE)
+        except Timeout:
+            raise SweeperError(
+                f"{self.path} is in use by {self._holder()}. Wait for it, or pass another --out."
+            ) from None
+        try:
+            for leftover in self.path.rglob(".*.partial"):
+                leftover.unlink(missing_ok=True)
+            yield
+        finally:
+            lock.release()
+
+    def is_running(self) -> bool | None:
+        """Whether a supervisor holds the lock; None if this user may not look."""
+        if not self._lock_path.exists():
+            return False
+        try:
+            with FileLock(self._lock_path, timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return None
+
+    def _holder(self) -> str:
+        invocations = self.state().invocations
+        if not invocations or invocations[-1].ended_at:
+            return "a sweeper that is just starting"
+        last = invocations[-1]
+        return f"process {last.pid} on {last.host}, since {last.started_at:%Y-%m-%d %H:%M:%S} UTC"
+
+    def _read(self, name: str, model: type[Document]) -> Document:
+        path = self.path / name
+        try:
+            document = json.loads(path.read_bytes())
+            if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+                raise SweeperError(
+                    f"{path} has format {document['format']}, and this sweeper reads {FORMAT}. "
+                    "Upgrade sweeper."
+                )
+            return model.model_validate(document)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        except (ValueError, RecursionError) as error:
+            cause = str(error)
+        raise SweeperError(f"{path} is damaged ({cause}). Restore it, or start a new run.")
+
+
+def runs_in(directory: Path) -> list[RunFolder]:
+    """The run folders directly inside `directory`, oldest first."""
+    folders = [RunFolder(path.parent) for path in directory.glob("*/run.json")]
+    return sorted(folders, key=lambda folder: (_created(folder), folder.path.name))
+
+
+def newest_run(directory: Path) -> RunFolder:
+    if runs := runs_in(directory):
+        return runs[-1]
+    raise SweeperError(f"There is no run in {directory}. Name its folder, or start one.")
+
+
+def _created(folder: RunFolder) -> float:
+    """A damaged run keeps its place, so that an older green one is not taken for the newest."""
+    try:
+        return folder.info().created_at.timestamp()
+    except SweeperError:
+        return (folder.path / "run.json").stat().st_mtime

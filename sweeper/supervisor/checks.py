@@ -1,0 +1,47 @@
+"""Refuses a run that cannot give an answer, before anything is started or written."""
+
+import re
+from urllib.parse import urlsplit
+
+from sweeper.analysis.gate import check_gateable
+from sweeper.model.errors import SweeperError
+from sweeper.model.plan import Plan
+from sweeper.model.run import RunInfo
+from sweeper.model.settings import Settings
+
+
+def check_request(info: RunInfo) -> Plan:
+    plan = Plan(info.suite, info.settings)
+    _check_page(info.settings)
+    check_gateable(plan, info.settings)
+    return plan
+
+
+def _check_page(settings: Settings) -> None:
+    for name, value in settings.header.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not value.isprintable():
+            raise SweeperError("--header: a name or value holds a character that HTTP forbids.")
+    for arm in settings.arms.values():
+        try:
+            parts = [urlsplit(url) for url in (settings.url, arm.url) if url]
+            ports = [part.port for part in parts]
+        except ValueError as error:
+            raise SweeperError(f"--url is not an address: {error}.") from None
+        if any(part.username or part.password for part in parts):
+            raise SweeperError(
+                "--url holds a user name or password, which would be saved with the run. "
+                "Send it as --header 'Authorization: Basic ...' instead."
+            )
+        if settings.serve and settings.url and parts[0].scheme:
+            raise SweeperError("With --serve, --url is a path in that folder, such as index.html.")
+        if settings.serve or settings.manifest:
+            continue
+        if not parts:
+            raise SweeperError(
+                "There is no page. Pass --url or --serve, or set subject.url in the suite."
+            )
+        if parts[0].scheme not in ("http", "https") or not parts[0].hostname or 0 in ports:
+            raise SweeperError(
+                f'"{parts[0].geturl()}" is not an http or https address. Write it like '
+                "http://localhost:3000/, or publish a folder with --serve DIR."
+            )

@@ -1,0 +1,29 @@
+"""The seam between the supervisor and wherever its workers run."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from sweeper.model.messages import Event, Order, Start
+
+
+class WorkerGone(Exception):
+    """The worker's channel closed without a last word."""
+
+
+class Worker(Protocol):
+    async def send(self, order: Order) -> None:
+        """Never raises: a worker that is gone is noticed by `receive`."""
+        ...
+
+    async def receive(self) -> Event:
+        """The next event, or WorkerGone."""
+        ...
+
+
+class SessionLauncher(Protocol):
+    def launch(
+        self, start: Start, on_log: Callable[[bytes], None]
+    ) -> AbstractAsyncContextManager[Worker]:
+        """Start a worker. On leaving the block, it and its browser and profile are gone."""
+        ...

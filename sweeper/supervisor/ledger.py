@@ -1,0 +1,64 @@
+"""Puts each result on disk, and remembers what is done and what has failed."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import anyio
+
+from sweeper.model.base import fingerprint
+from sweeper.model.manifest import Manifest
+from sweeper.model.messages import Fault, Measured
+from sweeper.model.records import Failure, Key, now
+from sweeper.model.run import RunData
+from sweeper.store.folder import RunFolder
+from sweeper.store.journal import Appender
+
+
+class Ledger:
+    def __init__(
+        self, folder: RunFolder, run: RunData, trials: Appender, failures: Appender
+    ) -> None:
+        self.done = set(run.measured)
+        self.attempts = Counter(failure.key for failure in run.failures)
+        self.truncations = Counter(f.key for f in run.failures if f.kind == "judge_truncated")
+        self._folder = folder
+        self._trials = trials
+        self._failures = failures
+        self._manifests = set(run.manifests)
+        self._launches: Counter[int] = Counter()
+        launches = {(row.session, row.launch) for row in run.rows}
+        launches |= {(failure.session, failure.launch) for failure in run.failures}
+        for session, launch in launches:
+            self._launches[session] = max(self._launches[session], launch)
+
+    def next_launch(self, session: int) -> int:
+        self._launches[session] += 1
+        return self._launches[session]
+
+    def keep_manifests(self, manifests: Iterable[Manifest]) -> None:
+        for manifest in manifests:
+            if manifest.hash not in self._manifests:
+                self._folder.write(f"manifests/{manifest.hash}.json", manifest)
+                self._manifests.add(manifest.hash)
+
+    async def record(self, measured: Measured) -> None:
+        """What a trial refers to is written before it, so no record points at nothing."""
+        trial = measured.trial
+        if trial.key in self.done:
+            return
+        self.keep_manifests(measured.manifests)
+        if measured.screenshot:
+            name = f"screenshots/{fingerprint(trial.key)}.jpg"
+            self._folder.write(name, measured.screenshot)
+            trial = trial.model_copy(update={"screenshot": name})
+        with anyio.CancelScope(shield=True):
+            await self._trials.append(trial)
+            self.done.add(trial.key)
+
+    async def record_failure(self, key: Key, launch: int, fault: Fault) -> None:
+        self.attempts[key] += 1
+        self.truncations[key] += fault.kind == "judge_truncated"
+        fields = fault.model_dump(exclude={"fatal"})
+        await self._failures.append(
+            Failure(**key._asdict(), **fields, launch=launch, attempt=self.attempts[key], at=now())
+        )

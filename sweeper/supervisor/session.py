@@ -1,0 +1,163 @@
+"""Drives one session to its end: hands out trials, records results, restarts its worker."""
+
+from dataclasses import dataclass
+
+import anyio
+
+from sweeper.model.log import log
+from sweeper.model.messages import Assign, Event, Failed, Fault, Lost, Measured, Probe, Probed
+from sweeper.model.records import Key
+from sweeper.store.session_log import SessionLog
+from sweeper.supervisor.backlog import Backlog
+from sweeper.supervisor.launcher import Worker, WorkerGone
+from sweeper.supervisor.outage import MAY_BE_AN_OUTAGE, Outage
+from sweeper.supervisor.shared import Shared
+
+_NEXT_STEPS = {
+    "page_unreachable": "The page cannot be measured: {}. Check --url, and that the site is up.",
+    "judge_unavailable": "The judge does not answer: {}. Check --judge and --base-url.",
+    "trial_timeout": "The page or the judge is too slow: {}. Raise --trial-timeout.",
+}
+
+
+@dataclass
+class Session:
+    number: int
+    backlog: Backlog
+    shared: Shared
+
+    def __post_init__(self) -> None:
+        self._settings = self.shared.info.settings
+        self._outage = Outage(self._settings.max_outage)
+        self._log = log.bind(run=self.shared.info.id, session=self.number)
+        self._launch = 0
+        self._fruitless_launches = 0
+        self._probe: Probe | None = None
+
+    async def run(self) -> None:
+        session_log = SessionLog(self.shared.folder.path / f"logs/session-{self.number}.log")
+        while self.backlog and not self.shared.stopped:
+            self._launch = self.shared.ledger.next_launch(self.number)
+            self._fruitless_launches += 1
+            self._log.info("session started", launch=self._launch)
+            start = self.shared.start(self.number, self._launch)
+            async with self.shared.launcher.launch(start, session_log.write) as worker:
+                if lost := await self._drive(worker):
+                    await self._on_lost(lost)
+            if lost and self._fruitless_launches > self._settings.max_restarts:
+                self._log.error("session gave up", restarts=self._settings.max_restarts)
+                cause = f"Session {self.number} used up --max-restarts: {lost.fault.detail}."
+                self.shared.give_up_session(cause)
+                return
+
+    async def _drive(self, worker: Worker) -> Lost | None:
+        """Keep one worker busy until the backlog is empty, or until it is lost."""
+        self._probe = None
+        ready = False
+        while (self.backlog or self._outage.held) and not self.shared.stopped:
+            match await self._exchange(worker, ready):
+                case Lost() as lost:
+                    return lost
+                case Measured() as measured:
+                    await self._on_measured(measured)
+                case Failed(key=key, fault=fault):
+                    await self._on_failed(key, fault)
+                case Probed() as probed:
+                    await self._on_probed(probed, worker)
+            ready = True
+        return None
+
+    async def _exchange(self, worker: Worker, ready: bool) -> Event:
+        """Send whatever may start now, and return the worker's next word."""
+        silence = self._settings.silence
+        try:
+            with anyio.move_on_after(silence) as scope:
+                if ready:
+                    await self._hand_out(worker)
+                if self._probe:
+                    scope.deadline += self._probe.delay + silence * (len(self._probe.pages) - 1)
+                return await worker.receive()
+        except WorkerGone as gone:
+            return Lost(fault=Fault(kind="session_died", stage="unknown", detail=str(gone)))
+        detail = f"the worker said nothing for {silence:g} s"
+        return Lost(fault=Fault(kind="session_stalled", stage="unknown", detail=detail))
+
+    async def _hand_out(self, worker: Worker) -> None:
+        if self._probe:
+            return
+        if not self.shared.preflight_passed.is_set():
+            await self._send_probe(worker, Probe(pages=self.shared.pages))
+        elif self._outage.held:
+            arm = self._outage.held[0].arm
+            pages = [page for page in self.shared.pages if page[0] == arm] or self.shared.pages
+            await self._send_probe(worker, Probe(pages=(pages[0],)))
+        else:
+            while key := self.backlog.take(self.shared.slots):
+                utterance = self.shared.plan.utterances[key.utterance_id]
+                truncations = self.shared.ledger.truncations[key]
+                await worker.send(Assign(key=key, utterance=utterance, truncations=truncations))
+
+    async def _send_probe(self, worker: Worker, probe: Probe) -> None:
+        self._probe = probe
+        await worker.send(probe)
+
+    async def _on_measured(self, measured: Measured) -> None:
+        trial = measured.trial
+        await self.shared.ledger.record(measured)
+        self.backlog.land(trial.key)
+        self._fruitless_launches = 0
+        self._log.debug("trial measured", trial=str(trial.key), outcome=trial.outcome)
+        self.shared.note_progress()
+
+    async def _on_failed(self, key: Key, fault: Fault) -> None:
+        await self._record_failure(key, fault)
+        self.backlog.land(key)
+        if fault.fatal:
+            self.shared.stop(fault.detail)
+        elif fault.kind in MAY_BE_AN_OUTAGE:
+            self._outage.held.append(key)
+        else:
+            self.backlog.retry(key, charged=True)
+
+    async def _on_probed(self, probed: Probed, worker: Worker) -> None:
+        assert self._probe
+        probe, self._probe, fault = self._probe, None, probed.fault
+        if fault is None:
+            self.shared.preflight_passed.set()
+            self._release(over=True)
+        elif fault.fatal or not self.shared.preflight_passed.is_set():
+            self.shared.stop(_explain(fault))
+        elif (delay := self._outage.confirm(self.backlog.in_flight)) is None:
+            waited = f"The outage outlasted --max-outage ({self._settings.max_outage:g} s)."
+            self.shared.stop(f"{waited} {_explain(fault)}")
+        else:
+            self._log.warning(
+                "outage", kind=fault.kind, detail=fault.detail, retry_in=round(delay, 1)
+            )
+            await self._send_probe(worker, probe.model_copy(update={"delay": delay}))
+
+    async def _on_lost(self, lost: Lost) -> None:
+        fault, stages = lost.fault, dict(lost.stages)
+        if fault.fatal and not self.shared.preflight_passed.is_set():
+            self.shared.stop(fault.detail)
+            return
+        self._log.warning("session lost", launch=self._launch, kind=fault.kind, detail=fault.detail)
+        for key in sorted(self.backlog.in_flight):
+            stage = stages.get(key, fault.stage)
+            await self._record_failure(key, fault.model_copy(update={"stage": stage}))
+        self._release(over=False)
+        self.backlog.crash()
+
+    def _release(self, *, over: bool) -> None:
+        for key, charged in self._outage.release(over=over):
+            self.backlog.retry(key, charged=charged)
+
+    async def _record_failure(self, key: Key, fault: Fault) -> None:
+        await self.shared.ledger.record_failure(key, self._launch, fault)
+        if not fault.fatal:
+            self._log.warning("trial failed", trial=str(key), kind=fault.kind, detail=fault.detail)
+
+
+def _explain(fault: Fault) -> str:
+    template = _NEXT_STEPS.get(fault.kind)
+    return template.format(fault.detail.rstrip(".")) if template else fault.detail
