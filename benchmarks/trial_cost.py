@@ -1,0 +1,129 @@
+"""Times one trial in sweeper, in a bare Playwright loop and in a peer, side by side.
+
+    python -m benchmarks.trial_cost [--browser PATH] [--judge-delay 1] [--peer COMMAND]
+
+Each contender runs a small and a large number of trials, and the difference in wall time is
+divided by the difference in trials, so start-up is left out. COMMAND is run by the shell with
+{url}, {suite} (a webmcp-evals file), {base_url} (a Chat Completions judge) and {browser} filled in.
+"""
+
+import argparse
+import asyncio
+import json
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from playwright.async_api import Browser, async_playwright
+
+from sweeper_browser.locate import find_browser
+from tests.support.project import Project
+from tests.support.servers import obey
+
+
+async def bare_trial(browser: Browser, url: str) -> None:
+    """Only open a fresh context, load, list, invoke and close."""
+    context = await browser.new_context()
+    page = await context.new_page()
+    cdp = await context.new_cdp_session(page)
+    added, responded = asyncio.Future(), asyncio.Future()
+    cdp.once("WebMCP.toolsAdded", added.set_result)
+    cdp.once("WebMCP.toolResponded", responded.set_result)
+    await page.goto(url)
+    await cdp.send("WebMCP.enable")
+    tool = (await added)["tools"][0]
+    call = {"frameId": tool["frameId"], "toolName": tool["name"], "input": {}}
+    await cdp.send("WebMCP.invokeTool", call)
+    assert (await responded)["output"] == "done"
+    await context.close()
+
+
+async def bare_loop(executable: str, url: str, trials: int, concurrency: int) -> None:
+    remaining = iter(range(trials))
+
+    async def slot(browser: Browser) -> None:
+        for _ in remaining:
+            await bare_trial(browser, url)
+
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(
+            executable_path=executable, args=["--enable-features=WebMCP"]
+        )
+        await asyncio.gather(*(slot(browser) for _ in range(concurrency)))
+        await browser.close()
+
+
+def write_cases(project: Project, trials: int) -> None:
+    messages = (
+        {"role": "user", "type": "message", "content": f"call ping #{n}"} for n in range(trials)
+    )
+    project.write_suite(
+        [{"messages": [m], "expectedCall": [{"functionName": "ping"}]} for m in messages]
+    )
+
+
+def contenders(project: Project, options: argparse.Namespace) -> dict[str, Callable[[int], None]]:
+    def sweeper(trials: int) -> None:
+        project.out = Path(tempfile.mkdtemp(dir=project.path))
+        pace = ["--concurrency", options.concurrency, "--settle", 2]
+        project.run("--out", project.out, "--browser", options.browser, *pace)
+        assert [trial["outcome"] for trial in project.trials()] == ["ok"] * trials
+
+    def bare(trials: int) -> None:
+        asyncio.run(bare_loop(options.browser, project.site.url, trials, options.concurrency))
+
+    def peer(trials: int) -> None:
+        places = {
+            "url": project.site.url,
+            "suite": project.path / "suite.json",
+            "base_url": f"{project.judge.url}v1",
+            "browser": options.browser,
+        }
+        command = options.peer.format(**{k: shlex.quote(str(v)) for k, v in places.items()})
+        asked = len(project.judge.requests)
+        subprocess.run(command, shell=True, check=True, cwd=project.path, capture_output=True)
+        assert len(project.judge.requests) - asked >= trials, "the peer did not ask the judge"
+
+    found = {"sweeper": sweeper} | ({} if options.judge_delay else {"bare loop": bare})
+    return found | ({"peer": peer} if options.peer else {})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--browser", default=find_browser(None))
+    parser.add_argument("--trials", type=int, default=160)
+    parser.add_argument("--peer-trials", type=int, default=10)
+    parser.add_argument("--concurrency", type=int, default=8)
+    parser.add_argument("--judge-delay", type=float, default=0)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--peer")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+        project.judge.script = lambda body: time.sleep(options.judge_delay) or obey(body)
+
+        def seconds(contender: Callable[[int], None], trials: int) -> float:
+            write_cases(project, trials)
+            started = time.perf_counter()
+            contender(trials)
+            return time.perf_counter() - started
+
+        costs: dict[str, list[float]] = {}
+        for _ in range(options.rounds):
+            for name, contender in contenders(project, options).items():
+                few, more = (
+                    (1, options.peer_trials)
+                    if name == "peer"
+                    else (options.concurrency, options.trials)
+                )
+                extra = seconds(contender, few + more) - seconds(contender, few)
+                costs.setdefault(name, []).append(round(1000 * extra / more, 1))
+    medians = {name: statistics.median(each) for name, each in costs.items()}
+    print(json.dumps({"ms_per_trial": medians, "rounds": costs}))
+
+
+if __name__ == "__main__":
+    main()

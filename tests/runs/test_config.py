@@ -1,0 +1,53 @@
+import pytest
+
+from sweeper.model.config import from_environment, from_file, from_flags, merge
+from sweeper.model.errors import SweeperError
+from sweeper.model.settings import Settings
+
+
+def read(tmp_path, text):
+    path = tmp_path / "sweeper.toml"
+    path.write_bytes(text.encode())
+    return merge(Settings, from_file(path))
+
+
+def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
+    clean = 'fail_under = 0.57\ntools = ["a", "b"]\nisolation = "tab"\nmax_outage = 120\n'
+    typed = '\ufeffFail-Under = " 57 % "\r\nTOOLS = "b, ,a,"\r\nisolation = " Tab"\r\nmaxOutage = "2m"\r\nurl = ""\r\n'
+    assert read(tmp_path, typed) == read(tmp_path, clean)
+
+
+def test_a_path_in_the_file_is_relative_to_the_file(tmp_path):
+    assert read(tmp_path, 'suite = "a/b.yaml"').suite == tmp_path / "a/b.yaml"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fail_undr = 0.9", 'Did you mean "fail_under"?'),
+        ("fail_under = nan", "such as 0.9 or 90%"),
+        ("fail_under = false", "such as 0.9 or 90%"),
+        ("floor = 0.9\nfail_under = 0.1", "Keep one"),
+        ("[run]\nfail_under = 0.9", 'unknown key "run"'),
+        ('settle = "soon"', "such as 30, 90s"),
+        ("sessions = ", "line 1|end of document"),
+        ("[arms.b]\nfail_under = 0.9", 'arms.b: unknown key "fail_under"'),
+        ("[arms.b.tools.t]\ndescripton = 'x'", 'Did you mean "description"?'),
+    ],
+)
+def test_a_mistake_in_the_file_is_refused_with_its_place(tmp_path, text, message):
+    with pytest.raises(SweeperError, match=r"sweeper\.toml") as caught:
+        read(tmp_path, text)
+    assert any(part in str(caught.value) for part in message.split("|"))
+
+
+def test_a_misspelt_variable_is_refused_and_an_unrelated_one_ignored():
+    assert from_environment({"SWEEPER_PORT": "80", "SWEEPER_URL": " "}).values == {}
+    with pytest.raises(SweeperError, match="SWEEPER_FAIL_UNDER"):
+        from_environment({"SWEEPER_FAILUNDER": "0.9"})
+
+
+def test_a_bad_header_is_not_repeated_in_the_message():
+    with pytest.raises(SweeperError) as caught:
+        merge(Settings, from_flags({"header": ["Bearer secret-token"]}))
+    assert "secret-token" not in str(caught.value)

@@ -1,0 +1,136 @@
+"""Runs the real `sweeper` command in a folder of its own, as a user would."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support import pages
+from tests.support.servers import Judge, Site
+
+SWEEPER = [sys.executable, "-P", "-m", "sweeper"]
+
+
+def wait_for(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < give_up, f"still waiting for {condition}"
+        time.sleep(0.02)
+    return found
+
+
+def lines_of(path):
+    whole = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in whole]
+
+
+class Project(ExitStack):
+    """A working folder with `suite.json`, a site, a scripted judge and a temporary directory."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.path = path
+        self.out = path / "run"
+        self.site = self.enter_context(Site({"": pages.page(pages.register("ping"))}))
+        self.judge = self.enter_context(Judge())
+        # Short, because Chromium puts a socket in it.
+        self.tmp = Path(tempfile.mkdtemp(prefix="t"))
+        self.callback(shutil.rmtree, self.tmp, ignore_errors=True)
+        self.callback(self._kill_leftovers)
+        inherited = {k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")}
+        self.env = inherited | {"TMPDIR": str(self.tmp)}
+        self.write_suite(pages.suite())
+
+    def write_suite(self, suite):
+        (self.path / "suite.json").write_text(json.dumps(suite))
+
+    def arguments(self, *flags):
+        """A quick run of the suite. A later flag overrides an earlier one."""
+        page = [] if {"--serve", "--manifest"} & set(flags) else ["--url", self.site.url]
+        quick = ["--sessions", "1", "--settle", "0.3", "--out", "run"]
+        return ["run", "suite.json", *page, *self.judge.flags, *quick, *map(str, flags)]
+
+    def start(self, *arguments, prefix=(), **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [*prefix, *SWEEPER, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.path, env=self.env, **(pipes | options))
+
+    def finish(self, process, expect=0):
+        process.out, process.err = process.communicate(timeout=240)
+        assert "Traceback" not in (process.err or ""), process.err
+        assert expect in (None, process.returncode), f"{process.out}\n{process.err}"
+        return process
+
+    def sweeper(self, *arguments, expect=0, **options):
+        return self.finish(self.start(*arguments, **options), expect)
+
+    def run(self, *flags, expect=0):
+        return self.sweeper(*self.arguments(*flags), expect=expect)
+
+    def resume(self, *flags, expect=0):
+        return self.sweeper("run", "--resume", "--out", "run", *flags, expect=expect)
+
+    def trials(self):
+        return lines_of(self.out / "trials.jsonl")
+
+    def by_id(self):
+        return {trial["utterance_id"]: trial for trial in self.trials()}
+
+    def failures(self):
+        return lines_of(self.out / "failures.jsonl")
+
+    def report(self):
+        return json.loads((self.out / "report.json").read_text())
+
+    def assert_each_key_once(self, planned):
+        keys = [(t["arm"], t["session"], t["repeat"], t["utterance_id"]) for t in self.trials()]
+        assert len(keys) == len(set(keys)) == planned
+
+    def processes(self):
+        """What this project's commands started, known by the temporary directory it was given."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                # Chromium's children overwrite their environment, and keep their working folder.
+                ours = process.environ().get("TMPDIR", "").startswith(str(self.tmp))
+                ours = ours or (process.pid != os.getpid() and process.cwd() == str(self.path))
+                if ours and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+    def find(self, role):
+        """The live processes that play `role`: worker, driver, browser or renderer."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                line, name = " ".join(process.cmdline()), process.name()
+                roles = {
+                    "worker": "sweeper.worker" in line,
+                    "driver": "run-driver" in line,
+                    "renderer": "--type=renderer" in line,
+                    "browser": "--remote-debugging-pipe" in line
+                    and "--type=" not in line
+                    and name != "sh"
+                    and not line.startswith("/bin/sh"),
+                }
+                if roles[role]:
+                    found.append(process)
+        return found
+
+    def assert_nothing_left(self, seconds=5):
+        with suppress(AssertionError):
+            wait_for(lambda: not self.processes(), seconds)
+        assert self.processes() == []
+        assert list(self.tmp.iterdir()) == []
+
+    def _kill_leftovers(self):
+        for process in self.processes():
+            with suppress(psutil.Error):
+                process.kill()
