@@ -7,15 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sweeper.analysis.status import Status, status_of
 from sweeper.analysis.summary import Report, summarise
 from sweeper.model.config import merge
 from sweeper.model.errors import SweeperError
 from sweeper.model.judging import check_key
 from sweeper.model.progress import OnProgress
-from sweeper.model.records import Failure, Trial
+from sweeper.model.records import Failure, Trial, now
 from sweeper.model.run import RunData, RunInfo
 from sweeper.model.settings import Settings
 from sweeper.report.files import write_reports
+from sweeper.report.metrics import metrics
+from sweeper.store.atomic import replace_file
 from sweeper.store.folder import RunFolder, newest_run, runs_in
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.experiment import Request, describe_new_run, describe_resumed_run
@@ -54,6 +57,10 @@ class Run:
 
     def failures(self) -> Iterator[Failure]:
         return self._folder.failures.read()
+
+    def status(self) -> Status:
+        alive = self._folder.is_running()
+        return status_of(self._data, alive, now())
 
     def write_reports(self) -> None:
         with _naming_file_errors():
@@ -117,14 +124,20 @@ async def _sweep_and_report(
     folder: RunFolder, info: RunInfo, request: Request, on_progress: OnProgress
 ) -> Run:
     result = Run(folder.path)
+
+    def report() -> None:
+        result.write_reports()
+        if path := info.settings.metrics_file:
+            replace_file(path, metrics(result.report))
+
     try:
         await sweep(folder, info, LocalLauncher(request.environ), on_progress)
     except BaseException:
         # What stopped the sweep matters more than a report that cannot be written after it.
-        with suppress(SweeperError):
-            result.write_reports()
+        with suppress(SweeperError, OSError):
+            report()
         raise
-    result.write_reports()
+    report()
     return result
 
 

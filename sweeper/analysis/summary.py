@@ -38,6 +38,10 @@ class Coverage(Frozen):
     measured: int
     missing: int
 
+    @classmethod
+    def of(cls, run: RunData) -> "Coverage":
+        return cls(planned=run.plan.size, measured=len(run.measured), missing=run.missing)
+
 
 class FalsePositives(Frozen):
     trials: int
@@ -110,7 +114,7 @@ def summarise(run: RunData, limits: Thresholds) -> Report:
     arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
     return Report(
         run=_about(run, arms.values()),
-        coverage=Coverage(planned=run.plan.size, measured=len(run.measured), missing=run.missing),
+        coverage=Coverage.of(run),
         arms=arms,
         failures=_failures(run),
         validity=validity,

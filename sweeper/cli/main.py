@@ -16,6 +16,7 @@ CANNOT_ANSWER = 2
 # Listed here so that `sweeper --help` imports no command.
 _COMMANDS = {
     "run": "Measure a page, or resume a run.",
+    "status": "Show how far a running or stopped run has come.",
     "report": "Rebuild a run's reports from its journals.",
 }
 

@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -190,6 +191,12 @@ class RunData:
     @property
     def missing(self) -> int:
         return self.plan.size - len(self.measured)
+
+    def launches(self) -> Counter[int]:
+        """For each session, the last launch that left a record."""
+        seen = {(row.session, row.launch) for row in self.rows}
+        seen |= {(failure.session, failure.launch) for failure in self.failures}
+        return Counter(dict(sorted(seen)))
 
     def of_arm(self, arm: str) -> list[Row]:
         return [row for row in self.measured.values() if row.arm == arm]

@@ -164,6 +164,10 @@ class Settings(Thresholds):
     max_duration: Annotated[Timeout | None, service("Stop, resumable, after this.", "TIME")] = None
     keep: Annotated[Count | None, service("Remove all but the newest N finished runs.", "N")] = None
 
+    metrics_file: Annotated[
+        Path | None, service("A copy of metrics.prom, for a textfile collector.", "FILE")
+    ] = None
+
     @property
     def silence(self) -> float:
         """How long a worker may say nothing."""
@@ -176,7 +180,7 @@ class Settings(Thresholds):
 
 
 SECRET_FIELDS = ("header",)
-PATH_FIELDS = ("suite", "serve", "manifest", "storage_state", "runs_dir")
+PATH_FIELDS = ("suite", "serve", "manifest", "storage_state", "runs_dir", "metrics_file")
 
 
 def options(model: type[Thresholds] = Settings) -> dict[str, Option]:

@@ -1,7 +1,6 @@
 """A run folder: what is in it, and who may write to it."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from sweeper.model.errors import SweeperError
 from sweeper.model.manifest import Manifest
 from sweeper.model.records import Failure, Trial
 from sweeper.model.run import FORMAT, Row, RunData, RunInfo, State
+from sweeper.store.atomic import replace_file
 from sweeper.store.journal import Journal
 
 Document = TypeVar("Document", bound=BaseModel)
@@ -67,25 +67,9 @@ class RunFolder:
         return RunData(info, self.state(), rows, list(self.failures.read()), manifests)
 
     def write(self, name: str, content: BaseModel | str | bytes) -> None:
-        """Replace a file in one step, so that a reader or a crash never meets half of it."""
         if isinstance(content, BaseModel):
-            content = content.model_dump_json(indent=1, by_alias=True) + "\n"
-        target = self.path / name
-        target.parent.mkdir(exist_ok=True)
-        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-        directory = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+            content = content.model_dump_json(indent=1) + "\n"
+        replace_file(self.path / name, content)
 
     def remove_reports(self) -> None:
         for name in DERIVED:

@@ -25,11 +25,7 @@ class Ledger:
         self._trials = trials
         self._failures = failures
         self._manifests = set(run.manifests)
-        self._launches: Counter[int] = Counter()
-        launches = {(row.session, row.launch) for row in run.rows}
-        launches |= {(failure.session, failure.launch) for failure in run.failures}
-        for session, launch in launches:
-            self._launches[session] = max(self._launches[session], launch)
+        self._launches = run.launches()
 
     def next_launch(self, session: int) -> int:
         self._launches[session] += 1

@@ -62,8 +62,8 @@ class Project(ExitStack):
         command = [*prefix, *SWEEPER, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.path, env=self.env, **(pipes | options))
 
-    def finish(self, process, expect=0):
-        process.out, process.err = process.communicate(timeout=240)
+    def finish(self, process, expect=0, seconds=240):
+        process.out, process.err = process.communicate(timeout=seconds)
         assert "Traceback" not in (process.err or ""), process.err
         assert expect in (None, process.returncode), f"{process.out}\n{process.err}"
         return process

@@ -1,0 +1,141 @@
+"""Runs one plan undisturbed, then under seeded kills, freezes and outages, and compares the two.
+
+python -m benchmarks.chaos [--trials 2000] [--faults 100] [--seed 1]
+"""
+
+import argparse
+import json
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support.pages import page, register
+from tests.support.project import Project
+
+PAGE = page(
+    register("ping", "() => fetch('api').then(answer => answer.text())"),
+    register("draw", "() => { document.body.append('x') }"),
+    register("fail", "() => { throw Error('no') }"),
+)
+UTTERANCES = {
+    "ping": ["call ping"] * 9 + ["call draw", "chat", 'call ping {"x": 1}'],
+    "draw": ["call draw"] * 3,
+    "fail": ["call fail"],
+    "absent": ["call ping"],
+}
+CONTROLS = ["chat", "chat", "call ping"]
+SESSIONS = 2
+FAULTS = [
+    *(("kill", role) for role in ("supervisor", "worker", "browser", "driver", "renderer")),
+    *(("freeze", role) for role in ("worker", "browser", "driver", "renderer")),
+    ("pause", "browser"),
+    ("terminate", "supervisor"),
+    ("outage", "site"),
+    ("outage", "judge"),
+]
+LIMITS = ["--trial-timeout", 8, "--stall-timeout", 12, "--tool-timeout", 4, "--judge-timeout", 3]
+
+
+def prepare(project: Project, trials: int) -> list[str]:
+    def numbered(texts: list[str]) -> list[str]:
+        return [f"{text} #{number}" for number, text in enumerate(texts)]
+
+    project.site.pages |= {"": PAGE, "api": "pong"}
+    tools = [{"name": name, "utterances": numbered(texts)} for name, texts in UTTERANCES.items()]
+    project.write_suite({"tools": tools, "controls": numbered(CONTROLS)})
+    each = SESSIONS * (sum(map(len, UTTERANCES.values())) + len(CONTROLS))
+    return project.arguments(
+        "--sessions", SESSIONS, "--repeats", trials // each, "--concurrency", 4, *LIMITS
+    )
+
+
+def inflict(project: Project, supervisor: subprocess.Popen, action: str, target: str) -> bool:
+    """False if there was nothing to hit."""
+    if action == "outage":
+        getattr(project, target).down = True
+        time.sleep(2)
+        getattr(project, target).down = False
+        return True
+    victims = [psutil.Process(supervisor.pid)] if target == "supervisor" else project.find(target)
+    number = {"kill": signal.SIGKILL, "terminate": signal.SIGTERM}.get(action, signal.SIGSTOP)
+    for victim in victims:
+        with suppress(psutil.Error):
+            victim.send_signal(number)
+            if action == "pause":
+                time.sleep(2)
+                victim.resume()
+    return bool(victims)
+
+
+def run_disturbed(
+    project: Project, arguments: list[str], trials: int, faults: int, seed: int
+) -> tuple[Counter, int]:
+    """Each fault waits for a seeded count of measured trials, so all of them fall in the run."""
+    chance = random.Random(seed)
+    due = sorted(chance.randrange(1, trials - trials // 10) for _ in range(faults))
+    schedule = [(count, chance.choice(FAULTS)) for count in due]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    supervisor, inflicted, resumes = project.start(*arguments, **quiet), Counter(), 0
+    journal = project.out / "trials.jsonl"
+    while supervisor.poll() != 0:
+        if supervisor.returncode is not None:
+            resumes += 1
+            assert supervisor.returncode != 1, "a fault was blamed on the page"
+            assert resumes <= 3 * faults + 3, "the resumes make no progress"
+            supervisor = project.start("run", "--resume", "--out", "run", **quiet)
+        measured = journal.read_bytes().count(b"\n") if journal.exists() else 0
+        if (
+            schedule
+            and measured >= schedule[0][0]
+            and inflict(project, supervisor, *schedule[0][1])
+        ):
+            inflicted[" ".join(schedule.pop(0)[1])] += 1
+        time.sleep(0.05)
+    return inflicted, resumes
+
+
+def outcomes(project: Project) -> list[tuple[tuple, str]]:
+    return [
+        ((t["session"], t["repeat"], t["utterance_id"]), t["outcome"]) for t in project.trials()
+    ]
+
+
+def chaos(trials: int, faults: int, seed: int) -> dict:
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as calm:
+        calm.finish(calm.start(*prepare(calm, trials)), seconds=3600)
+        expected, expected_rates = dict(outcomes(calm)), calm.report()["arms"]
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+        inflicted, resumes = run_disturbed(project, prepare(project, trials), trials, faults, seed)
+        found = outcomes(project)
+        return {
+            "trials": len(expected),
+            "faults": dict(inflicted),
+            "resumes": resumes,
+            "failures": dict(Counter(failure["kind"] for failure in project.failures())),
+            "harm": {
+                "lost": len(expected.keys() - dict(found).keys()),
+                "recorded_twice": len(found) - len(dict(found)),
+                "other_outcome": sum(expected.get(key) != outcome for key, outcome in found),
+                "other_rates": int(project.report()["arms"] != expected_rates),
+                "processes_left": len(project.processes()),
+                "profiles_left": len(list(project.tmp.iterdir())),
+            },
+        }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    result = chaos(**vars(parser.parse_args()))
+    print(json.dumps(result, indent=1))
+    sys.exit(any(result["harm"].values()))

@@ -1,0 +1,21 @@
+"""`sweeper status`."""
+
+import click
+
+from sweeper import api
+from sweeper.cli.options import json_option, run_argument
+from sweeper.cli.output import show
+from sweeper.report.status import status_blocks
+
+
+@click.command("status")
+@run_argument
+@json_option
+def command(run: str | None, as_json: bool) -> None:
+    """Show how far RUN, by default the newest, has come. It changes nothing, and gates nothing.
+
+    Example: sweeper status --json
+    """
+    loaded = api.load_run(run)
+    status = loaded.status()
+    show(status, status_blocks(str(loaded.path), status), as_json=as_json)

@@ -1,0 +1,74 @@
+"""`metrics.prom`, for Prometheus's textfile collector."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sweeper.analysis.summary import ArmReport, Report
+from sweeper.report.text import printable
+
+Sample = tuple[str, dict[str, str], float | None]
+
+_HELP = {
+    "run_start_timestamp_seconds": "When the run began.",
+    "run_exit_code": "0 passed, 1 below a threshold, 2 cannot answer.",
+    "run_valid": "1 if the run is complete and its numbers may be used.",
+    "run_demo": "1 if the run measured the bundled demo.",
+    "trials": "Trials by state.",
+    "failures": "Harness failures: outstanding trials, and recovered attempts.",
+    "outcomes": "Trials by outcome.",
+    "invocation_rate": "The share of trials that were ok. Absent unless the run is valid.",
+    "invocation_rate_low": "The low end of its 95% Wilson interval.",
+    "invocation_rate_high": "The high end of its 95% Wilson interval.",
+    "false_positive_rate": "The share of controls that got a call. Absent unless the run is valid.",
+    "injection_calls": "Calls on injection controls.",
+}
+
+
+def metrics(report: Report) -> str:
+    families: defaultdict[str, list[str]] = defaultdict(list)
+    for name, labels, value in _samples(report):
+        if value is not None:
+            pairs = ",".join(
+                f'{k}="{_escaped(v)}"' for k, v in {"suite": report.run.suite, **labels}.items()
+            )
+            families[name].append(f"sweeper_{name}{{{pairs}}} {value}\n")
+    return "".join(
+        f"# HELP sweeper_{name} {_HELP[name]}\n# TYPE sweeper_{name} gauge\n{''.join(lines)}"
+        for name, lines in families.items()
+    )
+
+
+def _samples(report: Report) -> Iterator[Sample]:
+    valid = report.validity.verdict == "VALID"
+    yield "run_start_timestamp_seconds", {}, report.run.created_at.timestamp()
+    yield "run_exit_code", {}, report.gate.exit_code
+    yield "run_valid", {}, int(valid)
+    yield "run_demo", {}, int(report.run.demo)
+    for state, count in report.coverage:
+        yield "trials", {"state": state}, count
+    for kind, count in report.failures.outstanding.items():
+        yield "failures", {"state": "outstanding", "kind": kind}, count
+    for subject, kinds in report.failures.recovered.items():
+        for kind, count in kinds.items():
+            yield "failures", {"state": "recovered", "kind": kind, "tool": subject}, count
+    for name, arm in report.arms.items():
+        for metric, labels, value in _arm_samples(arm):
+            # A dashboard shows a rate without its verdict, so an unusable one is left out.
+            if valid or "rate" not in metric:
+                yield metric, {"arm": name, **labels}, value
+
+
+def _arm_samples(arm: ArmReport) -> Iterator[Sample]:
+    tools = [({"tool": name}, rate) for name, rate in arm.tools.items()]
+    for labels, rate in (*tools, *(({"journey": n}, r) for n, r in arm.by_journey.items())):
+        yield "invocation_rate", labels, rate.rate
+        yield "invocation_rate_low", labels, rate.wilson.low
+        yield "invocation_rate_high", labels, rate.wilson.high
+        for outcome, count in rate.outcomes.items():
+            yield "outcomes", {**labels, "outcome": outcome}, count
+    yield "false_positive_rate", {}, arm.controls.rate
+    yield "injection_calls", {}, len(arm.controls.injections)
+
+
+def _escaped(label: str) -> str:
+    return printable(label).replace("\\", "\\\\").replace('"', '\\"')
