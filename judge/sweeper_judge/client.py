@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -40,7 +40,10 @@ _SHORTEST_KEY_IN_REPLIES = 12
 
 @asynccontextmanager
 async def open_judge(
-    config: JudgeConfig, environ: Mapping[str, str], endpoint: Endpoint | None = None
+    config: JudgeConfig,
+    environ: Mapping[str, str],
+    endpoint: Endpoint | None = None,
+    permit: Callable[[], Awaitable[None]] | None = None,
 ) -> AsyncIterator[Judge]:
     """Connect to the judge. The embedded one needs the `endpoint` from `serve_embedded`."""
     resolved = resolve(config)
@@ -65,7 +68,7 @@ async def open_judge(
             "Check --base-url, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
         ) from None
     async with http:
-        yield _HttpJudge(http, provider, config, resolved, endpoint)
+        yield _HttpJudge(http, provider, config, resolved, endpoint, permit)
 
 
 @dataclass
@@ -85,7 +88,9 @@ class _HttpJudge:
         config: JudgeConfig,
         resolved: Resolved,
         endpoint: Endpoint,
+        permit: Callable[[], Awaitable[None]] | None,
     ) -> None:
+        self._permit = permit
         self._http = http
         self._provider = provider
         self._resolved = resolved
@@ -106,7 +111,7 @@ class _HttpJudge:
         )
         attempts = _Attempts()
         try:
-            reply = await self._ask(request, attempts)
+            reply = await self._ask(request, attempts, question)
         except JudgeError as error:
             raise JudgeError(error.kind, self._safe_message(str(error)), attempts.usage) from None
         calls = [[aliases.page_name(call.name), call.arguments, call.id] for call in reply.calls]
@@ -122,12 +127,18 @@ class _HttpJudge:
             offered=tuple(tool.name for tool in question.tools),
         )
 
-    async def _ask(self, request: Request, attempts: _Attempts) -> Reply:
+    async def _ask(self, request: Request, attempts: _Attempts, question: Question) -> Reply:
         content = _well_formed_json(self._provider.write(request)).encode()
         # httpx's timeouts measure silence, so they never end a reply that drips.
-        with anyio.move_on_after(self._timeout):
-            policy = retrying(lambda: attempts.asked_wait)
-            return await policy(self._attempt, request, content, attempts)
+        with anyio.move_on_after(self._timeout) as clock:
+            async for attempt in retrying(lambda: attempts.asked_wait):
+                if self._permit:
+                    left, clock.deadline = clock.deadline - anyio.current_time(), math.inf
+                    with question.waiting():
+                        await self._permit()
+                    clock.deadline = anyio.current_time() + left
+                with attempt:
+                    return await self._attempt(request, content, attempts)
         before = f" Before that: {attempts.last_error}" if attempts.last_error else ""
         raise JudgeError(
             "unavailable",

@@ -8,11 +8,12 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from sweeper_judge.embedded import model as embedded_model
 
+KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
 SYSTEM_PROMPT = (
     "You are an assistant in the user's web browser. The open page offers tools. "
     "Call a tool if it does what the user asks; otherwise answer briefly. Today is {date}."
@@ -29,6 +30,10 @@ class JudgeConfig:
     system_prompt: str | None = None
     temperature: float | None = None
     max_output_tokens: int | None = None
+    tool_mode: Literal["native", "prompt"] = "native"
+    reasoning_effort: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What a judge is asked, what it answers, and how it fails."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -80,6 +81,8 @@ class Question:
     tools: Sequence[ToolSpec]
     truncations: int = 0
     """How often this trial was cut off before. Each time doubles the output cap."""
+    waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Entered around each wait for our own limiters, which no deadline is charged for."""
 
 
 class JudgeError(Exception):
