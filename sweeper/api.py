@@ -1,37 +1,34 @@
 """The Python API. The command line is built on it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sweeper.analysis.spending import Estimate, estimate
 from sweeper.analysis.status import Status, status_of
 from sweeper.analysis.summary import Report, summarise
-from sweeper.model.config import merge
 from sweeper.model.errors import SweeperError
-from sweeper.model.judging import check_key
+from sweeper.model.keys import check_key, environment_for
 from sweeper.model.progress import OnProgress
 from sweeper.model.records import Failure, Trial, now
-from sweeper.model.run import RunData, RunInfo
-from sweeper.model.settings import Settings
+from sweeper.model.run import RunData, RunInfo, State
 from sweeper.report.files import write_reports
 from sweeper.report.metrics import metrics
 from sweeper.store.atomic import replace_file
-from sweeper.store.folder import RunFolder, newest_run, runs_in
-from sweeper.supervisor.checks import check_request
-from sweeper.supervisor.experiment import Request, describe_new_run, describe_resumed_run
+from sweeper.store.folder import RunFolder
+from sweeper.supervisor.experiment import Request, StrPath
+from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.local import LocalLauncher
 from sweeper.supervisor.schedule import (
+    choose_run,
     new_folder,
+    newest,
     refuse_to_overwrite,
     remove_old_runs,
-    unfinished_run,
 )
 from sweeper.supervisor.sweep import sweep
-
-StrPath = str | os.PathLike[str]
 
 
 class Run:
@@ -70,7 +67,7 @@ class Run:
 def load_run(path: StrPath | None = None) -> Run:
     """Open a run folder; by default the newest."""
     with _naming_file_errors():
-        folder = RunFolder(Path(path)) if path else _newest(Request({}, os.environ))
+        folder = RunFolder(Path(path)) if path else newest(Request.of())
         folder.info()
     return Run(folder.path)
 
@@ -90,38 +87,43 @@ async def run(
     Raises SweeperError if the run cannot start. One that starts and cannot finish is returned,
     with `report.gate.exit_code` 2. Cancelling it leaves a run that can be resumed.
     """
-    if suite and Path(suite).suffix.lower() == ".toml":
-        suite, config = None, suite
-    flags = {**settings, "suite": suite and Path(suite)}
-    request = Request(flags, dict(os.environ), Path(config) if config else None)
-    target = RunFolder(Path(out)) if out else None
     with _naming_file_errors():
-        if resume and auto_resume:
-            raise SweeperError("Pass either --resume or --auto-resume.")
-        if resume:
-            folder = target or _newest(request)
-            info = describe_resumed_run(folder.info(), request)
-        else:
-            info = describe_new_run(request, scheduled=auto_resume)
-        check_request(info)
-        if not resume:
-            check_key(info.settings, request.environ)
-            unfinished = _auto_resumed(info, target) if auto_resume else None
-            folder = unfinished or target or new_folder(info)
-            if unfinished:
-                kept = unfinished.info().model_dump(include={"id", "created_at", "date"})
-                info, resume = info.model_copy(update=kept), True
+        request = Request.of(suite, config, settings)
+        info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        environ = environment_for(info.settings, request.environ)
+        if continued is None:
+            check_key(info.settings, environ)
+        folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
         with folder.locked():
-            if not resume:
+            if continued is None:
                 refuse_to_overwrite(folder)
-            result = await _sweep_and_report(folder, info, request, on_progress)
+            result = await _sweep_and_report(folder, info, LocalLauncher(environ), on_progress)
         if info.settings.keep:
             remove_old_runs(info.settings.runs_dir, info.settings.keep, folder)
     return result
 
 
+def dry_run(
+    suite: StrPath | None = None,
+    *,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    auto_resume: bool = False,
+    **settings: Any,
+) -> Estimate:
+    """What `run` would measure with the same arguments. Nothing is sent, started or written."""
+    with _naming_file_errors():
+        request = Request.of(suite, config, settings)
+        info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        data = continued.load(info) if continued else RunData(info, State(), [], [], {})
+    return estimate(
+        data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
+    )
+
+
 async def _sweep_and_report(
-    folder: RunFolder, info: RunInfo, request: Request, on_progress: OnProgress
+    folder: RunFolder, info: RunInfo, launcher: SessionLauncher, on_progress: OnProgress
 ) -> Run:
     result = Run(folder.path)
 
@@ -131,7 +133,7 @@ async def _sweep_and_report(
             replace_file(path, metrics(result.report))
 
     try:
-        await sweep(folder, info, LocalLauncher(request.environ), on_progress)
+        await sweep(folder, info, launcher, on_progress)
     except BaseException:
         # What stopped the sweep matters more than a report that cannot be written after it.
         with suppress(SweeperError, OSError):
@@ -139,17 +141,6 @@ async def _sweep_and_report(
         raise
     report()
     return result
-
-
-def _auto_resumed(info: RunInfo, target: RunFolder | None) -> RunFolder | None:
-    if target is None:
-        return unfinished_run(info, runs_in(info.settings.runs_dir))
-    return unfinished_run(info, [target] if target.exists else [])
-
-
-def _newest(request: Request) -> RunFolder:
-    layers = request.with_default_config().layers()
-    return newest_run(merge(Settings, *(layer.only("runs_dir") for layer in layers)).runs_dir)
 
 
 @contextmanager

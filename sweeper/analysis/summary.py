@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from sweeper.analysis.gate import Gate, gate_run
+from sweeper.analysis.spending import Spending, spending_of
 from sweeper.analysis.statistics import Interval, Rate, Spread, rate_of
 from sweeper.analysis.validity import Validity, validate
 from sweeper.model.base import Frozen
@@ -105,6 +106,7 @@ class Report(Frozen):
     coverage: Coverage
     arms: dict[str, ArmReport]
     failures: Failures
+    spending: Spending
     validity: Validity
     gate: Gate
 
@@ -117,6 +119,7 @@ def summarise(run: RunData, limits: Thresholds) -> Report:
         coverage=Coverage.of(run),
         arms=arms,
         failures=_failures(run),
+        spending=spending_of(run),
         validity=validity,
         gate=gate_run(run, limits, validity),
     )

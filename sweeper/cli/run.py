@@ -15,6 +15,7 @@ from sweeper.cli.progress import ProgressDisplay
 from sweeper.model.errors import SweeperError
 from sweeper.model.settings import options
 from sweeper.report.rates import report_blocks
+from sweeper.report.spending import estimate_blocks
 
 
 @click.command("run", cls=GroupedCommand)
@@ -40,6 +41,7 @@ from sweeper.report.rates import report_blocks
     envvar="SWEEPER_CONFIG",
     help="Default: ./sweeper.toml.",
 )
+@click.option("--dry-run", is_flag=True, help="Print the plan and an estimate, and send nothing.")
 @json_option
 @click.option(
     "--log-format",
@@ -49,7 +51,7 @@ from sweeper.report.rates import report_blocks
     help="How stderr is written.",
 )
 @setting_options(options())
-def command(as_json: bool, log_format: str, **arguments: Any) -> int:
+def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> int:
     """Measure a page with SUITE, or with ./sweeper.toml, or else measure the bundled demo.
 
     Each setting is also a key of sweeper.toml and a SWEEPER_* variable.
@@ -59,6 +61,10 @@ def command(as_json: bool, log_format: str, **arguments: Any) -> int:
       sweeper run suite.yaml --url http://localhost:3000 --sessions 5 --repeats 4
       sweeper run --resume
     """
+    if dry_run:
+        estimate = api.dry_run(**given(arguments))
+        show(estimate, estimate_blocks(estimate), as_json=as_json)
+        return 0
     live = sys.stderr.isatty() and log_format == "plain"
     start_logging(as_json=log_format == "json", live=live)
     return anyio.run(_run, given(arguments), as_json, live)

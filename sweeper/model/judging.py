@@ -1,11 +1,12 @@
 """The judge that a run's settings describe."""
 
 import datetime
-from collections.abc import Mapping
+import re
+from contextlib import suppress
 
 from sweeper.model.errors import SweeperError
 from sweeper.model.settings import Settings
-from sweeper_judge.config import JudgeConfig, Resolved, find_key, resolve
+from sweeper_judge.config import JudgeConfig, Resolved, resolve
 
 
 def judge_config(settings: Settings, date: datetime.date | None = None) -> JudgeConfig:
@@ -17,6 +18,10 @@ def judge_config(settings: Settings, date: datetime.date | None = None) -> Judge
         system_prompt=settings.system_prompt,
         temperature=settings.temperature,
         max_output_tokens=settings.max_output_tokens,
+        tool_mode=settings.tool_mode,
+        reasoning_effort=settings.reasoning_effort,
+        headers=settings.judge_header,
+        body=settings.judge_body,
     )
 
 
@@ -31,8 +36,15 @@ def is_smoke_level(settings: Settings) -> bool:
     return settings.judge.strip().lower() == "embedded"
 
 
-def check_key(settings: Settings, environ: Mapping[str, str]) -> None:
-    try:
-        find_key(resolve_judge(settings), environ)
-    except ValueError as error:
-        raise SweeperError(str(error)) from None
+def is_same_model(author: str | None, judge: str) -> bool:
+    """Whatever the spelling, and with or without a `provider:` or `vendor/` in front."""
+
+    def spellings(name: str) -> set[str]:
+        forms = (name, name.rpartition("/")[2])
+        return {re.sub(r"[\W_]", "", form.casefold()) for form in forms}
+
+    if not author:
+        return False
+    with suppress(ValueError):
+        author = resolve(JudgeConfig(author)).model
+    return bool(spellings(author) & spellings(judge))

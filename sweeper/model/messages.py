@@ -47,6 +47,17 @@ class Probe(Frozen):
     ask_judge: bool = True
 
 
+class Permit(Frozen):
+    """The answer to the oldest PermitWanted: send that request after this many seconds."""
+
+    type: Literal["permit"] = "permit"
+    delay: float
+
+
+class PermitWanted(Frozen):
+    type: Literal["permit_wanted"] = "permit_wanted"
+
+
 class Ready(Frozen):
     type: Literal["ready"] = "ready"
     browser: str | None
@@ -96,8 +107,8 @@ class Lost(Frozen):
     """How far each trial in flight had come."""
 
 
-Order = Start | Assign | Probe
-Event = Ready | Measured | Failed | Probed | Lost
+Order = Start | Assign | Probe | Permit
+Event = Ready | PermitWanted | Measured | Failed | Probed | Lost
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="type")])
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

@@ -58,6 +58,10 @@ class Usage(Frozen):
     cached: int = 0
     output: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.input + self.cached + self.output
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             input=self.input + other.input,

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest
 from sweeper.model.plan import Plan
-from sweeper.model.records import Denial, Failure, Key, Outcome, Trial
+from sweeper.model.records import Denial, Failure, Key, Outcome, Trial, Usage
 from sweeper.model.settings import Settings
 from sweeper.model.suite import Kind, Suite
 
@@ -45,6 +45,8 @@ class Invocation(Frozen):
     ended_at: datetime.datetime | None = None
     stopped: str | None = None
     """Why it ended before the plan did."""
+    usage: Usage | None = None
+    """What its preflight and probes spent."""
 
 
 class State(Frozen):

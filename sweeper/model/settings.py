@@ -9,7 +9,18 @@ from pydantic import ConfigDict, Field
 
 from sweeper.model.arm import MAIN, Arm
 from sweeper.model.base import Frozen
-from sweeper.model.values import Count, Floors, Headers, Lowered, Names, Seconds, Share, Timeout
+from sweeper.model.values import (
+    Amount,
+    Count,
+    Floors,
+    Headers,
+    JsonObject,
+    Lowered,
+    Names,
+    Seconds,
+    Share,
+    Timeout,
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +39,7 @@ def _group(name: str) -> Any:
 
 
 common, page, judging, gating = map(_group, ("Common", "Page", "Judge", "Gate"))
-safety, pace, service = map(_group, ("Safety", "Pace", "Unattended"))
+budget, safety, pace, service = map(_group, ("Budget", "Safety", "Pace", "Unattended"))
 
 
 class Thresholds(Frozen):
@@ -120,6 +131,15 @@ class Settings(Thresholds):
     ] = "none"
 
     base_url: Annotated[str | None, judging("The judge's endpoint.", "URL")] = None
+    env_file: Annotated[Path | None, judging("Read keys from this file.", "FILE")] = None
+    tool_mode: Annotated[
+        Literal["native", "prompt"],
+        Lowered,
+        judging("Use prompt for a model without tool calling.", "native|prompt"),
+    ] = "native"
+    reasoning_effort: Annotated[
+        str | None, Lowered, judging("Such as low. Default: the provider's.", "LEVEL")
+    ] = None
     temperature: Annotated[
         float | None, Field(ge=0, le=2), judging("Default: the provider's.", "T")
     ] = None
@@ -129,6 +149,20 @@ class Settings(Thresholds):
         datetime.date | None,
         judging("Today, as told to the judge. Default: the run's first day.", "YYYY-MM-DD"),
     ] = None
+    judge_header: Annotated[
+        Headers, judging("Sent with each request.", "'NAME: VALUE'", repeatable=True)
+    ] = {}
+    judge_body: Annotated[JsonObject, judging("Extra fields for each request.", "JSON")] = {}
+    allow_author_judge: Annotated[bool, judging("Allow the model that wrote the suite.")] = False
+
+    requests_per_minute: Annotated[
+        Amount | None, Field(gt=0), budget("A cap on the whole run's requests.", "N")
+    ] = None
+    price_input: Annotated[Amount | None, budget("For a million tokens.", "PRICE")] = None
+    price_cached: Annotated[Amount | None, budget("Default: the input price.", "PRICE")] = None
+    price_output: Annotated[Amount | None, budget("For a million tokens.", "PRICE")] = None
+    max_tokens_total: Annotated[Count | None, budget("Stop, resumable, at this many.", "N")] = None
+    max_cost: Annotated[Amount | None, budget("Stop, resumable, at this cost.", "COST")] = None
 
     allow_host: Annotated[
         Names,
@@ -179,8 +213,16 @@ class Settings(Thresholds):
         return self.model_copy(update=blanked)
 
 
-SECRET_FIELDS = ("header",)
-PATH_FIELDS = ("suite", "serve", "manifest", "storage_state", "runs_dir", "metrics_file")
+SECRET_FIELDS = ("header", "judge_header")
+PATH_FIELDS = (
+    "suite",
+    "serve",
+    "manifest",
+    "storage_state",
+    "runs_dir",
+    "metrics_file",
+    "env_file",
+)
 
 
 def options(model: type[Thresholds] = Settings) -> dict[str, Option]:

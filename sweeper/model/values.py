@@ -1,9 +1,10 @@
 """The kinds of value that settings take, read from text as people type it."""
 
+import json
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, JsonValue
 
 _UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -50,6 +51,10 @@ def _pairs(separator: str, example: str) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def _json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
 Timeout = Annotated[Seconds, Field(gt=0)]
 Share = Annotated[float, BeforeValidator(_share)]
@@ -57,4 +62,6 @@ Count = Annotated[int, Field(ge=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Headers = Annotated[dict[str, str], _pairs(":", "Name: value")]
 Floors = Annotated[dict[str, Share], _pairs("=", "tool=90%")]
+JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(_json)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

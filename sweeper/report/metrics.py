@@ -15,6 +15,8 @@ _HELP = {
     "run_demo": "1 if the run measured the bundled demo.",
     "trials": "Trials by state.",
     "failures": "Harness failures: outstanding trials, and recovered attempts.",
+    "tokens": "The judge's tokens, failed attempts included.",
+    "cost": "What they cost, at the prices given.",
     "outcomes": "Trials by outcome.",
     "invocation_rate": "The share of trials that were ok. Absent unless the run is valid.",
     "invocation_rate_low": "The low end of its 95% Wilson interval.",
@@ -46,6 +48,9 @@ def _samples(report: Report) -> Iterator[Sample]:
     yield "run_demo", {}, int(report.run.demo)
     for state, count in report.coverage:
         yield "trials", {"state": state}, count
+    for kind, count in report.spending.tokens:
+        yield "tokens", {"kind": kind}, count
+    yield "cost", {}, report.spending.cost
     for kind, count in report.failures.outstanding.items():
         yield "failures", {"state": "outstanding", "kind": kind}, count
     for subject, kinds in report.failures.recovered.items():

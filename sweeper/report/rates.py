@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from sweeper.analysis.statistics import Interval, Rate, percent
 from sweeper.analysis.summary import ArmReport, Controls, Report
 from sweeper.report.document import Block, Heading, Line, Table
+from sweeper.report.spending import spending_line
 from sweeper.report.verdicts import gate_blocks, validity_lines
 
 _COLUMNS = ("ok/n", "Rate", "Suite", "General", "σ sess", "σ rep", "Misses")
@@ -32,6 +33,7 @@ def report_blocks(report: Report) -> Iterator[Block]:
         yield from _arm_blocks(arm)
     yield Line(_LEGEND)
     yield from _failure_lines(report)
+    yield spending_line(report.spending)
     yield Heading("Verdict")
     yield from validity_lines(report.validity)
     yield from gate_blocks(report.gate, told=report.validity)

@@ -4,8 +4,11 @@ import re
 from urllib.parse import urlsplit
 
 from sweeper.analysis.gate import check_gateable
+from sweeper.analysis.spending import cost_of
 from sweeper.model.errors import SweeperError
+from sweeper.model.judging import is_same_model
 from sweeper.model.plan import Plan
+from sweeper.model.records import Usage
 from sweeper.model.run import RunInfo
 from sweeper.model.settings import Settings
 
@@ -13,8 +16,27 @@ from sweeper.model.settings import Settings
 def check_request(info: RunInfo) -> Plan:
     plan = Plan(info.suite, info.settings)
     _check_page(info.settings)
+    _check_author(info)
+    _check_prices(info.settings)
     check_gateable(plan, info.settings)
     return plan
+
+
+def _check_author(info: RunInfo) -> None:
+    if (
+        is_same_model(info.suite.author_model, info.judge["model"])
+        and not info.settings.allow_author_judge
+    ):
+        raise SweeperError(
+            f"The judge, {info.judge['model']}, also wrote the suite (authoring.modelId), and a model "
+            "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."
+        )
+
+
+def _check_prices(settings: Settings) -> None:
+    wanted = (settings.max_cost, settings.price_input, settings.price_cached, settings.price_output)
+    if any(value is not None for value in wanted) and cost_of(Usage(), settings) is None:
+        raise SweeperError("A cost needs both --price-input and --price-output. Give them.")
 
 
 def _check_page(settings: Settings) -> None:

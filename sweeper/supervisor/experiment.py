@@ -29,6 +29,8 @@ from sweeper.model.suite_file import load_suite
 from sweeper_browser.static import is_published
 from sweeper_fixtures import BAD_NAMES, BAD_URL, SITE, SUITES
 
+StrPath = str | os.PathLike[str]
+
 _BAD_ARM = Arm(url=BAD_URL, page_names=BAD_NAMES)
 _DEMO_ARMS = {
     "clean": {MAIN: Arm()},
@@ -45,6 +47,18 @@ class Request:
     flags: Mapping[str, Any]
     environ: Mapping[str, str]
     config: Path | None = None
+
+    @classmethod
+    def of(
+        cls,
+        suite: StrPath | None = None,
+        config: StrPath | None = None,
+        flags: Mapping[str, Any] | None = None,
+    ) -> "Request":
+        if suite and Path(suite).suffix.lower() == ".toml":
+            suite, config = None, suite
+        given = {**(flags or {}), "suite": Path(suite) if suite else None}
+        return cls(given, dict(os.environ), Path(config) if config else None)
 
     def layers(self) -> list[Layer]:
         given = [from_environment(self.environ), from_flags(self.flags)]

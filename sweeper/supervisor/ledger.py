@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import anyio
 
+from sweeper.analysis.spending import spending_of
 from sweeper.model.base import fingerprint
 from sweeper.model.manifest import Manifest
-from sweeper.model.messages import Fault, Measured
-from sweeper.model.records import Failure, Key, now
+from sweeper.model.messages import Fault, Measured, Probed
+from sweeper.model.records import Failure, Key, Usage, now
 from sweeper.model.run import RunData
 from sweeper.store.folder import RunFolder
 from sweeper.store.journal import Appender
@@ -21,6 +22,8 @@ class Ledger:
         self.done = set(run.measured)
         self.attempts = Counter(failure.key for failure in run.failures)
         self.truncations = Counter(f.key for f in run.failures if f.kind == "judge_truncated")
+        self.spent = spending_of(run).tokens
+        self.spent_on_probes = Usage()
         self._folder = folder
         self._trials = trials
         self._failures = failures
@@ -31,7 +34,11 @@ class Ledger:
         self._launches[session] += 1
         return self._launches[session]
 
-    def keep_manifests(self, manifests: Iterable[Manifest]) -> None:
+    def record_probe(self, probed: Probed) -> None:
+        self.spent += probed.usage
+        self.spent_on_probes += probed.usage
+
+    def _keep_manifests(self, manifests: Iterable[Manifest]) -> None:
         for manifest in manifests:
             if manifest.hash not in self._manifests:
                 self._folder.write(f"manifests/{manifest.hash}.json", manifest)
@@ -42,7 +49,7 @@ class Ledger:
         trial = measured.trial
         if trial.key in self.done:
             return
-        self.keep_manifests(measured.manifests)
+        self._keep_manifests(measured.manifests)
         if measured.screenshot:
             name = f"screenshots/{fingerprint(trial.key)}.jpg"
             self._folder.write(name, measured.screenshot)
@@ -50,9 +57,11 @@ class Ledger:
         with anyio.CancelScope(shield=True):
             await self._trials.append(trial)
             self.done.add(trial.key)
+        self.spent = sum((step.usage for step in trial.steps if step.usage), self.spent)
 
     async def record_failure(self, key: Key, launch: int, fault: Fault) -> None:
         self.attempts[key] += 1
+        self.spent += fault.usage or Usage()
         self.truncations[key] += fault.kind == "judge_truncated"
         fields = fault.model_dump(exclude={"fatal"})
         await self._failures.append(

@@ -5,15 +5,53 @@ import shutil
 from datetime import timedelta
 from pathlib import Path
 
+from sweeper.model.config import merge
 from sweeper.model.errors import SweeperError
 from sweeper.model.log import log
 from sweeper.model.records import now
 from sweeper.model.run import RunInfo
-from sweeper.store.folder import DERIVED, RunFolder, runs_in
-from sweeper.supervisor.experiment import first_difference
+from sweeper.model.settings import Settings
+from sweeper.store.folder import DERIVED, RunFolder, newest_run, runs_in
+from sweeper.supervisor.checks import check_request
+from sweeper.supervisor.experiment import (
+    Request,
+    StrPath,
+    describe_new_run,
+    describe_resumed_run,
+    first_difference,
+)
 
 _OLDEST_RESUMED = timedelta(days=1)
 _OWN_NAME = re.compile(r"\d{8}T\d{6}Z-.*")
+
+
+def choose_run(
+    request: Request, out: StrPath | None, *, resume: bool, auto_resume: bool
+) -> tuple[RunInfo, RunFolder | None]:
+    """The run that was asked for, checked, and the folder that it continues if it does."""
+    folder = RunFolder(Path(out)) if out else None
+    if resume:
+        folder = folder or newest(request)
+        info = describe_resumed_run(folder.info(), request)
+        check_request(info)
+        return info, folder
+    info = describe_new_run(request, scheduled=auto_resume)
+    check_request(info)
+    if auto_resume and (not folder or folder.exists):
+        candidates = [folder] if folder else runs_in(info.settings.runs_dir)
+        if unfinished := _unfinished_run(info, candidates):
+            kept = unfinished.info().model_dump(include={"id", "created_at", "date"})
+            return info.model_copy(update=kept), unfinished
+    return info, None
+
+
+def newest(request: Request) -> RunFolder:
+    return newest_run(runs_dir(request))
+
+
+def runs_dir(request: Request) -> Path:
+    layers = request.with_default_config().layers()
+    return merge(Settings, *(layer.only("runs_dir") for layer in layers)).runs_dir
 
 
 def new_folder(info: RunInfo) -> RunFolder:
@@ -39,7 +77,7 @@ def refuse_to_overwrite(folder: RunFolder) -> None:
         raise SweeperError(f"{folder.path} holds a {min(found)} of yours. Pass another --out.")
 
 
-def unfinished_run(wanted: RunInfo, candidates: list[RunFolder]) -> RunFolder | None:
+def _unfinished_run(wanted: RunInfo, candidates: list[RunFolder]) -> RunFolder | None:
     """The newest run of the same experiment, if continuing it is better than starting again."""
     for folder in reversed(candidates):
         try:

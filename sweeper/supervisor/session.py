@@ -5,7 +5,18 @@ from dataclasses import dataclass
 import anyio
 
 from sweeper.model.log import log
-from sweeper.model.messages import Assign, Event, Failed, Fault, Lost, Measured, Probe, Probed
+from sweeper.model.messages import (
+    Assign,
+    Event,
+    Failed,
+    Fault,
+    Lost,
+    Measured,
+    Permit,
+    PermitWanted,
+    Probe,
+    Probed,
+)
 from sweeper.model.records import Key
 from sweeper.store.session_log import SessionLog
 from sweeper.supervisor.backlog import Backlog
@@ -36,7 +47,7 @@ class Session:
 
     async def run(self) -> None:
         session_log = SessionLog(self.shared.folder.path / f"logs/session-{self.number}.log")
-        while self.backlog and not self.shared.stopped:
+        while self._has_work():
             self._launch = self.shared.ledger.next_launch(self.number)
             self._fruitless_launches += 1
             self._log.info("session started", launch=self._launch)
@@ -50,11 +61,17 @@ class Session:
                 self.shared.give_up_session(cause)
                 return
 
+    def _has_work(self) -> bool:
+        """Past the budget nothing starts, but what is in flight is paid for and is recorded."""
+        if self.shared.over_budget:
+            return bool(self.backlog.in_flight) and not self.shared.stopped
+        return bool(self.backlog or self._outage.held) and not self.shared.stopped
+
     async def _drive(self, worker: Worker) -> Lost | None:
         """Keep one worker busy until the backlog is empty, or until it is lost."""
         self._probe = None
         ready = False
-        while (self.backlog or self._outage.held) and not self.shared.stopped:
+        while self._has_work():
             match await self._exchange(worker, ready):
                 case Lost() as lost:
                     return lost
@@ -64,6 +81,8 @@ class Session:
                     await self._on_failed(key, fault)
                 case Probed() as probed:
                     await self._on_probed(probed, worker)
+                case PermitWanted():
+                    await worker.send(Permit(delay=self.shared.pacing.book()))
             ready = True
         return None
 
@@ -71,7 +90,7 @@ class Session:
         """Send whatever may start now, and return the worker's next word."""
         silence = self._settings.silence
         try:
-            with anyio.move_on_after(silence) as scope:
+            with anyio.move_on_after(silence + self.shared.pacing.backlog) as scope:
                 if ready:
                     await self._hand_out(worker)
                 if self._probe:
@@ -83,7 +102,7 @@ class Session:
         return Lost(fault=Fault(kind="session_stalled", stage="unknown", detail=detail))
 
     async def _hand_out(self, worker: Worker) -> None:
-        if self._probe:
+        if self._probe or self.shared.over_budget:
             return
         if not self.shared.preflight_passed.is_set():
             await self._send_probe(worker, Probe(pages=self.shared.pages))
@@ -121,6 +140,7 @@ class Session:
 
     async def _on_probed(self, probed: Probed, worker: Worker) -> None:
         assert self._probe
+        self.shared.ledger.record_probe(probed)
         probe, self._probe, fault = self._probe, None, probed.fault
         if fault is None:
             self.shared.preflight_passed.set()

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import anyio
 
+from sweeper.analysis.spending import exhausted_budget
 from sweeper.model.judging import resolve_judge
 from sweeper.model.messages import Start
 from sweeper.model.plan import Plan
@@ -13,6 +14,7 @@ from sweeper.model.run import RunInfo
 from sweeper.store.folder import RunFolder
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
+from sweeper.supervisor.pacing import Pacing
 
 _PREFLIGHT_PAGES_AN_ARM = 4
 
@@ -36,6 +38,14 @@ class Shared:
     @cached_property
     def slots(self) -> int:
         return self.info.settings.concurrency or resolve_judge(self.info.settings).concurrency
+
+    @cached_property
+    def pacing(self) -> Pacing:
+        return Pacing(self.info.settings.requests_per_minute)
+
+    @property
+    def over_budget(self) -> str | None:
+        return exhausted_budget(self.ledger.spent, self.info.settings)
 
     @cached_property
     def pages(self) -> tuple[tuple[str, str | None], ...]:

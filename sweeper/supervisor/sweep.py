@@ -46,12 +46,18 @@ async def sweep(
         shared.note_progress()
         stopped: str | None = "The run was interrupted."
         try:
-            if missing:
+            if missing and not shared.over_budget:
                 await _measure(shared)
-            stopped = shared.stopped or shared.abandoned
+            stopped = (
+                shared.stopped or shared.abandoned or (shared.over_budget if missing else None)
+            )
         finally:
             finished = len(ledger.done) == shared.plan.size
-            ended = {"ended_at": now(), "stopped": None if finished else stopped}
+            ended = {
+                "ended_at": now(),
+                "stopped": None if finished else stopped,
+                "usage": ledger.spent_on_probes,
+            }
             state = State(invocations=(*earlier, this.model_copy(update=ended)), finished=finished)
             # On a full disk the cause that matters is already on its way up.
             with suppress(OSError):

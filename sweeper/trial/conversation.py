@@ -62,7 +62,9 @@ class Conversation:
         """The judge's next reply, which opens a step."""
         self._stages.current = "judge"
         started = time.monotonic()
-        question = Question(tuple(self._turns), offer.specs(), self._truncations)
+        question = Question(
+            tuple(self._turns), offer.specs(), self._truncations, waiting=self._stages.paused
+        )
         try:
             reply = await self._bench.judge.choose(question)
         except JudgeError as error:

@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
-from sweeper.model.judging import check_key, judge_config
+from sweeper.model.judging import judge_config
+from sweeper.model.keys import check_key
 from sweeper.model.messages import Start
 from sweeper.model.settings import Settings
 from sweeper.trial.bench import Bench
@@ -22,7 +23,9 @@ _SHORTEST_SECRET = 8
 
 
 @asynccontextmanager
-async def equip(start: Start, scratch: Path) -> AsyncIterator[tuple[Bench, Chromium]]:
+async def equip(
+    start: Start, scratch: Path, permit: Callable[[], Awaitable[None]] | None
+) -> AsyncIterator[tuple[Bench, Chromium]]:
     settings = start.settings
     environ = dict(os.environ)
     check_key(settings, environ)
@@ -33,7 +36,7 @@ async def equip(start: Start, scratch: Path) -> AsyncIterator[tuple[Bench, Chrom
         served_at = stack.enter_context(serve_folder(settings.serve)) if settings.serve else ""
         endpoint = Endpoint(*start.embedded) if start.embedded else None
         judge = await stack.enter_async_context(
-            open_judge(judge_config(settings, start.date), environ, endpoint)
+            open_judge(judge_config(settings, start.date), environ, endpoint, permit)
         )
         browser = await stack.enter_async_context(
             launch(_browser_config(settings, served_at), scratch / "profile")

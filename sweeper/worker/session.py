@@ -2,6 +2,7 @@
 
 import asyncio
 import traceback
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import BinaryIO, NoReturn, TypeVar
 
@@ -15,6 +16,8 @@ from sweeper.model.messages import (
     Failed,
     Fault,
     Lost,
+    Permit,
+    PermitWanted,
     Probe,
     Probed,
     Ready,
@@ -37,8 +40,9 @@ async def serve_session(lifetime: Lifetime, events: BinaryIO) -> None:
     orders = lifetime.orders()
     start = Start.model_validate_json(await orders.get())
     session = _Session(lifetime, events)
+    permit = session.await_permit if start.settings.requests_per_minute else None
     try:
-        async with equip(start, lifetime.scratch) as (bench, browser):
+        async with equip(start, lifetime.scratch, permit) as (bench, browser):
             session.send(Ready(browser=bench.browser_version, processes=lifetime.processes()))
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(session.obey, orders, bench)
@@ -61,6 +65,7 @@ class _Session:
         self._events = events
         self._in_flight: dict[Key, Stages] = {}
         self._manifests_sent: set[str] = set()
+        self._awaiting_permit: deque[asyncio.Future[float]] = deque()
 
     def send(self, event: Event) -> None:
         try:
@@ -82,6 +87,14 @@ class _Session:
                         tasks.start_soon(self._measure, assign, bench)
                     case Probe() as probe:
                         tasks.start_soon(self._probe, probe, bench)
+                    case Permit(delay=delay):
+                        if not (waiter := self._awaiting_permit.popleft()).cancelled():
+                            waiter.set_result(delay)
+
+    async def await_permit(self) -> None:
+        self._awaiting_permit.append(waiter := asyncio.Future())
+        self.send(PermitWanted())
+        await anyio.sleep(await waiter)
 
     async def _measure(self, assign: Assign, bench: Bench) -> None:
         stages = self._in_flight[assign.key] = Stages()
