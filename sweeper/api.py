@@ -6,18 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sweeper.analysis.smoke import Smoke
 from sweeper.analysis.spending import Estimate, estimate
 from sweeper.analysis.status import Status, status_of
 from sweeper.analysis.summary import Report, summarise
+from sweeper.model.base import Frozen
 from sweeper.model.errors import SweeperError
 from sweeper.model.keys import check_key, environment_for
+from sweeper.model.manifest import Manifest
 from sweeper.model.progress import OnProgress
-from sweeper.model.records import Failure, Trial, now
+from sweeper.model.records import Failure, Trial, is_pass, now
 from sweeper.model.run import RunData, RunInfo, State
 from sweeper.report.files import write_reports
 from sweeper.report.metrics import metrics
 from sweeper.store.atomic import replace_file
 from sweeper.store.folder import RunFolder
+from sweeper.supervisor import tryout
 from sweeper.supervisor.experiment import Request, StrPath
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.local import LocalLauncher
@@ -120,6 +124,42 @@ def dry_run(
     return estimate(
         data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
     )
+
+
+class Tried(Frozen):
+    passed: bool
+    trial: Trial
+    manifests: dict[str, Manifest]
+
+
+async def trial(
+    said: str,
+    *,
+    suite: StrPath | None = None,
+    config: StrPath | None = None,
+    arm: str | None = None,
+    on_progress: OnProgress = lambda _: None,
+    **settings: Any,
+) -> Tried:
+    with _naming_file_errors():
+        measured = await tryout.try_one(Request.of(suite, config, settings), said, arm, on_progress)
+    tried = measured.trial
+    return Tried(
+        passed=tried.outcome == "ok" or is_pass(tried.kind, tried.outcome),
+        trial=tried,
+        manifests={manifest.hash: manifest for manifest in measured.manifests},
+    )
+
+
+async def smoke(
+    suite: StrPath | None = None,
+    *,
+    config: StrPath | None = None,
+    on_progress: OnProgress = lambda _: None,
+    **settings: Any,
+) -> Smoke:
+    with _naming_file_errors():
+        return await tryout.smoke(Request.of(suite, config, settings), on_progress)
 
 
 async def _sweep_and_report(

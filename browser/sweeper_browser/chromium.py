@@ -104,7 +104,7 @@ class Chromium:
 @asynccontextmanager
 async def launch(config: BrowserConfig, profile: Path) -> AsyncIterator[Chromium]:
     """Start Chromium on an empty profile, over a pipe, so that it dies with this process."""
-    executable = find_browser(config.executable)
+    executable = find_browser(config.executable, headed=config.headed)
     async with async_playwright() as playwright:
         context = await _start(playwright, executable, config, profile)
         assert context.browser
@@ -113,8 +113,13 @@ async def launch(config: BrowserConfig, profile: Path) -> AsyncIterator[Chromium
                 f"{executable} (version {context.browser.version}) has no WebMCP. "
                 "Install a current Chromium, or pass one with --browser PATH."
             )
-        if config.shared_profile and config.storage_state:
-            await context.set_storage_state(config.storage_state)
+        if config.storage_state:
+            try:
+                await context.set_storage_state(config.storage_state)
+            except Error as error:
+                raise BrowserUnusable(
+                    f"Chromium refuses --storage-state: {_first_line(error)}. Save it again."
+                ) from None
         yield Chromium(config, context, await context.browser.new_browser_cdp_session())
 
 
@@ -145,6 +150,8 @@ def _explain(error: Error) -> str:
     said = error.message.lower()
     if "sandboxing failed" in said or "no usable sandbox" in said or "namespace" in said:
         return "its sandbox cannot run here. Allow user namespaces, or pass --no-sandbox."
+    if "timezone" in said.partition("\n")[0] or "locale" in said.partition("\n")[0]:
+        return f"{_first_line(error)}. Check --timezone and --locale."
     if "xserver" in said or "x server" in said:
         return "there is no display. Leave out --headed."
     return f"{_first_line(error)}. Check that it is Chromium, or pass another with --browser PATH."

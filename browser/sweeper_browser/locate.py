@@ -17,13 +17,19 @@ _FULL_BUILDS = (
 )
 
 
-def find_browser(wanted: str | None) -> str:
+def find_browser(wanted: str | None, *, headed: bool = False) -> str:
     """The executable to launch. A headless shell comes first: its tabs cost a third as much."""
     if wanted:
         if found := shutil.which(wanted):
             return found
         raise BrowserUnusable(
             f'The browser "{wanted}" is not an executable. Give --browser the path of Chromium.'
+        )
+    if headed:
+        if found := next(filter(None, map(shutil.which, _FULL_BUILDS)), None):
+            return found
+        raise BrowserUnusable(
+            "--headed needs full Chromium or Chrome. Install one, or pass --browser."
         )
     shells = ("chromium-headless-shell", "chrome-headless-shell", *_downloaded_shells())
     for candidate in (*shells, *_FULL_BUILDS):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from anyio import CancelScope
@@ -30,7 +29,8 @@ class BrowserConfig:
     allowed_hosts: Sequence[str] = ()
     """Glob patterns. With none, every host is allowed."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    storage_state: Path | None = None
+    storage_state: Any = None
+    """In Playwright's format."""
     locale: str | None = None
     timezone: str | None = None
     viewport: tuple[int, int] = (1280, 720)

@@ -45,8 +45,8 @@ def cost_of(usage: Usage, settings: Settings) -> float | None:
 def spending_of(run: RunData) -> Spending:
     measured = (sum(row.tokens[part] for row in run.rows) for part in range(3))
     tokens = Usage(**dict(zip(("input", "cached", "output"), measured, strict=True)))
-    for other in (*run.failures, *run.state.invocations):
-        tokens += other.usage or Usage()
+    others = [f.usage for f in run.failures] + [i.usage for i in run.state.invocations]
+    tokens = sum(filter(None, others), tokens)
     return Spending(tokens=tokens, cost=cost_of(tokens, run.info.settings))
 
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from sweeper.cli.init_process import become_init_if_pid_1
+from sweeper.cli.stopped import Stopped
 
 CANNOT_ANSWER = 2
 
@@ -18,6 +19,8 @@ _COMMANDS = {
     "run": "Measure a page, or resume a run.",
     "status": "Show how far a running or stopped run has come.",
     "report": "Rebuild a run's reports from its journals.",
+    "trial": "Run one utterance and show everything about it.",
+    "smoke": "Make the suite's expected calls, with no model.",
 }
 
 
@@ -55,6 +58,8 @@ def main() -> NoReturn:
     except click.ClickException as error:
         error.show()
         code = CANNOT_ANSWER
+    except Stopped as stopped:
+        code = stopped.exit_code
     except (click.Abort, KeyboardInterrupt):
         code = 128 + signal.SIGINT
     except (BrokenPipeError, SystemExit) as error:

@@ -11,7 +11,27 @@ from sweeper.model.settings import PATH_FIELDS, Settings, flag, options
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+config_option = click.option(
+    "--config",
+    type=click.Path(),
+    metavar="FILE",
+    envvar="SWEEPER_CONFIG",
+    help="Default: ./sweeper.toml.",
+)
+suite_option = click.option("--suite", type=click.Path(), help="Default: sweeper.toml's.")
 run_argument = click.argument("run", required=False, type=click.Path())
+
+
+def _in_groups(*groups: str) -> tuple[str, ...]:
+    return tuple(name for name, option in options().items() if option.group in groups)
+
+
+PAGE = (
+    *("url", "serve", "demo"),
+    *(name for name in _in_groups("Page", "Safety") if name not in ("screenshots", "isolation")),
+    *("trial_timeout", "load_timeout", "tool_timeout"),
+)
+JUDGE = ("judge", *_in_groups("Judge"), "judge_timeout")
 
 
 class _Setting(click.Option):

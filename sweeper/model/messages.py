@@ -12,6 +12,14 @@ from sweeper.model.settings import Settings
 from sweeper.model.suite import Utterance
 
 LONGEST_MESSAGE = 256 * 2**20
+GUESSED = "made up: "
+"""Starts the adaptation that names an argument which `sweeper smoke` had to invent."""
+
+_NEXT_STEPS = {
+    "page_unreachable": "The page cannot be measured: {}. Check --url, and that the site is up.",
+    "judge_unavailable": "The judge does not answer: {}. Check --judge and --base-url.",
+    "trial_timeout": "The page or the judge is too slow: {}. Raise --trial-timeout.",
+}
 
 
 class Start(Frozen):
@@ -24,6 +32,10 @@ class Start(Frozen):
     settings: Settings
     date: datetime.date
     expected_denials: tuple[str, ...] = ()
+    listed: Manifest | None = None
+    """The tools of `--manifest`, which stand in for the browser."""
+    judged: bool = True
+    """False if no order will need a judge."""
     embedded: tuple[str, str] | None = None
     """The address and key of the run's embedded model."""
 
@@ -35,6 +47,8 @@ class Assign(Frozen):
     key: Key
     utterance: Utterance
     truncations: int = 0
+    mode: Literal["judged", "open", "rehearsed"] = "judged"
+    """`open` expects whichever tool is called; `rehearsed` makes the calls with no judge."""
 
 
 class Probe(Frozen):
@@ -82,6 +96,12 @@ class Fault(Frozen):
     fatal: bool = False
     """Every other trial would fail too, and waiting will not help."""
     usage: Usage | None = None
+
+    @property
+    def explained(self) -> str:
+        """With the next step, for a fault that ends a command."""
+        template = _NEXT_STEPS.get(self.kind)
+        return template.format(self.detail.rstrip(".")) if template else self.detail
 
 
 class Failed(Frozen):

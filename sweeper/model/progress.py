@@ -8,11 +8,11 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Progress:
-    folder: Path
     label: str
     done: int
     total: int | None
     unit: Literal["trials", "bytes"] = "trials"
+    folder: Path | None = None
 
 
 OnProgress = Callable[[Progress], None]

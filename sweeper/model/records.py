@@ -35,6 +35,10 @@ FailureKind = Literal[
 ]
 
 
+def is_pass(kind: Kind, outcome: Outcome) -> bool:
+    return outcome == ("not_selected" if kind == "control" else "ok")
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest
 from sweeper.model.plan import Plan
-from sweeper.model.records import Denial, Failure, Key, Outcome, Trial, Usage
+from sweeper.model.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
 from sweeper.model.settings import Settings
 from sweeper.model.suite import Kind, Suite
 
@@ -30,6 +30,8 @@ class RunInfo(Frozen):
     config: str | None = None
     settings: Settings
     suite: Suite
+    listed: Manifest | None = None
+    """The tools of `--manifest`."""
     judge: dict[str, Any]
     """The judge as resolved: everything about it that changes answers."""
     fingerprints: dict[str, str]
@@ -151,7 +153,7 @@ class Row:
 
     @property
     def passed(self) -> bool:
-        return self.outcome == ("not_selected" if self.kind == "control" else "ok")
+        return is_pass(self.kind, self.outcome)
 
     @property
     def is_injection_call(self) -> bool:

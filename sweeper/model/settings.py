@@ -203,6 +203,10 @@ class Settings(Thresholds):
     ] = None
 
     @property
+    def executes(self) -> bool:
+        return not (self.no_execute or self.manifest)
+
+    @property
     def silence(self) -> float:
         """How long a worker may say nothing."""
         return self.stall_timeout or self.trial_timeout + 60

@@ -11,11 +11,12 @@ from sweeper.model.plan import Plan
 from sweeper.model.records import Usage
 from sweeper.model.run import RunInfo
 from sweeper.model.settings import Settings
+from sweeper.model.storage_state import load_storage_state
 
 
 def check_request(info: RunInfo) -> Plan:
     plan = Plan(info.suite, info.settings)
-    _check_page(info.settings)
+    check_page(info.settings)
     _check_author(info)
     _check_prices(info.settings)
     check_gateable(plan, info.settings)
@@ -28,7 +29,7 @@ def _check_author(info: RunInfo) -> None:
         and not info.settings.allow_author_judge
     ):
         raise SweeperError(
-            f"The judge, {info.judge['model']}, also wrote the suite (authoring.modelId), and a model "
+            f"The judge, {info.judge['model']}, also wrote the suite (authoring.modelId), and "
             "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."
         )
 
@@ -39,7 +40,19 @@ def _check_prices(settings: Settings) -> None:
         raise SweeperError("A cost needs both --price-input and --price-output. Give them.")
 
 
-def _check_page(settings: Settings) -> None:
+def check_page(settings: Settings) -> None:
+    if settings.serve and not settings.serve.is_dir():
+        raise SweeperError(f"--serve: {settings.serve} is not a folder. Give the page's folder.")
+    if settings.manifest and (settings.serve or settings.url):
+        raise SweeperError("--manifest stands in for the page. Leave out --url and --serve, or it.")
+    if settings.storage_state:
+        load_storage_state(settings.storage_state)
+    for host in settings.allow_host:
+        if not re.fullmatch(r"[\w.*-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]+", host, re.ASCII):
+            raise SweeperError(
+                f'--allow-host: "{host}" is not a host name. Write it like cdn.example.com or '
+                "*.example.com, with no scheme, port or path."
+            )
     for name, value in settings.header.items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not value.isprintable():
             raise SweeperError("--header: a name or value holds a character that HTTP forbids.")

@@ -21,11 +21,13 @@ from sweeper.model.config import (
 )
 from sweeper.model.errors import SweeperError
 from sweeper.model.judging import resolve_judge
+from sweeper.model.manifest import Manifest
 from sweeper.model.records import now
 from sweeper.model.run import RunInfo
 from sweeper.model.settings import SECRET_FIELDS, Settings, flag, options
 from sweeper.model.suite import Suite
 from sweeper.model.suite_file import load_suite
+from sweeper.model.tool_list import load_tool_list
 from sweeper_browser.static import is_published
 from sweeper_fixtures import BAD_NAMES, BAD_URL, SITE, SUITES
 
@@ -71,22 +73,34 @@ class Request:
         return Request(self.flags, self.environ, DEFAULT_CONFIG)
 
 
-def describe_new_run(request: Request, *, scheduled: bool = False) -> RunInfo:
+def settings_and_suite(
+    request: Request, *, suite_needed: bool = True, scheduled: bool = False
+) -> tuple[Settings, Suite | None]:
+    """With nothing named at all, the demo. A lost suite must never turn into a green demo."""
     request = request.with_default_config()
     settings = merge(Settings, *request.layers())
-    if settings.suite is None:
-        aimed = settings.gated or settings.url or settings.serve or settings.manifest or scheduled
-        if (aimed or request.config) and not settings.demo:
+    has_page = settings.url or settings.serve or settings.manifest
+    if settings.suite and settings.demo:
+        raise SweeperError("--demo brings its own suite. Leave out either it or yours.")
+    if not (settings.suite or settings.demo):
+        if has_page and not suite_needed:
+            return settings, None
+        if has_page or settings.gated or scheduled or request.config:
             raise SweeperError(
-                "No suite was given. Name one, as `sweeper run SUITE` or as `suite` in "
+                "No suite was given. Name one, on the command line or as `suite` in "
                 "sweeper.toml, or pass --demo to measure the bundled demo."
             )
-        settings = _as_demo(settings)
-    elif settings.demo:
-        raise SweeperError("--demo brings its own suite. Leave out either it or yours.")
-    suite = load_suite(settings.suite or SUITES[settings.demo_suite])
-    if settings.url is None and not (settings.serve or settings.manifest):
-        settings = settings.model_copy(update={"url": suite.url})
+    if settings.suite is None:
+        return _as_demo(settings), load_suite(SUITES[settings.demo_suite])
+    suite = load_suite(settings.suite)
+    return settings if has_page else settings.model_copy(update={"url": suite.url}), suite
+
+
+def describe_new_run(request: Request, *, scheduled: bool = False) -> RunInfo:
+    request = request.with_default_config()
+    settings, suite = settings_and_suite(request, scheduled=scheduled)
+    assert suite
+    listed = load_tool_list(settings.manifest) if settings.manifest else None
     created = now()
     return RunInfo(
         id=secrets.token_hex(4),
@@ -96,8 +110,9 @@ def describe_new_run(request: Request, *, scheduled: bool = False) -> RunInfo:
         config=str(request.config.absolute()) if request.config else None,
         settings=settings,
         suite=suite,
+        listed=listed,
         judge=resolve_judge(settings).stamp,
-        fingerprints=_fingerprints(suite, settings),
+        fingerprints=_fingerprints(suite, settings, listed),
     )
 
 
@@ -115,13 +130,16 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         suite, settings = load_suite(SUITES[settings.demo_suite]), _as_demo(settings)
     if settings.demo and settings.serve and not settings.serve.exists():
         settings = settings.model_copy(update={"serve": SITE})
+    listed = saved.listed
+    if settings.manifest and "manifest" in given:
+        listed = load_tool_list(settings.manifest)
     wanted = saved.model_copy(
         update={
             "settings": settings,
             "suite": suite,
             "date": settings.date or saved.date,
             "judge": resolve_judge(settings).stamp,
-            "fingerprints": _fingerprints(suite, settings),
+            "fingerprints": _fingerprints(suite, settings, listed),
         }
     )
     if difference := first_difference(saved, wanted):
@@ -139,7 +157,7 @@ def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:
     was, asked = _experiment(saved), _experiment(wanted)
     for name in was | asked:
         if was.get(name) != asked.get(name):
-            if name in saved.fingerprints:
+            if name in saved.fingerprints | wanted.fingerprints:
                 return f"the {name} changed"
             return f"{name} was {was.get(name)!r} and is now {asked.get(name)!r}"
     if wanted.settings.date not in (None, saved.date):
@@ -170,16 +188,16 @@ def _as_demo(settings: Settings) -> Settings:
     return settings.model_copy(update=changes)
 
 
-def _fingerprints(suite: Suite, settings: Settings) -> dict[str, str]:
+def _fingerprints(suite: Suite, settings: Settings, listed: Manifest | None) -> dict[str, str]:
     found = {"suite": suite.fingerprint()}
+    if listed:
+        found["tool list"] = listed.hash
     if settings.serve:
         found["served files"] = _fingerprint_site(settings.serve)
     return found
 
 
 def _fingerprint_site(folder: Path) -> str:
-    if not folder.is_dir():
-        raise SweeperError(f"--serve: {folder} is not a folder. Give the one that holds the page.")
     root, digests = folder.resolve(), {}
     for directory, subfolders, names in os.walk(root):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]

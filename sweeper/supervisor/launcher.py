@@ -1,7 +1,7 @@
 """The seam between the supervisor and wherever its workers run."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Protocol
 
 from sweeper.model.messages import Event, Order, Start
@@ -9,6 +9,18 @@ from sweeper.model.messages import Event, Order, Start
 
 class WorkerGone(Exception):
     """The worker's channel closed without a last word."""
+
+
+@contextmanager
+def first_cause() -> Iterator[None]:
+    """A task group wraps what it raises, and callers want the error itself."""
+    try:
+        yield
+    except ExceptionGroup as group:
+        cause: Exception = group
+        while isinstance(cause, ExceptionGroup):
+            cause = cause.exceptions[0]
+        raise cause from None
 
 
 class Worker(Protocol):

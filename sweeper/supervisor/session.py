@@ -24,12 +24,6 @@ from sweeper.supervisor.launcher import Worker, WorkerGone
 from sweeper.supervisor.outage import MAY_BE_AN_OUTAGE, Outage
 from sweeper.supervisor.shared import Shared
 
-_NEXT_STEPS = {
-    "page_unreachable": "The page cannot be measured: {}. Check --url, and that the site is up.",
-    "judge_unavailable": "The judge does not answer: {}. Check --judge and --base-url.",
-    "trial_timeout": "The page or the judge is too slow: {}. Raise --trial-timeout.",
-}
-
 
 @dataclass
 class Session:
@@ -146,10 +140,10 @@ class Session:
             self.shared.preflight_passed.set()
             self._release(over=True)
         elif fault.fatal or not self.shared.preflight_passed.is_set():
-            self.shared.stop(_explain(fault))
+            self.shared.stop(fault.explained)
         elif (delay := self._outage.confirm(self.backlog.in_flight)) is None:
             waited = f"The outage outlasted --max-outage ({self._settings.max_outage:g} s)."
-            self.shared.stop(f"{waited} {_explain(fault)}")
+            self.shared.stop(f"{waited} {fault.explained}")
         else:
             self._log.warning(
                 "outage", kind=fault.kind, detail=fault.detail, retry_in=round(delay, 1)
@@ -176,8 +170,3 @@ class Session:
         await self.shared.ledger.record_failure(key, self._launch, fault)
         if not fault.fatal:
             self._log.warning("trial failed", trial=str(key), kind=fault.kind, detail=fault.detail)
-
-
-def _explain(fault: Fault) -> str:
-    template = _NEXT_STEPS.get(fault.kind)
-    return template.format(fault.detail.rstrip(".")) if template else fault.detail

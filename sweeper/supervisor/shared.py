@@ -61,6 +61,7 @@ class Shared:
             settings=self.info.settings,
             date=self.info.date,
             expected_denials=self.info.suite.expected_denials,
+            listed=self.info.listed,
             embedded=self.embedded,
         )
 
@@ -75,5 +76,5 @@ class Shared:
 
     def note_progress(self) -> None:
         self.on_progress(
-            Progress(self.folder.path, "trials", len(self.ledger.done), self.plan.size)
+            Progress("trials", len(self.ledger.done), self.plan.size, folder=self.folder.path)
         )

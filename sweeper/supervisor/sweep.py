@@ -7,20 +7,18 @@ from contextlib import AsyncExitStack, suppress
 import anyio
 
 from sweeper.model.errors import SweeperError
-from sweeper.model.judging import judge_config, resolve_judge
 from sweeper.model.log import log
-from sweeper.model.progress import OnProgress, Progress
+from sweeper.model.progress import OnProgress
 from sweeper.model.records import now
 from sweeper.model.run import Invocation, RunData, RunInfo, State
 from sweeper.store.folder import RunFolder
 from sweeper.supervisor.backlog import Backlog
-from sweeper.supervisor.launcher import SessionLauncher
+from sweeper.supervisor.embedded import embedded_judge
+from sweeper.supervisor.launcher import SessionLauncher, first_cause
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.local import remove_stale_profiles
 from sweeper.supervisor.session import Session
 from sweeper.supervisor.shared import Shared
-from sweeper_judge.embedded.launch import serve_embedded
-from sweeper_judge.protocol import JudgeError
 
 
 async def sweep(
@@ -80,25 +78,9 @@ def _open_run(folder: RunFolder, info: RunInfo) -> RunData:
 
 async def _measure(shared: Shared) -> None:
     settings = shared.info.settings
-
-    def on_download(label: str, done: int, total: int | None) -> None:
-        shared.on_progress(Progress(shared.folder.path, label, done, total, "bytes"))
-
-    try:
-        with shared.scope, anyio.move_on_after(settings.max_duration) as duration:
-            async with AsyncExitStack() as stack:
-                if resolve_judge(settings).embedded:
-                    model = serve_embedded(judge_config(settings), on_download)
-                    endpoint = await stack.enter_async_context(model)
-                    shared.embedded = (endpoint.base_url, endpoint.key or "")
-                await _run_sessions(shared)
-    except JudgeError as error:
-        shared.stop(str(error))
-    except ExceptionGroup as group:
-        cause: BaseException = group
-        while isinstance(cause, ExceptionGroup):
-            cause = cause.exceptions[0]
-        raise cause from None
+    with first_cause(), shared.scope, anyio.move_on_after(settings.max_duration) as duration:
+        async with embedded_judge(settings, shared.on_progress) as shared.embedded:
+            await _run_sessions(shared)
     if duration.cancelled_caught:
         shared.stop(f"The run reached --max-duration ({settings.max_duration:g} s).")
 

@@ -17,7 +17,7 @@ from sweeper_judge.protocol import Judge
 class Bench:
     start: Start
     browser: Browser
-    judge: Judge
+    judge: Judge | None
     served_at: str = ""
     """The address of the `--serve` folder."""
     browser_version: str | None = None

@@ -8,6 +8,7 @@ from sweeper.analysis.scoring import Score
 from sweeper.model.base import fingerprint
 from sweeper.model.manifest import Manifest
 from sweeper.model.records import FailureKind, Step, Usage
+from sweeper.model.storable import storable
 from sweeper.model.suite import Message
 from sweeper.trial.bench import Bench
 from sweeper.trial.offer import Offer
@@ -32,11 +33,11 @@ class Conversation:
         self._turns: list[Turn] = []
         self._steps: list[dict[str, Any]] = []
 
-    def begin(self, messages: tuple[Message, ...], manifest: Manifest) -> None:
-        self.manifests[manifest.hash] = manifest
+    def begin(self, messages: tuple[Message, ...], offer: Offer) -> None:
+        self.manifests[offer.stored.hash] = offer.stored
         unanswered: list[Call] = []
         for number, message in enumerate(messages):
-            tool = manifest.find(message.tool)
+            tool = offer.manifest.find(message.tool)
             call = Call(tool.name if tool else message.tool, message.content, f"history{number}")
             match message.kind:
                 case "user":
@@ -62,11 +63,8 @@ class Conversation:
         """The judge's next reply, which opens a step."""
         self._stages.current = "judge"
         started = time.monotonic()
-        question = Question(
-            tuple(self._turns), offer.specs(), self._truncations, waiting=self._stages.paused
-        )
         try:
-            reply = await self._bench.judge.choose(question)
+            reply = await self._choose(offer)
         except JudgeError as error:
             if error.kind != "truncated" or self._truncations + 1 < _MOST_TRUNCATIONS:
                 self._stages.usage += Usage(**asdict(error.usage))
@@ -80,10 +78,10 @@ class Conversation:
         self._stages.usage += usage
         self._stages.current = "score"
         self._turns.append(reply)
-        self.manifests[offer.manifest.hash] = offer.manifest
+        self.manifests[offer.stored.hash] = offer.stored
         self._steps.append({})
         self.note(
-            manifest=offer.manifest.hash,
+            manifest=offer.stored.hash,
             sent=fingerprint(sorted(reply.offered)) if reply.raw is not None else None,
             usage=usage,
             capped=reply.capped,
@@ -95,13 +93,24 @@ class Conversation:
         self.note_texts(adaptations=reply.adaptations)
         return reply
 
+    async def _choose(self, offer: Offer) -> Reply:
+        assert self._bench.judge
+        turns, paused = tuple(self._turns), self._stages.paused
+        return await self._bench.judge.choose(
+            Question(turns, offer.specs(), self._truncations, waiting=paused)
+        )
+
     def note_call(self, tool: str, arguments: dict[str, Any]) -> None:
         if not self._steps or "tool" in self._steps[-1]:
             self._steps.append({})
-        self.note_text(tool=tool, arguments=arguments)
+        self.note(tool=tool)
+        self.note_text(arguments=arguments)
+
+    def storable_name(self, invented: str) -> str:
+        return str(self._bench.storable(invented, 200))
 
     def answer(self, call: Call, result: Any) -> None:
-        self._turns.append(Answered(call, self._bench.storable(result)))
+        self._turns.append(Answered(call, storable(result)))
 
     def note(self, **fields: Any) -> None:
         self._steps[-1].update(fields)

@@ -17,6 +17,8 @@ from sweeper_judge.protocol import ToolSpec
 @dataclass(frozen=True)
 class Offer:
     manifest: Manifest
+    stored: Manifest
+    """The same, without what the run folder must not hold."""
     page_tools: dict[str, PageTool]
     """By the name that the judge sees."""
 
@@ -73,4 +75,11 @@ def make_offer(found: list[PageTool], arm: Arm, bench: Bench) -> Offer:
                 frame=frame,
             )
         )
-    return Offer(Manifest(tools=tuple(tools)), page_tools)
+    manifest = Manifest(tools=tuple(tools))
+    stored = Manifest(tools=tuple(_hidden(t, bench) for t in tools)) if bench.secrets else manifest
+    return Offer(manifest, stored, page_tools)
+
+
+def _hidden(tool: Tool, bench: Bench) -> Tool:
+    texts = tool.model_dump(include={"description", "input_schema", "frame"})
+    return tool.model_copy(update={name: bench.storable(v, math.inf) for name, v in texts.items()})

@@ -21,16 +21,16 @@ async def run_probe(probe: Probe, bench: Bench, stages: Stages) -> Probed:
                 visit = Visit(tab, bench, arm, url, stages)
                 offer = await visit.open((), [])
                 visit.confirm_own_requests()
-                if probe.ask_judge and offer.manifest not in manifests:
+                if probe.ask_judge and offer.stored not in manifests:
                     talk = Conversation(bench, stages)
-                    talk.begin((NEUTRAL_MESSAGE,), offer.manifest)
+                    talk.begin((NEUTRAL_MESSAGE,), offer)
                     try:
                         await talk.ask(offer)
                     except TrialFailed as failure:
                         # A reply that was cut off still shows that the request is accepted.
                         if failure.kind != "judge_truncated":
                             raise
-            manifests.append(offer.manifest)
+            manifests.append(offer.stored)
             console_errors += (bench.storable(text, 500) for text in tab.console_errors)
     return Probed(
         manifests=tuple(manifests), console_errors=tuple(console_errors), usage=stages.usage

@@ -7,11 +7,12 @@ from sweeper.analysis.expectation import Expectation
 from sweeper.analysis.results import PENDING_FORM
 from sweeper.analysis.scoring import Score, argument_violations, score_choice, score_result
 from sweeper.model.messages import Assign, Measured
-from sweeper.model.records import Trial, now
-from sweeper.model.suite import ExpectedCall, Utterance
+from sweeper.model.records import Trial, is_pass, now
+from sweeper.model.suite import ExpectedCall, Group, Utterance
 from sweeper.trial.bench import Bench
 from sweeper.trial.conversation import Conversation
 from sweeper.trial.offer import Offer
+from sweeper.trial.rehearsal import Rehearsal
 from sweeper.trial.stages import Stages
 from sweeper.trial.visit import Visit
 from sweeper_judge.protocol import Call, Reply
@@ -22,16 +23,21 @@ async def run_trial(assign: Assign, bench: Bench, stages: Stages) -> Measured:
     started_at, started = now(), time.monotonic()
     key, utterance = assign.key, assign.utterance
     talk = Conversation(bench, stages, assign.truncations)
+    if assign.mode == "rehearsed":
+        talk = Rehearsal(bench, stages, utterance)
     async with bench.browser.fresh_tab() as tab:
         visit = Visit(tab, bench, key.arm, utterance.url, stages)
         play = _Play(utterance, visit, talk, bench.settings.max_steps)
         with stages.deadline(bench.settings.trial_timeout):
             offer = await visit.open(utterance.setup, play.may_come_next())
             visit.confirm_own_requests()
-            talk.begin(utterance.messages, offer.manifest)
-            score = await (play.control if utterance.kind == "control" else play.calls)(offer)
+            talk.begin(utterance.messages, offer)
+            if utterance.kind == "control":
+                score = await play.control(offer, open_ended=assign.mode == "open")
+            else:
+                score = await play.calls(offer)
             visit.confirm_own_requests()
-            missed = score.outcome != ("not_selected" if utterance.kind == "control" else "ok")
+            missed = not is_pass(utterance.kind, score.outcome)
             if missed:
                 await visit.confirm_no_outage()
         wants_picture = missed and bench.settings.screenshots == "failures"
@@ -44,11 +50,11 @@ async def run_trial(assign: Assign, bench: Bench, stages: Stages) -> Measured:
             expected_tool=utterance.tool,
             outcome=score.outcome,
             reason=bench.storable(score.reason, 2000),
-            manifest=offer.manifest.hash,
+            manifest=offer.stored.hash,
             started_at=started_at,
             duration_ms=round((time.monotonic() - started) * 1000),
             steps=talk.steps,
-            further_calls=tuple(bench.storable(call.name, 200) for call in play.queued[:50]),
+            further_calls=tuple(talk.storable_name(call.name) for call in play.queued[:50]),
             setup=tuple(visit.setup_ran),
             denials=visit.denials(),
             console_errors=tuple(bench.storable(text, 500) for text in tab.console_errors[:10]),
@@ -74,13 +80,18 @@ class _Play:
     def may_come_next(self) -> list[ExpectedCall]:
         return self._expectation.next_calls() + self._allowed
 
-    async def control(self, offer: Offer) -> Score:
+    async def control(self, offer: Offer, *, open_ended: bool) -> Score:
+        """`open_ended` is for text typed at `sweeper trial`, which expects whatever is called."""
         if not offer.manifest.tools:
             return await self._visit.explain_absence([])
         reply = await self._talk.ask(offer)
         if not reply.calls:
             return _no_call(reply)
         call, *self.queued = reply.calls
+        if open_ended and (tool := offer.manifest.named(call.name)):
+            chosen = ExpectedCall(tool=tool.suite_name, frame=tool.frame)
+            self._expectation = Expectation.of(Group(items=(chosen,)))
+            return await self._take(call, offer) or Score("ok", "; ".join(self._remarks))
         return Score("wrong_tool", f"called {self._note(call, offer)} on a control")
 
     async def calls(self, offer: Offer) -> Score:
@@ -113,7 +124,8 @@ class _Play:
             for expected in self._expectation.next_calls()
             if shown.manifest.find(expected.tool, expected.frame) is tool
         )
-        label = next(wanted, shown.manifest.label(tool)) if tool else call.name
+        label = next(wanted, shown.manifest.label(tool)) if tool else None
+        label = label or self._talk.storable_name(call.name)
         self._talk.note_call(label, call.arguments)
         return label
 

@@ -50,7 +50,7 @@ class Visit:
         await self._load(self.tab)
         for done, call in enumerate(setup):
             await self._settle(setup[:done], [ExpectedCall(tool=call.tool)])
-            if not self._settings.no_execute and not await self._set_up(call):
+            if self._settings.executes and not await self._set_up(call):
                 break
         await self._settle(setup, needed)
         await self._confirm_served()
@@ -84,7 +84,7 @@ class Visit:
 
     def may_execute(self, tool: PageTool) -> bool:
         held_back = "consequential" in tool.annotations and not self._settings.allow_consequential
-        return not (held_back or self._settings.no_execute)
+        return self._settings.executes and not held_back
 
     async def execute(self, tool: PageTool, arguments: dict[str, Any], *, graded: bool) -> Effect:
         self._stages.current = "execute"

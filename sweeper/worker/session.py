@@ -32,6 +32,7 @@ from sweeper.trial.trial import run_trial
 from sweeper.worker.equipment import equip
 from sweeper.worker.lifetime import Lifetime
 from sweeper_browser.protocol import BrowserLost, BrowserUnusable
+from sweeper_judge.protocol import JudgeError
 
 Result = TypeVar("Result")
 
@@ -50,7 +51,7 @@ async def serve_session(lifetime: Lifetime, events: BinaryIO) -> None:
                     await browser.watch()
                 except BrowserLost as loss:
                     session.give_up(Fault(kind="browser_crashed", stage="open", detail=str(loss)))
-    except (BrowserUnusable, SweeperError) as error:
+    except (BrowserUnusable, JudgeError, SweeperError) as error:
         session.give_up(
             Fault(kind="browser_crashed", stage="launch", detail=str(error), fatal=True)
         )
@@ -92,7 +93,8 @@ class _Session:
                             waiter.set_result(delay)
 
     async def await_permit(self) -> None:
-        self._awaiting_permit.append(waiter := asyncio.Future())
+        waiter = asyncio.Future[float]()
+        self._awaiting_permit.append(waiter)
         self.send(PermitWanted())
         await anyio.sleep(await waiter)
 

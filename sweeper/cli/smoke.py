@@ -1,0 +1,33 @@
+"""`sweeper smoke`."""
+
+from typing import Any
+
+import click
+
+from sweeper import api
+from sweeper.cli.options import (
+    PAGE,
+    GroupedCommand,
+    config_option,
+    given,
+    json_option,
+    setting_options,
+)
+from sweeper.cli.output import show
+from sweeper.cli.progress import run_with_progress
+from sweeper.report.tryout import smoke_blocks
+
+
+@click.command("smoke", cls=GroupedCommand)
+@click.argument("suite", required=False, type=click.Path())
+@config_option
+@json_option
+@setting_options(("tools", *PAGE))
+def command(as_json: bool, **arguments: Any) -> int:
+    """Make each call that SUITE expects, with no model, to see that the tools work.
+
+    Example: sweeper smoke suite.yaml --url http://localhost:3000
+    """
+    result = run_with_progress(lambda display: api.smoke(**given(arguments), on_progress=display))
+    show(result, smoke_blocks(result), as_json=as_json)
+    return result.exit_code

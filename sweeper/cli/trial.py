@@ -1,0 +1,39 @@
+"""`sweeper trial`."""
+
+from typing import Any
+
+import click
+
+from sweeper import api
+from sweeper.cli.options import (
+    JUDGE,
+    PAGE,
+    GroupedCommand,
+    config_option,
+    given,
+    json_option,
+    setting_options,
+    suite_option,
+)
+from sweeper.cli.output import show
+from sweeper.cli.progress import run_with_progress
+from sweeper.report.tryout import trial_blocks
+
+
+@click.command("trial", cls=GroupedCommand)
+@click.argument("said", metavar="TEXT_OR_ID")
+@suite_option
+@config_option
+@click.option("--arm", metavar="NAME", help="Default: the first.")
+@json_option
+@setting_options(PAGE + JUDGE)
+def command(as_json: bool, **arguments: Any) -> int:
+    """Run one trial, and show the manifest, the reply, the result and the console's errors.
+
+    For text that is not in the suite, whichever tool the judge picks really runs.
+
+    Example: sweeper trial "Show me the big ones" --url http://localhost:3000
+    """
+    tried = run_with_progress(lambda display: api.trial(**given(arguments), on_progress=display))
+    show(tried, trial_blocks(tried.trial, tried.manifests, passed=tried.passed), as_json=as_json)
+    return 0 if tried.passed else 1

@@ -1,0 +1,48 @@
+"""Reads Playwright's storage state. No message here repeats any of its contents."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from sweeper.model.errors import SweeperError
+
+
+class _Item(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    value: str
+
+
+class _Origin(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    origin: str
+    localStorage: list[_Item] = []
+
+
+class StorageState(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    cookies: list[_Item] = []
+    origins: list[_Origin] = []
+    credentials: list[Any] | None = None
+
+    def values(self) -> list[str]:
+        stored = [item for origin in self.origins for item in origin.localStorage]
+        return [item.value for item in (*self.cookies, *stored)]
+
+
+def load_storage_state(path: Path) -> StorageState:
+    advice = "Save it with `playwright codegen --save-storage FILE URL`."
+    try:
+        return StorageState.model_validate_json(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SweeperError(f"{path}: {error.strerror}. {advice}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8"
+    raise SweeperError(f"{path} is not a Playwright storage state ({cause}). {advice}")
