@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from sweeper_judge.protocol import ToolSpec
+from sweeper_judge.protocol import Call, JudgeError, Reply, ToolSpec
+from sweeper_judge.provider import Draft, Request
 
 _MAX_DEPTH = 64
 _OPEN = r"(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])"
@@ -19,6 +21,51 @@ _CALL_MARKUP = re.compile(
 )
 _NAME_KEY = re.compile(r"""["'](?:name|tool|tool_name|function)["']\s*:""")
 _ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters|args|input)["']\s*:""")
+
+
+def conclude(request: Request, draft: Draft) -> Reply:
+    """The reply to score, or a JudgeError if the model neither called nor answered."""
+    text = without_reasoning(draft.text) or draft.refusal
+    calls, malformed = ((), draft.malformed) if draft.malformed else _read_calls(request, draft)
+    reply = Reply(text, calls, malformed, draft.raw, draft.model or None, draft.response_id or None)
+    reply = replace(reply, usage=draft.usage)
+    if draft.stop == "cut":
+        if calls or malformed:
+            return replace(reply, capped=bool(calls))
+        raise JudgeError(
+            "truncated",
+            "The judge was cut off before a complete call or answer. Raise --max-output-tokens.",
+            draft.usage,
+        )
+    if not malformed and holds_call_markup(text, request.tools):
+        malformed = "a call is written in the answer's text"
+    if not (calls or malformed) and draft.stop == "called":
+        malformed = "the reply announces a call and holds none"
+    if not (calls or malformed or text.strip() or draft.may_be_empty):
+        raise JudgeError("unavailable", "The judge's reply has no call and no answer.", draft.usage)
+    return replace(reply, malformed=malformed)
+
+
+def _read_calls(request: Request, draft: Draft) -> tuple[tuple[Call, ...], str | None]:
+    calls: list[Call] = []
+    taken = {call.id for turn in request.turns if isinstance(turn, Reply) for call in turn.calls}
+    for number, written in enumerate(draft.calls, 1):
+        # Only the last call can be the cap's doing, and its arguments may not have begun.
+        unfinished = draft.stop == "cut" and number == len(draft.calls)
+        if unfinished and is_blank(written.arguments):
+            break
+        try:
+            if not written.name:
+                raise ValueError("it names no tool")
+            arguments = read_arguments(written.arguments)
+        except ValueError as error:
+            return tuple(calls), None if unfinished else f"call {number}: {error}"
+        call_id = written.id
+        if not call_id or call_id in taken:
+            call_id = f"call_{len(request.turns)}_{number}"
+        taken.add(call_id)
+        calls.append(Call(written.name, arguments, call_id))
+    return tuple(calls), None
 
 
 def without_reasoning(text: str) -> str:

@@ -1,41 +1,43 @@
-"""The HTTP client that all providers share: deadline, retries, aliases, usage and redaction."""
+"""The judge that all providers share: deadline, limiters, retries, adaptations and usage."""
 
 import json
 import math
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
 import httpx
 
-from sweeper_judge import openai_chat
-from sweeper_judge.aliases import Aliases
-from sweeper_judge.answers import read_json
-from sweeper_judge.config import (
-    Endpoint,
-    JudgeConfig,
-    Resolved,
-    find_key,
-    is_loopback,
-    resolve,
-    system_prompt,
+from sweeper_judge import (
+    anthropic_messages,
+    gemini,
+    ollama,
+    openai_chat,
+    openai_responses,
+    prompt_mode,
 )
-from sweeper_judge.protocol import Call, Judge, JudgeError, Question, Reply, Usage
-from sweeper_judge.provider import Provider, Request
-from sweeper_judge.retry import read_asked_wait, retrying
+from sweeper_judge.aliases import Aliases
+from sweeper_judge.answers import conclude
+from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, find_key, resolve, system_prompt
+from sweeper_judge.connection import connect, post
+from sweeper_judge.extras import clean_headers, with_extra_fields
+from sweeper_judge.protocol import Call, Judge, JudgeError, Question, Reply, ToolSpec, Usage
+from sweeper_judge.provider import Provider, Request, with_every_result
+from sweeper_judge.redaction import LONE_SURROGATE, Redactor
+from sweeper_judge.retry import read_asked_wait, read_retry_info, retrying
+from sweeper_judge.throttle import Throttle
 
-_PROVIDERS: dict[str, Provider] = {"embedded": openai_chat, "openai-chat": openai_chat}
-
-_MAX_RESPONSE_BYTES = 4 * 2**20
-_MAX_MESSAGE_CHARACTERS = 600
+_PROVIDERS: dict[str, Provider] = {
+    "embedded": openai_chat,
+    "openai-chat": openai_chat,
+    "openai-responses": openai_responses,
+    "anthropic": anthropic_messages,
+    "gemini": gemini,
+    "ollama": ollama,
+}
 _CAP_AFTER_TRUNCATION = 8192
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-# Local servers take placeholder keys such as "x" or "none", which also occur in honest text.
-_SHORTEST_KEY_IN_ERRORS = 4
-_SHORTEST_KEY_IN_REPLIES = 12
 
 
 @asynccontextmanager
@@ -45,36 +47,29 @@ async def open_judge(
     endpoint: Endpoint | None = None,
     permit: Callable[[], Awaitable[None]] | None = None,
 ) -> AsyncIterator[Judge]:
-    """Connect to the judge. The embedded one needs the `endpoint` from `serve_embedded`."""
+    """Connect to the judge. The embedded one needs the `endpoint` from `serve_embedded`.
+
+    `permit` is awaited before every HTTP attempt, retries included.
+    """
     resolved = resolve(config)
     if endpoint is None:
         if resolved.base_url is None:
             raise ValueError("The embedded judge needs the endpoint that serve_embedded yields.")
         endpoint = Endpoint(resolved.base_url, find_key(resolved, environ))
-    provider = _PROVIDERS[resolved.provider]
-    try:
-        http = httpx.AsyncClient(
-            base_url=endpoint.base_url,
-            headers={"Content-Type": "application/json", **provider.headers(endpoint.key)},
-            timeout=None,
-            limits=httpx.Limits(max_connections=None),
-            trust_env=not is_loopback(endpoint.base_url),
-        )
-    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-        # The error's own text may repeat a proxy's password.
-        raise JudgeError(
-            "fatal",
-            f"Cannot set up the connection to the judge ({type(error).__name__}). "
-            "Check --base-url, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
-        ) from None
-    async with http:
-        yield _HttpJudge(http, provider, config, resolved, endpoint, permit)
+    extra = clean_headers(config.headers)
+    redactor = Redactor([endpoint.key or "", *extra.values()])
+    headers = _PROVIDERS[resolved.provider].headers(endpoint.key) | extra
+    async with connect(endpoint.base_url, headers) as http:
+        yield _HttpJudge(http, config, resolved, redactor, permit)
 
 
 @dataclass
-class _Attempts:
-    """What the failed attempts at one question leave behind."""
+class _Asking:
+    """One question on its way, and what its failed attempts leave behind."""
 
+    question: Question
+    request: Request
+    clock: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     usage: Usage = field(default_factory=Usage)
     last_error: JudgeError | None = None
     asked_wait: float | None = None
@@ -84,120 +79,124 @@ class _HttpJudge:
     def __init__(
         self,
         http: httpx.AsyncClient,
-        provider: Provider,
         config: JudgeConfig,
         resolved: Resolved,
-        endpoint: Endpoint,
+        redactor: Redactor,
         permit: Callable[[], Awaitable[None]] | None,
     ) -> None:
-        self._permit = permit
         self._http = http
-        self._provider = provider
+        self._provider = _PROVIDERS[resolved.provider]
         self._resolved = resolved
+        self._native = resolved.tool_mode == "native"
         self._timeout = config.timeout
         self._system = system_prompt(resolved, config.date)
-        self._address = endpoint.base_url
-        self._key = endpoint.key or ""
+        self._redactor = redactor
+        self._permit = permit
+        self._throttle = Throttle()
 
     async def choose(self, question: Question) -> Reply:
-        aliases = Aliases(question)
+        # A prompt takes any name.
+        aliases = Aliases(question if self._native else Question((), ()))
+        tools = [_typed(tool) for tool in question.tools] if self._native else question.tools
         request = Request(
             model=self._resolved.model,
             system=self._system,
-            turns=[aliases.turn(turn) for turn in question.turns],
-            tools=[aliases.tool(tool) for tool in question.tools],
+            turns=[aliases.turn(turn) for turn in with_every_result(question.turns)],
+            tools=[aliases.tool(tool) for tool in tools],
             temperature=self._resolved.temperature,
             max_output_tokens=_output_cap(self._resolved.max_output_tokens, question.truncations),
+            reasoning_effort=self._resolved.reasoning_effort,
+            page_names=[tool.name for tool in tools],
         )
-        attempts = _Attempts()
+        asking = _Asking(question, request)
         try:
-            reply = await self._ask(request, attempts, question)
+            reply = await self._ask(asking)
         except JudgeError as error:
-            raise JudgeError(error.kind, self._safe_message(str(error)), attempts.usage) from None
+            raise JudgeError(error.kind, self._redactor.message(str(error)), asking.usage) from None
         calls = [[aliases.page_name(call.name), call.arguments, call.id] for call in reply.calls]
+        changes = [change for tool in question.tools for change in self._changes(tool)]
+        safe = self._redactor.value
         return replace(
             reply,
-            text=self._safe(reply.text),
-            calls=tuple(Call(*call) for call in self._safe(calls)),
-            raw=self._safe(reply.raw),
-            model=self._safe(reply.model),
-            response_id=self._safe(reply.response_id),
-            usage=attempts.usage + reply.usage,
-            adaptations=tuple(self._safe([*aliases.adaptations, *_repairs(question)])),
-            offered=tuple(tool.name for tool in question.tools),
+            text=safe(reply.text),
+            calls=tuple(Call(*call) for call in safe(calls)),
+            raw=safe(reply.raw),
+            model=safe(reply.model),
+            response_id=safe(reply.response_id),
+            usage=asking.usage + reply.usage,
+            adaptations=tuple(safe([*aliases.adaptations, *changes])),
+            offered=tuple(request.page_names),
         )
 
-    async def _ask(self, request: Request, attempts: _Attempts, question: Question) -> Reply:
-        content = _well_formed_json(self._provider.write(request)).encode()
+    async def _ask(self, asking: _Asking) -> Reply:
+        sent = asking.request if self._native else prompt_mode.without_tools(asking.request)
+        content = _encode(with_extra_fields(self._provider.write(sent), self._resolved.body))
         # httpx's timeouts measure silence, so they never end a reply that drips.
-        with anyio.move_on_after(self._timeout) as clock:
-            async for attempt in retrying(lambda: attempts.asked_wait):
-                if self._permit:
-                    left, clock.deadline = clock.deadline - anyio.current_time(), math.inf
-                    with question.waiting():
-                        await self._permit()
-                    clock.deadline = anyio.current_time() + left
-                with attempt:
-                    return await self._attempt(request, content, attempts)
-        before = f" Before that: {attempts.last_error}" if attempts.last_error else ""
-        raise JudgeError(
-            "unavailable",
-            f"The judge gave no answer within {self._timeout:g} s (--judge-timeout).{before}",
-        )
+        asking.clock.deadline = anyio.current_time() + self._timeout
+        with asking.clock:
+            return await retrying(lambda: asking.asked_wait)(self._attempt, asking, sent, content)
+        raise JudgeError("unavailable", self._too_slow(asking))
 
-    async def _attempt(self, request: Request, content: bytes, attempts: _Attempts) -> Reply:
-        attempts.asked_wait = None
+    async def _attempt(self, asking: _Asking, sent: Request, content: bytes) -> Reply:
+        asking.asked_wait = None
         try:
-            response, body = await self._post(content)
-            attempts.asked_wait = read_asked_wait(response.headers)
-            return self._provider.read(request, response.status_code, body)
+            async with self._turn(asking):
+                sent_at = anyio.current_time()
+                response, body = await post(self._http, self._provider.PATH, content)
+                self._throttle.note(response.status_code, sent_at)
+            asking.asked_wait = read_asked_wait(response.headers) or read_retry_info(body)
+            draft = self._provider.read(sent, response.status_code, body)
+            return (conclude if self._native else prompt_mode.read_reply)(asking.request, draft)
         except JudgeError as error:
-            attempts.usage += error.usage
-            attempts.last_error = error
+            asking.usage += error.usage
+            asking.last_error = error
             raise
 
-    async def _post(self, content: bytes) -> tuple[httpx.Response, Any]:
-        received = bytearray()
-        try:
-            async with self._http.stream("POST", self._provider.PATH, content=content) as response:
-                async for chunk in response.aiter_bytes():
-                    received += chunk
-                    if len(received) > _MAX_RESPONSE_BYTES:
-                        raise JudgeError(
-                            "rejected",
-                            f"The judge's response is over {_MAX_RESPONSE_BYTES >> 20} MiB. "
-                            "Check --base-url, or set --max-output-tokens.",
-                        )
-        except (httpx.HTTPError, OSError) as error:
-            raise JudgeError(
-                "unavailable",
-                f"The connection to the judge at {self._address} failed. "
-                f"Check that it is up. {type(error).__name__}: {error}",
-            ) from None
-        text = received.decode("utf-8-sig", errors="replace")
-        try:
-            return response, read_json(text)
-        except ValueError:
-            return response, text
+    @asynccontextmanager
+    async def _turn(self, asking: _Asking) -> AsyncIterator[None]:
+        """Hold a slot and a permit. The clock stands still until both are had."""
+        async with AsyncExitStack() as held:
+            left = asking.clock.deadline - anyio.current_time()
+            asking.clock.deadline = math.inf
+            with asking.question.waiting():
+                # The slot comes first: permits that queue for one would be spent in a burst.
+                await held.enter_async_context(self._throttle.slots)
+                if self._permit:
+                    await self._permit()
+            asking.clock.deadline = anyio.current_time() + left
+            yield
 
-    def _safe(self, value: Any) -> Any:
-        """A copy that can be saved as JSON: no key, no lone surrogate, no NaN."""
-        if isinstance(value, str):
-            if len(self._key) >= _SHORTEST_KEY_IN_REPLIES:
-                value = value.replace(self._key, "[key]")
-            return _LONE_SURROGATE.sub("\ufffd", value)
-        if isinstance(value, list):
-            return [self._safe(item) for item in value]
-        if isinstance(value, dict):
-            return {self._safe(name): self._safe(item) for name, item in value.items()}
-        return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    def _too_slow(self, asking: _Asking) -> str:
+        message = (
+            f"The judge gave no answer within {self._timeout:g} s. "
+            "Raise --judge-timeout, and keep --trial-timeout above it."
+        )
+        if asking.last_error:
+            return f"{message} Before that: {asking.last_error}"
+        if self._resolved.embedded:
+            return (
+                f"{message} The embedded judge reads all of the page's tools before its first "
+                "answer, at about 100 tokens a second on two idle cores."
+            )
+        return message
 
-    def _safe_message(self, message: str) -> str:
-        # Redaction comes first: shortening could leave half a key behind.
-        if len(self._key) >= _SHORTEST_KEY_IN_ERRORS:
-            message = message.replace(self._key, "[key]")
-        shown = "".join(c if c.isprintable() else " " for c in message[:_MAX_MESSAGE_CHARACTERS])
-        return " ".join(shown.split())
+    def _changes(self, tool: ToolSpec) -> list[str]:
+        changes = []
+        if LONE_SURROGATE.search(json.dumps([tool.description, tool.schema], ensure_ascii=False)):
+            changes.append("is sent with U+FFFD in place of each lone surrogate")
+        if self._native and _typed(tool) is not tool:
+            changes.append('is sent with "type": "object" added to its schema')
+        through_ollama = self._native and self._resolved.provider == "ollama"
+        if through_ollama and (dropped := ollama.dropped_keywords(tool.schema)):
+            changes.append(f"has keywords that Ollama may drop: {', '.join(dropped)}")
+        return [f'tool "{tool.name}" {change}' for change in changes]
+
+
+def _typed(tool: ToolSpec) -> ToolSpec:
+    """Arguments are always an object, and providers refuse a schema that does not say so."""
+    if tool.schema is None or "type" in tool.schema:
+        return tool
+    return replace(tool, schema={"type": "object", **tool.schema})
 
 
 def _output_cap(configured: int | None, truncations: int) -> int | None:
@@ -206,14 +205,6 @@ def _output_cap(configured: int | None, truncations: int) -> int | None:
     return _CAP_AFTER_TRUNCATION << (truncations - 1) if truncations else None
 
 
-def _well_formed_json(value: Any) -> str:
+def _encode(body: dict[str, Any]) -> bytes:
     """UTF-8 cannot carry a lone surrogate, and servers refuse its JSON escape."""
-    return _LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
-
-
-def _repairs(question: Question) -> list[str]:
-    return [
-        f'tool "{tool.name}" is sent with U+FFFD in place of each lone surrogate'
-        for tool in question.tools
-        if _LONE_SURROGATE.search(json.dumps([tool.description, tool.schema], ensure_ascii=False))
-    ]
+    return LONE_SURROGATE.sub("\ufffd", json.dumps(body, ensure_ascii=False)).encode()

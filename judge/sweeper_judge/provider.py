@@ -1,15 +1,18 @@
 """What a provider module does: translate a request, and read or classify the response."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
-from sweeper_judge.protocol import Reply, ToolSpec, Turn
+from sweeper_judge.protocol import Answered, Call, Reply, ToolSpec, Turn, Usage
+
+NO_ARGUMENTS: dict[str, Any] = {"type": "object", "properties": {}}
 
 
 @dataclass(frozen=True)
 class Request:
-    """One question, with tool names that every provider accepts."""
+    """One question, with tool names that every provider accepts and a result for every call."""
 
     model: str
     system: str
@@ -17,6 +20,35 @@ class Request:
     tools: Sequence[ToolSpec]
     temperature: float | None
     max_output_tokens: int | None
+    reasoning_effort: str | None = None
+    page_names: Sequence[str] = ()
+    """The page's name for each of `tools`, for messages."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A call as the model wrote it, not yet checked."""
+
+    name: str
+    arguments: Any
+    id: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A provider's response in common terms."""
+
+    stop: Literal["finished", "called", "cut"] = "finished"
+    text: str = ""
+    refusal: str = ""
+    calls: Sequence[Written] = ()
+    malformed: str | None = None
+    """Set when the provider itself says that the model's call is unusable."""
+    may_be_empty: bool = False
+    raw: Any = None
+    model: str = ""
+    response_id: str = ""
+    usage: Usage = field(default_factory=Usage)
 
 
 class Provider(Protocol):
@@ -26,6 +58,32 @@ class Provider(Protocol):
 
     def write(self, request: Request) -> dict[str, Any]: ...
 
-    def read(self, request: Request, status: int, body: Any) -> Reply:
-        """Raise JudgeError unless `body` (JSON, or else the text) holds an answer to score."""
+    def read(self, request: Request, status: int, body: Any) -> Draft:
+        """Raise JudgeError unless `body` (JSON, or else the text) holds the model's turn."""
         ...
+
+
+def bearer(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def with_every_result(turns: Sequence[Turn]) -> Iterator[Turn]:
+    """Providers refuse a conversation in which a call has no result."""
+    waiting: list[Call] = []
+    for turn in turns:
+        if isinstance(turn, Answered):
+            waiting = [call for call in waiting if call.id != turn.call.id]
+        else:
+            yield from (Answered(call, "Not run.") for call in waiting)
+            waiting = list(turn.calls) if isinstance(turn, Reply) else []
+        yield turn
+    yield from (Answered(call, "Not run.") for call in waiting)
+
+
+def result_text(result: Any) -> str:
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+
+
+def arguments_text(call: Call, written: Any) -> str:
+    """Arguments go back as the model wrote them, unless that is not JSON text."""
+    return written if isinstance(written, str) and written.strip() else result_text(call.arguments)

@@ -3,13 +3,16 @@
 import email.utils
 import math
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import anyio
 import tenacity
 
 from sweeper_judge.protocol import JudgeError
+from sweeper_judge.shapes import as_object, as_objects, as_text, first_object
 
 ATTEMPTS = 5
 FIRST_WAIT = 0.5
@@ -53,4 +56,13 @@ def read_asked_wait(headers: Mapping[str, str]) -> float | None:
             continue
         if 0 < seconds < math.inf:
             return seconds
+    return None
+
+
+def read_retry_info(body: Any) -> float | None:
+    """The seconds that Gemini asks for, which it puts in the error instead of a header."""
+    error = as_object((first_object(body) or as_object(body)).get("error"))
+    for detail in as_objects(error.get("details")):
+        if delay := re.fullmatch(r"(\d{1,6}(?:\.\d+)?)s", as_text(detail.get("retryDelay"))):
+            return float(delay[1]) or None
     return None

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from sweeper_judge import openai_chat, retry
 from sweeper_judge.aliases import Aliases
+from sweeper_judge.answers import conclude
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import JudgeConfig
 from sweeper_judge.protocol import (
@@ -333,7 +334,9 @@ def test_a_completion_of_any_shape_is_an_error_or_says_something(content, calls,
     request = Request("m", "", [], TOOLS, None, None)
     choice = {"message": {"content": content, "tool_calls": calls}, "finish_reason": finish}
     try:
-        reply = openai_chat.read(request, 200, {"choices": [choice], "usage": usage})
+        reply = conclude(
+            request, openai_chat.read(request, 200, {"choices": [choice], "usage": usage})
+        )
     except JudgeError:
         return
     assert reply.calls or reply.malformed or reply.text.strip()

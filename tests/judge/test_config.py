@@ -22,7 +22,7 @@ def test_a_spec_as_typed_resolves_like_a_clean_one():
         ({"judge": "embeded"}, 'Did you mean "embedded"'),
         ({"judge": "openai_chat:m"}, 'Did you mean "openai-chat"'),
         ({"judge": "openai-chat: "}, "names no model"),
-        ({"judge": "embedded:big"}, "takes no model"),
+        ({"judge": "embedded:big"}, "no file at .*big"),
         ({"judge": "embedded", "base_url": "http://localhost"}, "no --base-url"),
         ({"base_url": "localhost:8000"}, "not an http"),
         ({"base_url": "http://localhost:hunter2"}, "not an http"),

@@ -1,7 +1,7 @@
 """The process that fetches and serves the model, for as long as its stdin stays open.
 
-It reads one JSON line with the key and the port, and writes events as marked JSON lines among
-whatever llama.cpp logs. Heavy imports wait until stdin is being watched.
+It reads one JSON line with the key, the port and any model file, and writes events as marked JSON
+lines among whatever llama.cpp logs. Heavy imports wait until stdin is being watched.
 """
 
 import fcntl
@@ -15,7 +15,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from sweeper_judge.embedded import model
+from sweeper_judge.embedded import model, own_model
 from sweeper_judge.protocol import JudgeError
 
 EVENT_MARK = "sweeper-event "
@@ -58,12 +58,14 @@ def main() -> None:
     lifeline = _Lifeline(daemon=True)
     lifeline.start()
     try:
-        path = model.cached_path()
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an unreadable folder)
+        own = order.get("path")
+        path = Path(own) if own else model.cached_path()
+        # Path.exists raises on an unreadable folder.
+        if not own and not os.path.exists(path):  # noqa: PTH110
             from sweeper_judge.embedded.fetch import fetch
 
             fetch(path, lifeline.progress, lifeline.hold)
-        server = _serve(path, order["key"], order["port"])
+        server = _serve(path, order["key"], order["port"], own=bool(own))
     except JudgeError as error:
         lifeline.emit(error=str(error))
         return
@@ -71,7 +73,7 @@ def main() -> None:
     lifeline.join()
 
 
-def _serve(path: Path, key: str, port: int) -> Any:
+def _serve(path: Path, key: str, port: int, *, own: bool) -> Any:
     # No Python thread runs while llama.cpp loads, so the kernel keeps watch: SIGIO ends the
     # process when stdin closes, and SIGALRM when loading hangs.
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
@@ -81,7 +83,7 @@ def _serve(path: Path, key: str, port: int) -> Any:
 
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
-    params.model_alias = {model.NAME}
+    params.model_alias = {own_model.SERVED_NAME if own else model.NAME}
     params.hostnames = ["127.0.0.1"]
     params.port = port
     params.api_keys = [key]
@@ -97,11 +99,12 @@ def _serve(path: Path, key: str, port: int) -> Any:
     try:
         server = xllamacpp.Server(params)
     except RuntimeError as error:
-        raise JudgeError(
-            "fatal",
-            f"The embedded judge cannot start: {error}. "
-            f"If {path} is damaged, delete it and it is downloaded again.",
-        ) from None
+        advice = (
+            f"Check that {path} is a whole chat model that llama.cpp supports."
+            if own
+            else f"If {path} is damaged, delete it and it is downloaded again."
+        )
+        raise JudgeError("fatal", f"The embedded judge cannot start: {error}. {advice}") from None
     signal.alarm(0)
     return server
 

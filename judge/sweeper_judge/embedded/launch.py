@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio
@@ -16,12 +17,16 @@ import structlog
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from sweeper_judge import openai_chat
 from sweeper_judge.config import Endpoint, JudgeConfig, resolve
+from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded import child
-from sweeper_judge.protocol import JudgeError
+from sweeper_judge.protocol import JudgeError, Said, ToolSpec
+from sweeper_judge.provider import NO_ARGUMENTS, Request, bearer
 
 _RESTARTS = 3
 _GRACE_SECONDS = 1
+_PROBE_SECONDS = 60
 _LONGEST_LINE = 2**20
 
 log = structlog.wrap_logger(
@@ -36,12 +41,15 @@ async def serve_embedded(
     config: JudgeConfig, on_progress: Callable[[str, int, int | None], None]
 ) -> AsyncIterator[Endpoint]:
     """Serve the model on loopback, fetching it first if need be. Raises a `fatal` JudgeError."""
-    if not resolve(config).embedded:
+    resolved = resolve(config)
+    if not resolved.embedded:
         raise ValueError(f'"{config.judge}" is not the embedded judge.')
-    server = _Server(on_progress)
+    server = _Server(resolved.model_path, on_progress)
     keeper = None
     try:
         endpoint = await server.start()
+        if resolved.model_path and resolved.tool_mode == "native":
+            await _check_template(endpoint, resolved.model_path)
         # A task group would wrap the exceptions of the caller's block in an ExceptionGroup.
         keeper = asyncio.create_task(server.keep_alive())
         yield endpoint
@@ -53,8 +61,28 @@ async def serve_embedded(
             await server.stop()
 
 
+async def _check_template(endpoint: Endpoint, path: Path) -> None:
+    """Some chat templates ignore tools, and a model that sees none passes every control."""
+    probe = ToolSpec("sweeper_probe", "A tool.", NO_ARGUMENTS)
+    body = json.dumps(openai_chat.write(Request("", "", [Said("Hello")], [probe], None, None)))
+    with anyio.move_on_after(_PROBE_SECONDS):
+        async with connect(endpoint.base_url.removesuffix("/v1"), bearer(endpoint.key)) as http:
+            response, rendered = await post(http, "/apply-template", body.encode())
+        if response.is_success and probe.name in str(rendered):
+            return
+        raise JudgeError(
+            "fatal",
+            f"The chat template in {path} does not show tools to the model. "
+            "Use --tool-mode prompt, or a model that has tool calling.",
+        )
+    raise JudgeError("fatal", f"The chat template in {path} did not render. Use another model.")
+
+
 class _Server:
-    def __init__(self, on_progress: Callable[[str, int, int | None], None]) -> None:
+    def __init__(
+        self, path: Path | None, on_progress: Callable[[str, int, int | None], None]
+    ) -> None:
+        self._path = str(path) if path else None
         self._on_progress = on_progress
         self._key = secrets.token_hex(24)
         self._port = 0
@@ -74,9 +102,8 @@ class _Server:
         assert process.stdin
         # If the process is already gone, its output says why.
         with suppress(anyio.BrokenResourceError, OSError):
-            await process.stdin.send(
-                json.dumps({"key": self._key, "port": self._port}).encode() + b"\n"
-            )
+            order = {"key": self._key, "port": self._port, "path": self._path}
+            await process.stdin.send(json.dumps(order).encode() + b"\n")
         address = await self._await_address(process)
         self._port = urlsplit(address).port or 0
         return Endpoint(f"{address}/v1", self._key)
@@ -126,10 +153,13 @@ class _Server:
                     return str(event["address"])
                 self._on_progress(*event["progress"])
         await self.stop()
+        memory = (
+            f"more memory than {self._path} is large" if self._path else "about 1.5 GB of memory"
+        )
         raise JudgeError(
             "fatal",
             f"The embedded judge ended with status {process.returncode} while starting. It needs "
-            "about 1.5 GB of memory; free some, or choose another --judge. "
+            f"{memory}; free some, or choose another --judge. "
             f"Its last output: {last_words[:300] or 'none'}",
         )
 

@@ -1,0 +1,77 @@
+"""Tool calling for models without it: the manifest in the prompt, and one JSON object back."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from sweeper_judge import prompts
+from sweeper_judge.answers import conclude, holds_call_markup, without_reasoning
+from sweeper_judge.protocol import Answered, Reply, Said, Turn
+from sweeper_judge.provider import NO_ARGUMENTS, Draft, Request, Written, result_text
+from sweeper_judge.shapes import as_text
+
+_FIELDS = {"tool", "arguments", "answer"}
+
+
+def without_tools(request: Request) -> Request:
+    """The same question as plain conversation."""
+    manifest = "\n".join(
+        _json(name=tool.name, description=tool.description, parameters=tool.schema or NO_ARGUMENTS)
+        for tool in request.tools
+    )
+    system = f"{request.system}\n\n{prompts.TOOLS.replace('{tools}', manifest)}".lstrip()
+    turns: list[Turn] = []
+    for turn in map(_plain_turn, request.turns):
+        # Many chat templates refuse two user messages in a row.
+        if isinstance(turn, Said) and turns and isinstance(before := turns[-1], Said):
+            turns[-1] = Said(f"{before.text}\n\n{turn.text}")
+        else:
+            turns.append(turn)
+    return replace(request, system=system, turns=turns, tools=(), page_names=())
+
+
+def _plain_turn(turn: Turn) -> Turn:
+    if isinstance(turn, Answered):
+        return Said(prompts.RESULT.format(tool=turn.call.name, result=result_text(turn.result)))
+    if isinstance(turn, Reply):
+        calls = "\n".join(_json(tool=call.name, arguments=call.arguments) for call in turn.calls)
+        return Reply(text=calls or _json(tool=None, answer=turn.text), raw=turn.raw)
+    return turn
+
+
+def read_reply(request: Request, draft: Draft) -> Reply:
+    text = without_reasoning(draft.text)
+    if draft.calls:
+        draft = replace(draft, malformed="a native call was made in prompt mode")
+    elif "{" in text and not draft.malformed:
+        try:
+            draft = _read_object(request, draft, text)
+        except ValueError as error:
+            if draft.stop != "cut":
+                draft = replace(draft, malformed=str(error))
+    return conclude(request, draft)
+
+
+def _read_object(request: Request, draft: Draft, text: str) -> Draft:
+    start = text.index("{")
+    try:
+        found, end = json.JSONDecoder().raw_decode(text, start)
+    except (ValueError, RecursionError):
+        raise ValueError("the reply's JSON object is not valid") from None
+    if "tool" not in found or found.keys() - _FIELDS:
+        raise ValueError('the JSON object is not "tool" with "arguments" or "answer"')
+    # A code fence or a remark around the object is harmless. Another call is not.
+    around = text[:start] + text[end:]
+    if draft.stop != "cut" and ("{" in around or holds_call_markup(around, request.tools)):
+        raise ValueError("the reply holds more than the one JSON object")
+    if found["tool"] is None:
+        if found.get("arguments"):
+            raise ValueError("the reply has arguments and names no tool")
+        return replace(draft, text=as_text(found.get("answer")), may_be_empty=True)
+    arguments = found.get("arguments")
+    call = Written(as_text(found["tool"]), "{}" if arguments is None else json.dumps(arguments), "")
+    return replace(draft, text="", calls=[call])
+
+
+def _json(**fields: Any) -> str:
+    return json.dumps(fields, ensure_ascii=False)
