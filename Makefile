@@ -7,6 +7,9 @@ INSTALLED := .venv/.installed
 
 setup: $(INSTALLED)
 	@sh scripts/get-browser.sh
+	@# The embedded judge needs OpenMP, which a minimal Debian lacks.
+	@$(BIN)/python -c 'import xllamacpp' 2>/dev/null || sh scripts/apt-install.sh libgomp1 || \
+		echo 'The embedded judge cannot load. Install libgomp with your package manager.' >&2
 
 demo: setup
 	$(BIN)/sweeper run --demo --sessions 2

@@ -1,5 +1,6 @@
 """What a page does beside its DOM: requests, dialogs, popups, downloads and console errors."""
 
+import re
 from contextlib import suppress
 from fnmatch import fnmatch
 from urllib.parse import urlsplit
@@ -11,6 +12,8 @@ from sweeper_browser.protocol import BrowserConfig, Refusal
 from sweeper_browser.webmcp import Signal
 
 _MOST_KEPT = 50
+_FROM_WATCH_JS = re.compile(r"sweeper:(permission|registration):(.{0,500})", re.DOTALL)
+_POLICY_VIOLATION = re.compile(r"^Permissions policy violation: (\S+)")
 _MAY_BRING_TOOLS = {"document", "script", "fetch", "xhr"}
 # The page gave up on these itself, or the server answered and the page's own rules refused it.
 _NOT_THE_NETWORK = ("ERR_ABORTED", "ERR_BLOCKED_BY_", "ERR_FAILED", "ERR_HTTP_RESPONSE_CODE")
@@ -23,6 +26,7 @@ class Activity:
         self.events: set[str] = set()
         self.refusals: list[Refusal] = []
         self.console_errors: list[str] = []
+        self.failed_registrations: list[str] = []
         self._allowed_hosts = config.allowed_hosts
         self._signal = signal
         page.on("request", self._on_request)
@@ -67,8 +71,15 @@ class Activity:
             await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
 
     def _on_console(self, message: ConsoleMessage) -> None:
+        if policy := _POLICY_VIOLATION.search(message.text[:200]):
+            self._refuse(Refusal("policy", policy[1]))
         if message.type == "error":
             self._note_error(message.text)
+        elif told := _FROM_WATCH_JS.match(message.text):
+            if told[1] == "permission":
+                self._refuse(Refusal("permission", told[2]))
+            elif len(self.failed_registrations) < _MOST_KEPT:
+                self.failed_registrations.append(told[2])
 
     def _note_error(self, text: str) -> None:
         if len(self.console_errors) < _MOST_KEPT:

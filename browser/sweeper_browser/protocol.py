@@ -78,6 +78,11 @@ class Tab(Protocol):
     @property
     def console_errors(self) -> Sequence[str]: ...
 
+    @property
+    def failed_registrations(self) -> Sequence[str]:
+        """Each `registerTool` that threw, caught by the page or not, with its cause."""
+        ...
+
     async def load(self, url: str) -> None:
         """Go to `url` and wait until it has loaded."""
         ...

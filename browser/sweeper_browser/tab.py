@@ -17,6 +17,7 @@ from sweeper_browser.protocol import BrowserConfig, Invocation, PageTool, Refusa
 from sweeper_browser.webmcp import Event, Signal, Target
 
 _OBSERVE = (files("sweeper_browser") / "observe.js").read_text(encoding="utf-8")
+_WATCH = (files("sweeper_browser") / "watch.js").read_text(encoding="utf-8")
 _STATUSES = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
   .filter(e => e.responseStatus >= 400 && e.name.startsWith(origin))
   .map(e => [e.initiatorType, e.responseStatus, e.name])"""  # noqa: E501
@@ -57,7 +58,8 @@ class ChromiumTab:
         self._page.on("framenavigated", self._on_frame_navigated)
         self._page.on("framedetached", self._drop_iframe)
         self._page.on("close", lambda _: self._top.close())
-        await self._top.enable()
+        watch = self._top.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
+        await asyncio.gather(self._top.enable(), watch)
 
     @property
     def navigations(self) -> int:
@@ -70,6 +72,10 @@ class ChromiumTab:
     @property
     def console_errors(self) -> list[str]:
         return self._activity.console_errors
+
+    @property
+    def failed_registrations(self) -> list[str]:
+        return self._activity.failed_registrations
 
     async def load(self, url: str) -> None:
         if self._config.headers and not self.navigations:

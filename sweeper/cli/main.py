@@ -19,6 +19,10 @@ _COMMANDS = {
     "run": "Measure a page, or resume a run.",
     "status": "Show how far a running or stopped run has come.",
     "report": "Rebuild a run's reports from its journals.",
+    "gate": "Pass or fail a run, or a promptfoo results file.",
+    "validate": "Say whether a run's numbers may be used.",
+    "compare": "Say whether a change helped or hurt.",
+    "lint": "Check the tools' descriptions and a suite, with no model.",
     "trial": "Run one utterance and show everything about it.",
     "smoke": "Make the suite's expected calls, with no model.",
 }

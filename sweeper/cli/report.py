@@ -2,7 +2,7 @@
 
 import click
 
-from sweeper import api
+from sweeper.api.runs import load_run
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show
 from sweeper.report.rates import report_blocks
@@ -16,7 +16,7 @@ def command(run: str | None, as_json: bool) -> int:
 
     Example: sweeper report checkpoints/20260301T020000Z-shop
     """
-    loaded = api.load_run(run)
+    loaded = load_run(run)
     loaded.write_reports()
     show(loaded.report, report_blocks(loaded.report), as_json=as_json)
     return loaded.report.gate.exit_code

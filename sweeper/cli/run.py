@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from sweeper import api
+from sweeper.api import sweep
+from sweeper.api.runs import load_run
 from sweeper.cli.options import GroupedCommand, config_option, given, json_option, setting_options
 from sweeper.cli.output import complain, show, tell
 from sweeper.cli.progress import run_with_progress
@@ -53,19 +54,19 @@ def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> 
       sweeper run --resume
     """
     if dry_run:
-        estimate = api.dry_run(**given(arguments))
+        estimate = sweep.dry_run(**given(arguments))
         show(estimate, estimate_blocks(estimate), as_json=as_json)
         return 0
     exit_code = None
     try:
         run = run_with_progress(
-            lambda display: api.run(**given(arguments), on_progress=display),
+            lambda display: sweep.run(**given(arguments), on_progress=display),
             json_logs=log_format == "json",
         )
     except Stopped as stopped:
         if stopped.folder is None:
             raise
-        run, exit_code = api.load_run(stopped.folder), stopped.exit_code
+        run, exit_code = load_run(stopped.folder), stopped.exit_code
     show(run.report, report_blocks(run.report), as_json=as_json)
     if run.report.run.stopped and not exit_code:
         complain(run.report.run.stopped)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sweeper import api
+from sweeper.api.tryout import smoke
 from sweeper.cli.options import (
     PAGE,
     GroupedCommand,
@@ -28,6 +28,6 @@ def command(as_json: bool, **arguments: Any) -> int:
 
     Example: sweeper smoke suite.yaml --url http://localhost:3000
     """
-    result = run_with_progress(lambda display: api.smoke(**given(arguments), on_progress=display))
+    result = run_with_progress(lambda display: smoke(**given(arguments), on_progress=display))
     show(result, smoke_blocks(result), as_json=as_json)
     return result.exit_code

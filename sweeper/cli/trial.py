@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sweeper import api
+from sweeper.api.tryout import trial
 from sweeper.cli.options import (
     JUDGE,
     PAGE,
@@ -34,6 +34,6 @@ def command(as_json: bool, **arguments: Any) -> int:
 
     Example: sweeper trial "Show me the big ones" --url http://localhost:3000
     """
-    tried = run_with_progress(lambda display: api.trial(**given(arguments), on_progress=display))
+    tried = run_with_progress(lambda display: trial(**given(arguments), on_progress=display))
     show(tried, trial_blocks(tried.trial, tried.manifests, passed=tried.passed), as_json=as_json)
     return 0 if tried.passed else 1

@@ -1,6 +1,7 @@
 """Errors that a user can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,3 +15,15 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     if near := get_close_matches(word.casefold(), spellings, n=1):
         return f'Did you mean "{spellings[near[0]]}"?'
     return f"Choose from: {', '.join(spellings.values())}."
+
+
+@contextmanager
+def naming_file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = error.filename or "The run folder"
+        raise SweeperError(
+            f"{place}: {error.strerror or error}. Free some space or mend the path or its "
+            "permissions, then try again; what was measured is kept."
+        ) from error

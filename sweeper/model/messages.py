@@ -114,7 +114,9 @@ class Probed(Frozen):
     type: Literal["probed"] = "probed"
     fault: Fault | None = None
     manifests: tuple[Manifest, ...] = ()
-    console_errors: tuple[str, ...] = ()
+    failed_registrations: tuple[str, ...] = ()
+    unsupported: str | None = None
+    """Why the page may not use WebMCP, if it may not."""
     usage: Usage = Usage()
 
 

@@ -72,6 +72,7 @@ class Thresholds(Frozen):
 class Settings(Thresholds):
     suite: Path | None = None
     arms: dict[str, Arm] = {MAIN: Arm()}
+    lint_disable: Names = ()
 
     url: Annotated[
         str | None, common("The page. Default: the suite's.", "URL", experiment=True)

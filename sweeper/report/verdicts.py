@@ -20,8 +20,8 @@ def gate_blocks(gate: Gate, told: Validity | None = None) -> Iterator[Block]:
     given = {f"{check.name}: {check.detail}" for check in told.checks} if told else set()
     yield from (Line(warning, "warn") for warning in gate.warnings)
     yield from (Line(reason, "bad") for reason in gate.reasons if reason not in given)
-    remark = "; no threshold was set" if gate.verdict == "PASS" and not gate.scenarios else ""
+    remark = " (no threshold was set)" if gate.verdict == "PASS" and not gate.scenarios else ""
     yield Line(
-        f"Gate: {gate.verdict} (exit {gate.exit_code}{remark})",
+        f"Gate: {gate.verdict}{remark}",
         "good" if gate.verdict == "PASS" else "bad",
     )

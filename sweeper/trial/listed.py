@@ -16,6 +16,7 @@ class ListedPage:
     navigations = 1
     refusals: tuple[Refusal, ...] = ()
     console_errors: tuple[str, ...] = ()
+    failed_registrations: tuple[str, ...] = ()
     version = None
 
     def __init__(self, manifest: Manifest) -> None:

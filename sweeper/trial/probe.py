@@ -14,13 +14,17 @@ NEUTRAL_MESSAGE = Message(kind="user", content="Hello.")
 async def run_probe(probe: Probe, bench: Bench, stages: Stages) -> Probed:
     """Load each page and show the judge its real tools, or raise TrialFailed."""
     manifests: list[Manifest] = []
-    console_errors: list[str] = []
+    failed: list[str] = []
+    unsupported = None
     for arm, url in probe.pages:
         async with bench.browser.fresh_tab() as tab:
             with stages.deadline(bench.settings.trial_timeout):
                 visit = Visit(tab, bench, arm, url, stages)
                 offer = await visit.open((), [])
                 visit.confirm_own_requests()
+                if not offer.manifest.tools:
+                    absence = await visit.explain_absence([])
+                    unsupported = absence.reason if absence.outcome == "not_supported" else None
                 if probe.ask_judge and offer.stored not in manifests:
                     talk = Conversation(bench, stages)
                     talk.begin((NEUTRAL_MESSAGE,), offer)
@@ -31,7 +35,10 @@ async def run_probe(probe: Probe, bench: Bench, stages: Stages) -> Probed:
                         if failure.kind != "judge_truncated":
                             raise
             manifests.append(offer.stored)
-            console_errors += (bench.storable(text, 500) for text in tab.console_errors)
+            failed += map(bench.storable, tab.failed_registrations)
     return Probed(
-        manifests=tuple(manifests), console_errors=tuple(console_errors), usage=stages.usage
+        manifests=tuple(manifests),
+        failed_registrations=tuple(failed),
+        unsupported=unsupported,
+        usage=stages.usage,
     )

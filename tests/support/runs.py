@@ -72,7 +72,7 @@ class FakeRun:
             fingerprints={"suite": suite.fingerprint()},
         )
         plain = manifest(**{tool: f"Does {tool}." for tool in tools})
-        self.manifests = {arm: plain for arm in self.settings.arms} | (manifests or {})
+        self.manifests = dict.fromkeys(self.settings.arms, plain) | (manifests or {})
         plan = Plan(suite, self.settings)
         keys = (key for session in plan.sessions for key in plan.keys(session))
         self.trials = [self._passing(key, plan.utterances[key.utterance_id]) for key in keys]

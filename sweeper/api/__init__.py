@@ -1,0 +1,1 @@
+"""Wires the layers into what the commands and the Python API do."""

@@ -1,0 +1,96 @@
+"""Starts and resumes sweeps."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sweeper.analysis.spending import Estimate, estimate
+from sweeper.api.runs import Run
+from sweeper.model.errors import SweeperError, naming_file_errors
+from sweeper.model.keys import check_key, environment_for
+from sweeper.model.progress import OnProgress
+from sweeper.model.run import RunData, RunInfo, State
+from sweeper.report.metrics import metrics
+from sweeper.store.atomic import replace_file
+from sweeper.store.folder import RunFolder
+from sweeper.supervisor.experiment import Request, StrPath
+from sweeper.supervisor.launcher import SessionLauncher
+from sweeper.supervisor.local import LocalLauncher
+from sweeper.supervisor.schedule import (
+    choose_run,
+    new_folder,
+    refuse_to_overwrite,
+    remove_old_runs,
+)
+from sweeper.supervisor.sweep import sweep
+
+
+async def run(
+    suite: StrPath | None = None,
+    *,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    auto_resume: bool = False,
+    on_progress: OnProgress = lambda _: None,
+    **settings: Any,
+) -> Run:
+    """Measure, as `sweeper run` does. Each of its flags is a keyword, such as `fail_under=0.9`.
+
+    Raises SweeperError if the run cannot start. One that starts and cannot finish is returned,
+    with `report.gate.exit_code` 2. Cancelling it leaves a run that can be resumed.
+    """
+    with naming_file_errors():
+        request = Request.of(suite, config, settings)
+        info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        environ = environment_for(info.settings, request.environ)
+        if continued is None:
+            check_key(info.settings, environ)
+        folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
+        with folder.locked():
+            if continued is None:
+                refuse_to_overwrite(folder)
+            result = await _sweep_and_report(folder, info, LocalLauncher(environ), on_progress)
+        if info.settings.keep:
+            remove_old_runs(info.settings.runs_dir, info.settings.keep, folder)
+    return result
+
+
+def dry_run(
+    suite: StrPath | None = None,
+    *,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    auto_resume: bool = False,
+    **settings: Any,
+) -> Estimate:
+    """What `run` would measure with the same arguments. Nothing is sent, started or written."""
+    with naming_file_errors():
+        request = Request.of(suite, config, settings)
+        info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        data = continued.load(info) if continued else RunData(info, State(), [], [], {})
+    return estimate(
+        data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
+    )
+
+
+async def _sweep_and_report(
+    folder: RunFolder, info: RunInfo, launcher: SessionLauncher, on_progress: OnProgress
+) -> Run:
+    result = Run(folder.path)
+
+    def report() -> None:
+        result.write_reports()
+        if path := info.settings.metrics_file:
+            replace_file(path, metrics(result.report))
+
+    try:
+        await sweep(folder, info, launcher, on_progress)
+    except BaseException:
+        # What stopped the sweep matters more than a report that cannot be written after it.
+        with suppress(SweeperError, OSError):
+            report()
+        raise
+    report()
+    return result
