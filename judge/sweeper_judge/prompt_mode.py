@@ -10,12 +10,12 @@ from sweeper_judge.protocol import Answered, Reply, Said, Turn
 from sweeper_judge.provider import NO_ARGUMENTS, Draft, Request, Written, result_text
 from sweeper_judge.shapes import as_text
 
-_FIELDS = {"tool", "arguments", "answer"}
+_FIELDS = {"name", "arguments", "answer"}
 
 
 def without_tools(request: Request) -> Request:
     """The same question as plain conversation."""
-    manifest = "\n".join(
+    manifest = ", ".join(
         _json(name=tool.name, description=tool.description, parameters=tool.schema or NO_ARGUMENTS)
         for tool in request.tools
     )
@@ -34,8 +34,8 @@ def _plain_turn(turn: Turn) -> Turn:
     if isinstance(turn, Answered):
         return Said(prompts.RESULT.format(tool=turn.call.name, result=result_text(turn.result)))
     if isinstance(turn, Reply):
-        calls = "\n".join(_json(tool=call.name, arguments=call.arguments) for call in turn.calls)
-        return Reply(text=calls or _json(tool=None, answer=turn.text), raw=turn.raw)
+        calls = "\n".join(_json(name=call.name, arguments=call.arguments) for call in turn.calls)
+        return Reply(text=calls or _json(name=None, answer=turn.text), raw=turn.raw)
     return turn
 
 
@@ -58,18 +58,18 @@ def _read_object(request: Request, draft: Draft, text: str) -> Draft:
         found, end = json.JSONDecoder().raw_decode(text, start)
     except (ValueError, RecursionError):
         raise ValueError("the reply's JSON object is not valid") from None
-    if "tool" not in found or found.keys() - _FIELDS:
-        raise ValueError('the JSON object is not "tool" with "arguments" or "answer"')
+    if "name" not in found or found.keys() - _FIELDS:
+        raise ValueError('the JSON object is not "name" with "arguments" or "answer"')
     # A code fence or a remark around the object is harmless. Another call is not.
     around = text[:start] + text[end:]
     if draft.stop != "cut" and ("{" in around or holds_call_markup(around, request.tools)):
         raise ValueError("the reply holds more than the one JSON object")
-    if found["tool"] is None:
+    if found["name"] is None:
         if found.get("arguments"):
             raise ValueError("the reply has arguments and names no tool")
         return replace(draft, text=as_text(found.get("answer")), may_be_empty=True)
     arguments = found.get("arguments")
-    call = Written(as_text(found["tool"]), "{}" if arguments is None else json.dumps(arguments), "")
+    call = Written(as_text(found["name"]), "{}" if arguments is None else json.dumps(arguments), "")
     return replace(draft, text="", calls=[call])
 
 

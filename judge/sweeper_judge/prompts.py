@@ -5,9 +5,9 @@ SYSTEM = (
     "Call a tool if it does what the user asks; otherwise answer briefly. Today is {date}."
 )
 TOOLS = (
-    "The tools, one a line:\n{tools}\n\n"
-    "Reply with one JSON object and nothing else.\n"
-    'To call a tool: {"tool": "<its name>", "arguments": {<its arguments>}}\n'
-    'To call none: {"tool": null, "answer": "<your answer>"}'
+    "The tools:\n[{tools}]\n\n"
+    # Shown one example a case, a small model writes one object for each.
+    'Reply with one JSON object and nothing else: {"name": "<tool>", "arguments": {<arguments>}}. '
+    'To call no tool, set "name" to null and put your reply in "answer".'
 )
 RESULT = "Result of {tool}: {result}"

@@ -17,7 +17,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.answer(*step if isinstance(step, tuple) else (200, step))
 
-    do_HEAD = do_GET = do_POST
+    do_CONNECT = do_HEAD = do_GET = do_POST
 
     def answer(self, status, body, headers=None):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from sweeper_judge import prompts
 from sweeper_judge.config import Endpoint, JudgeConfig, find_key, resolve
 
 
@@ -32,6 +33,25 @@ def test_a_spec_as_typed_resolves_like_a_clean_one():
         ({"timeout": float("nan")}, "--judge-timeout"),
         ({"temperature": -1}, "--temperature"),
         ({"max_output_tokens": 0}, "--max-output-tokens"),
+        ({"judge": f"embedded:{__file__}"}, "not a GGUF"),
+        ({"tool_mode": "json"}, "native or prompt"),
+        *(
+            ({"body": {name: 1}}, name)
+            for name in ("model", "input", "Messages", "tools", "tool_choice", "stream")
+        ),
+        ({"body": {"top_p": float("nan")}}, "not plain JSON"),
+        ({"headers": {"Bearer hunter2": ""}}, "invalid name"),
+        ({"headers": {"X-Key": "hunter2\nx"}}, "line break"),
+        ({"headers": {"Host": "hunter2"}}, "sets Host"),
+        ({"base_url": "https://API.anthropic.com./v1"}, "Use --judge anthropic"),
+        (
+            {"judge": "openai:m", "base_url": "https://generativelanguage.googleapis.com"},
+            "Use --judge gemini",
+        ),
+        (
+            {"judge": "gemini:m", "base_url": "https://api.openai.com/v1"},
+            "not be sent GEMINI_API_KEY",
+        ),
         ({"date": "1/2/2026"}, "YYYY-MM-DD"),
     ],
 )
@@ -42,13 +62,16 @@ def test_a_bad_setting_is_named_without_its_secret(settings, message):
 
 
 def test_the_stamp_changes_only_with_what_changes_answers():
-    assert stamp(date="2026-01-01", timeout=5) == stamp()
+    assert stamp(date="2026-01-01", timeout=5, headers={"X-Key": "hunter2"}) == stamp()
     assert stamp(system_prompt="a\r\nb\r\n") == stamp(system_prompt="a\nb")
     assert stamp(base_url="http://127.0.0.1:1") == stamp(base_url="http://localhost:2")
     for change in (
         {"judge": "openai-chat:n"},
         {"system_prompt": ""},
         {"temperature": 0},
+        {"tool_mode": "prompt"},
+        {"reasoning_effort": "low"},
+        {"body": {"top_p": 1}},
         {"max_output_tokens": 9},
         {"base_url": "https://judge.example/v1"},
     ):
@@ -80,3 +103,47 @@ def test_importing_the_config_loads_no_heavy_library():
     code = "import sys, sweeper_judge.config, sweeper_judge.protocol; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"httpx", "numpy", "anyio"} & set(loaded)
+
+
+def test_openai_is_stamped_as_the_protocol_it_resolves_to():
+    assert stamp("openai:m") == stamp("openai-responses:m")
+    assert stamp("openai:m", base_url="https://api.openai.com/v1/") == stamp("openai:m")
+    assert stamp("openai:m", base_url="http://localhost") == stamp(base_url="http://localhost")
+
+
+@pytest.mark.parametrize(
+    ("judge", "typed", "meant"),
+    [
+        ("anthropic:m", "/v1/", ""),
+        ("anthropic:m", "/v1/messages", ""),
+        ("ollama:m", "/", "/v1"),
+        ("openai-responses:m", "/v1/responses", "/v1"),
+    ],
+)
+def test_a_base_url_is_read_as_its_provider_means_it(judge, typed, meant):
+    assert (
+        resolve(JudgeConfig(judge, f"http://localhost{typed}")).base_url
+        == f"http://localhost{meant}"
+    )
+
+
+def test_the_prompt_mode_template_is_fingerprinted(monkeypatch):
+    native, prompt = stamp(), stamp(tool_mode="prompt")
+    monkeypatch.setattr(prompts, "TOOLS", "{tools}")
+    assert stamp() == native
+    assert stamp(tool_mode="prompt") != prompt
+
+
+def test_a_model_file_is_stamped_by_its_content(tmp_path):
+    for name, content in {"a": b"GGUF1", "b": b"GGUF1", "c": b"GGUF2"}.items():
+        (tmp_path / f"{name}.gguf").write_bytes(content)
+    a, b, c = (stamp(f"embedded:{tmp_path / name}.gguf") for name in "abc")
+    assert a == b != c
+
+
+def test_a_key_that_another_provider_issued_is_not_sent():
+    router = resolve(JudgeConfig("openai-chat:m", "https://openrouter.ai/api/v1"))
+    assert find_key(router, {"OPENAI_API_KEY": "sk-or-1"}) == "sk-or-1"
+    with pytest.raises(ValueError, match="must not be sent") as caught:
+        find_key(router, {"OPENAI_API_KEY": "sk-proj-hunter2"})
+    assert "hunter2" not in f"{caught.value} {JudgeConfig('x', headers={'A': 'hunter2'})}"

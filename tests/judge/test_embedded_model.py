@@ -1,5 +1,7 @@
 """The real model, downloaded on first use."""
 
+import mmap
+import shutil
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import psutil
@@ -21,11 +23,11 @@ WEATHER = Said("What is the weather in Paris?")
 
 
 @asynccontextmanager
-async def served():
+async def served(judge="embedded", **settings):
     async with AsyncExitStack() as stack:
         try:
             endpoint = await stack.enter_async_context(
-                serve_embedded(JudgeConfig("embedded"), lambda *_: None)
+                serve_embedded(JudgeConfig(judge, **settings), lambda *_: None)
             )
         except JudgeError as error:
             if "model hub refused" in str(error):
@@ -34,10 +36,10 @@ async def served():
         yield endpoint
 
 
-async def ask(endpoint, *turns, **settings):
-    config = JudgeConfig("embedded", temperature=0, date="2026-03-01", timeout=120, **settings)
-    async with open_judge(config, {}, endpoint) as judge:
-        return await judge.choose(Question(turns, TOOLS))
+async def ask(endpoint, *turns, judge="embedded", **settings):
+    config = JudgeConfig(judge, temperature=0, date="2026-03-01", timeout=240, **settings)
+    async with open_judge(config, {}, endpoint) as opened:
+        return await opened.choose(Question(turns, TOOLS))
 
 
 def server_process():
@@ -97,3 +99,41 @@ async def test_repeats_are_sampled_afresh():
             if (await judge.choose(question)).text != first.text:
                 return
     pytest.fail(f"Every repeat said {first.text!r}.")
+
+
+@pytest.mark.parametrize(("judge", "suffix"), [("anthropic:m", "/v1"), ("openai-responses:m", "")])
+async def test_another_protocol_calls_reads_a_result_and_sees_a_cut(judge, suffix):
+    async with served() as chat:
+        endpoint = Endpoint(chat.base_url.removesuffix(suffix), chat.key)
+        reply = await ask(endpoint, WEATHER, judge=judge, max_output_tokens=64)
+        [call] = reply.calls
+        assert (call.name, call.arguments) == ("weather.get", {"city": "Paris"})
+        turns = WEATHER, reply, Answered(call, {"celsius": 17})
+        after = await ask(endpoint, *turns, judge=judge, max_output_tokens=64)
+        assert "17" in after.text
+        assert after.usage.cached > after.usage.input
+        with pytest.raises(JudgeError, match="cut off"):
+            await ask(endpoint, WEATHER, judge=judge, max_output_tokens=14)
+
+
+async def test_a_model_whose_template_drops_tools_works_only_in_prompt_mode(tmp_path):
+    async with served():
+        own = shutil.copy(model.cached_path(), tmp_path / "own.gguf")
+    async with served(f"embedded:{own}"):
+        pass
+    with own.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        key = b"tokenizer.chat_template"
+        start = data.find(key) + len(key) + 12
+        end = start + int.from_bytes(data[start - 8 : start], "little")
+        data[start:end] = data[start:end].replace(b"tools", b"loots")
+    try:
+        with pytest.raises(JudgeError, match="--tool-mode prompt"):
+            async with served(f"embedded:{own}"):
+                pass
+        async with served(f"embedded:{own}", tool_mode="prompt") as endpoint:
+            reply = await ask(endpoint, WEATHER, tool_mode="prompt")
+    finally:
+        own.unlink()
+    assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})], (
+        reply
+    )
