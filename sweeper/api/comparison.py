@@ -1,0 +1,73 @@
+"""Compares two runs, or two arms."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweeper.analysis import compare as analysis
+from sweeper.analysis.compare import MIN_EFFECT, Comparison, Side
+from sweeper.api.runs import Run, load_run
+from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.supervisor.experiment import StrPath
+
+
+@dataclass(frozen=True)
+class _Given:
+    run: Run
+    arm: str | None = None
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        """Those that it could mean."""
+        return (self.arm,) if self.arm else self.run._data.plan.arms
+
+
+def compare(
+    baseline: Run | StrPath, candidate: Run | StrPath, *, min_effect: float = MIN_EFFECT
+) -> Comparison:
+    """Each side is a run, its path, `PATH:ARM`, or the name of an arm of the newest run.
+
+    Raises SweeperError if a side cannot be found or read. Sides that cannot be compared are
+    returned, with `exit_code` 2.
+    """
+    with naming_file_errors():
+        before, after = _find(baseline), _find(candidate)
+        if before.run.path.resolve() == after.run.path.resolve():
+            # One reading serves both sides.
+            after = _Given(before.run, after.arm)
+    return analysis.compare(_side(before, after), _side(after, before), min_effect)
+
+
+def _find(given: Run | StrPath) -> _Given:
+    if isinstance(given, Run):
+        return _Given(given)
+    if not (text := str(given)):
+        raise SweeperError("A side of the comparison is empty. Give a run folder or an arm.")
+    if Path(text).exists():
+        return _Given(load_run(text))
+    path, _, arm = text.rpartition(":")
+    if path and Path(path).exists():
+        return _with_arm(load_run(path), arm.strip(), f'{path} has no arm "{arm}"')
+    try:
+        newest = load_run()
+    except SweeperError:
+        raise SweeperError(
+            f"{text}: no such run folder, and no newest run whose arm it could be. "
+            "Give a path, or PATH:ARM."
+        ) from None
+    missing = f"{text}: no such run folder, and the newest run, {newest.path}, has no such arm"
+    return _with_arm(newest, text.strip(), missing)
+
+
+def _with_arm(run: Run, arm: str, missing: str) -> _Given:
+    arms = run._data.plan.arms
+    if arm not in arms:
+        raise SweeperError(f"{missing}. {did_you_mean(arm, arms)}")
+    return _Given(run, arm)
+
+
+def _side(given: _Given, other: _Given) -> Side:
+    run = given.run
+    namesakes = [arm for arm in given.arms if arm in other.arms and other.run is not run]
+    arm = namesakes[0] if len(namesakes) == 1 else given.arms[0]
+    label = f"{run.path}:{arm}" if len(run._data.plan.arms) > 1 else str(run.path)
+    return Side(label, run._data, arm, run.validate())
