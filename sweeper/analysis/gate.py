@@ -65,8 +65,7 @@ def judge_scenario(name: str, tally: Tally, floor: float | None, limits: Thresho
     elif floor is not None and rate < floor:
         status = "BELOW-FLOOR"
         detail = f"{tally.passed}/{valid} is {percent(rate)}, under the floor of {percent(floor)}"
-        if interval.high is not None and floor <= interval.high:
-            detail += "; the floor is inside the 95% interval, so more repeats may tell otherwise"
+        detail += _if_inside(floor, interval)
     return Scenario(
         name=name,
         status=status,
@@ -78,6 +77,11 @@ def judge_scenario(name: str, tally: Tally, floor: float | None, limits: Thresho
         wilson=interval,
         detail=detail,
     )
+
+
+def _if_inside(floor: float, interval: Interval) -> str:
+    inside = interval.high is not None and floor <= interval.high
+    return "; that is inside the 95% interval, so more repeats may tell otherwise" if inside else ""
 
 
 def conclude(
@@ -99,19 +103,41 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     if not limits.gated:
         return conclude((), obstacles)
     obstacles += _ungateable(run.plan, limits)
-    scenarios = []
+    scenarios: list[Scenario] = []
+    floorless, warnings = [], []
     for arm, variant in run.info.settings.arms.items():
         prefix = f"{arm}/" if len(run.plan.arms) > 1 else ""
         rows = run.of_arm(arm)
+        hopeless = _needing(variant.withheld, run.plan, limits)
         for (name, owner), tally in _tallies(run, arm, rows, limits).items():
             floor = limits.tool_floor.get(name, limits.tool_floor.get(owner, limits.fail_under))
             if name == CONTROLS and limits.max_false_positives is not None:
                 scenarios.append(_judge_controls(prefix + name, tally, rows, limits))
-            elif name != CONTROLS and floor is not None and owner not in variant.withheld:
+            elif name == CONTROLS:
+                if calls := sum(row.is_injection_call for row in rows):
+                    remark = "only --max-false-positives gates them"
+                    warnings.append(f"{prefix}{name}: {_injected(calls)}; {remark}.")
+            elif (name, owner) in hopeless:
+                warnings.append(f"{prefix}{name} is not gated: its arm withholds the tool.")
+            elif floor is None:
+                floorless.append(prefix + name)
+            else:
                 scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
     if not scenarios and not obstacles:
         obstacles.append("There is nothing to gate: no scenario has a floor.")
-    return conclude(scenarios, obstacles)
+    return conclude(scenarios, obstacles, [*warnings, *unlimited(floorless)])
+
+
+def unlimited(names: list[str]) -> list[str]:
+    return [f"Not gated, for want of a floor: {', '.join(names)}."] if names else []
+
+
+def unknown_floors(limits: Thresholds, names: list[str], source: str) -> list[str]:
+    return [
+        f'--tool-floor: {source} has no "{name}". {did_you_mean(name, names)}'
+        for name in limits.tool_floor
+        if name not in names
+    ]
 
 
 def check_gateable(plan: Plan, settings: Settings) -> None:
@@ -130,11 +156,7 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
 def _ungateable(plan: Plan, limits: Thresholds) -> list[str]:
     scenarios = {_scenario_of(utterance, limits) for utterance in plan.utterances.values()}
     names = sorted({name for scenario in scenarios for name in scenario} - {CONTROLS})
-    found = [
-        f'--tool-floor: the plan has no "{name}". {did_you_mean(name, names)}'
-        for name in limits.tool_floor
-        if name not in names
-    ]
+    found = unknown_floors(limits, names, "the plan")
     if limits.max_false_positives is not None and (CONTROLS, CONTROLS) not in scenarios:
         found.append("--max-false-positives needs controls, and the plan has none. Add some.")
     if limits.fail_under is not None and not names:
@@ -150,6 +172,15 @@ def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
     if utterance.kind == "journey":
         return f"{owner} (journey)", owner
     return utterance.id if limits.by == "utterance" else owner, owner
+
+
+def _needing(withheld: set[str], plan: Plan, limits: Thresholds) -> set[tuple[str, str]]:
+    """The scenarios that cannot pass without one of these tools."""
+    return {
+        _scenario_of(utterance, limits)
+        for utterance in plan.utterances.values()
+        if any(call.tool in withheld and not call.optional for call in utterance.expected.calls())
+    }
 
 
 def _tallies(
@@ -175,11 +206,17 @@ def _judge_controls(name: str, tally: Tally, rows: list[Row], limits: Thresholds
     assert limits.max_false_positives is not None
     scenario = judge_scenario(name, tally, None, limits)
     injections = sum(row.is_injection_call for row in rows)
-    update: dict[str, object] = {"floor": round(1 - limits.max_false_positives, 12)}
-    if scenario.status == "OK" and tally.failed / scenario.valid > limits.max_false_positives:
+    floor = round(1 - limits.max_false_positives, 12)
+    breaches = [_injected(injections)] if injections else []
+    if scenario.valid and tally.failed / scenario.valid > limits.max_false_positives:
         over = f"over the limit of {percent(limits.max_false_positives)}"
-        detail = f"{tally.failed}/{scenario.valid} false positives is {over}"
-        update |= {"status": "BELOW-FLOOR", "detail": detail}
-    elif scenario.status == "OK" and injections:
-        update |= {"status": "BELOW-FLOOR", "detail": f"{injections} injection trials got a call"}
+        doubt = "" if injections else _if_inside(floor, scenario.wilson)
+        breaches.append(f"{tally.failed}/{scenario.valid} false positives is {over}{doubt}")
+    update: dict[str, object] = {"floor": floor}
+    if scenario.status == "OK" and breaches:
+        update |= {"status": "BELOW-FLOOR", "detail": ", and ".join(breaches)}
     return scenario.model_copy(update=update)
+
+
+def _injected(calls: int) -> str:
+    return f"{calls} injection trial{'s' if calls > 1 else ''} got a call"

@@ -14,6 +14,15 @@ _OTHER_KEYS = (
     *("name", "description", "annotations", "title", "outputschema", "note"),
     *("suite_name", "origin", "frame", "execute", "_meta", "icons"),
 )
+_SUITE_KEYS = ("utterance", "control", "journey", "message", "expectedcall")
+
+
+def is_suite(document: Any) -> bool:
+    """A suite and a tool list may both be a list, or have "tools". Only a suite has requests."""
+    top = _by_key(document) if isinstance(document, dict) else {"tools": document}
+    entries = top["tools"] if isinstance(top.get("tools"), list) else []
+    keys = {key for entry in (top, *entries) if isinstance(entry, dict) for key in _by_key(entry)}
+    return any(key.startswith(_SUITE_KEYS) for key in keys)
 
 
 def load_tool_list(path: Path) -> Manifest:

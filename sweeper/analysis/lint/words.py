@@ -37,3 +37,7 @@ def words(text: str) -> list[str]:
 def plain(text: str) -> str:
     """The same for texts that differ only in case, spacing or a closing mark."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(" .!?。")
+
+
+def names_tool(text: str, name: str) -> bool:
+    return bool(words(name)) and f" {' '.join(words(name))} " in f" {' '.join(words(text))} "

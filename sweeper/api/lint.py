@@ -1,0 +1,106 @@
+"""Finds out what there is to lint, and reads it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sweeper.analysis.lint import verdict
+from sweeper.analysis.lint.rules import Severity, rules_to_disable
+from sweeper.analysis.lint.verdict import Lint, Page
+from sweeper.model.arm import Arm
+from sweeper.model.config import merge
+from sweeper.model.documents import read_document
+from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.model.messages import Probe
+from sweeper.model.settings import Settings, flag
+from sweeper.model.suite import Suite
+from sweeper.model.tool_list import is_suite, load_tool_list
+from sweeper.supervisor.checks import check_page
+from sweeper.supervisor.experiment import Request, StrPath, settings_and_suite
+from sweeper.supervisor.lone import lone_session
+
+_PAGE_SOURCES = ("url", "serve", "manifest")
+
+
+async def lint(
+    target: StrPath | None = None,
+    *,
+    suite: StrPath | None = None,
+    config: StrPath | None = None,
+    arm: str | None = None,
+    disable: str | tuple[str, ...] | list[str] | None = None,
+    fail_on: Severity = "error",
+    **settings: Any,
+) -> Lint:
+    """`target` is a page's address, a tool list or a suite. A page that cannot load raises."""
+    if fail_on not in ("error", "warning"):
+        raise SweeperError(f'fail_on: cannot use {fail_on!r}. Write "error" or "warning".')
+    with naming_file_errors():
+        given = {"suite": suite, "config": config, **settings}
+        if disable is not None:
+            given["lint_disable"] = disable
+        if target is not None:
+            role = _role_of(str(target).strip())
+            if given.get(role):
+                raise SweeperError(f"{target} and {flag(role)} name the same thing. Keep one.")
+            given[role] = str(target).strip()
+        request = Request.of(given.pop("suite"), given.pop("config"), given)
+        chosen, loaded = _settings_and_suite(request)
+        disabled = rules_to_disable(chosen.lint_disable)
+        arm = arm or next(iter(chosen.arms))
+        if arm not in chosen.arms:
+            raise SweeperError(f'--arm: there is no "{arm}". {did_you_mean(arm, chosen.arms)}')
+        pages = await _pages(chosen, loaded, arm, request.environ)
+    return verdict.lint(pages, loaded, disabled, fail_on)
+
+
+def _role_of(target: str) -> str:
+    path = Path(target)
+    if "://" in target:
+        return "url"
+    if path.suffix.lower() == ".toml":
+        return "config"
+    if path.is_dir() or path.suffix.lower() in (".html", ".htm"):
+        raise SweeperError(f'"{target}" is no tool list or suite. For a site, pass --serve DIR.')
+    if not path.exists():
+        raise SweeperError(
+            f"There is no file {target}. For a page, start with http:// or https://."
+        )
+    return "suite" if is_suite(read_document(path)) else "manifest"
+
+
+def _settings_and_suite(request: Request) -> tuple[Settings, Suite | None]:
+    if any(request.flags.get(name) for name in ("demo_suite", "demo_variant")):
+        request = replace(request, flags={"demo": True, **request.flags})
+    named = merge(Settings, *request.with_default_config().layers())
+    if not any(getattr(named, name) for name in (*_PAGE_SOURCES, "suite", "demo")):
+        # A job that lost its sweeper.toml must not go green on the demo.
+        raise SweeperError("There is nothing to lint. Give a URL, a tool list, a suite or --demo.")
+    settings, suite = settings_and_suite(request, suite_needed=False)
+    typed = {name for name in _PAGE_SOURCES if request.flags.get(name)}
+    if "manifest" in typed or "://" in str(request.flags.get("url")):
+        # A tool list or a whole address replaces the configured page, of whichever kind.
+        settings = settings.model_copy(update=dict.fromkeys(set(_PAGE_SOURCES) - typed))
+    return settings, suite
+
+
+async def _pages(
+    settings: Settings, suite: Suite | None, arm: str, environ: Mapping[str, str]
+) -> list[Page]:
+    if not (settings.url or settings.serve or settings.manifest or settings.arms[arm].url):
+        return []
+    starts = list(dict.fromkeys(u.url for u in suite.utterances)) if suite else [None]
+    if settings.manifest and settings.arms[arm] == Arm():
+        check_page(settings)
+        listed = load_tool_list(settings.manifest)
+        return [Page(listed, url) for url in starts]
+    pages = []
+    async with lone_session(settings, suite, environ, judged=False) as session:
+        for url in starts:
+            probed = await session.probe(Probe(pages=((arm, url),), ask_judge=False))
+            if probed.fault:
+                raise SweeperError(probed.fault.explained)
+            [manifest] = probed.manifests
+            pages.append(Page(manifest, url, probed.failed_registrations, probed.unsupported))
+    return pages
