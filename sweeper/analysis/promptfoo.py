@@ -26,7 +26,7 @@ class _Group(NamedTuple):
 
 def classify(row: Row) -> Literal["PASS", "FAIL", "FAULT"]:
     reason, passed = row.get("failureReason"), row.get("success") is True
-    if reason == 2 or _text(reason).lower() == "error":
+    if reason == 2 or _text(reason).lower() in ("2", "error"):
         return "FAULT"
     components = list(_components(row.get("gradingResult")))
     graded = [c for c in components if _at(c, "metadata", "graderError") is not True]

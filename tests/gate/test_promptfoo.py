@@ -68,6 +68,7 @@ def test_the_green_file_passes_without_a_warning(gated):
     [
         OUTAGE,
         OUTAGE | {"failureReason": "error"},
+        OUTAGE | {"failureReason": "2"},
         graded(BROKEN, GOOD),
         graded(BAD | {"componentResults": [BROKEN, GOOD]}, BROKEN, GOOD),
         said(" <think>\n</think>\n"),
