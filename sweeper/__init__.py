@@ -1,1 +1,60 @@
-"""Measure whether an AI agent really calls the WebMCP tools on a page."""
+"""Measure whether an AI agent really calls the WebMCP tools on a page.
+
+The names in `__all__` are the public API. Every submodule is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sweeper.analysis.comparison import Comparison
+    from sweeper.analysis.gate import Gate
+    from sweeper.analysis.summary import Report
+    from sweeper.api.comparison import compare
+    from sweeper.api.gate import gate
+    from sweeper.api.runs import Run, load_run
+    from sweeper.api.sweep import run
+    from sweeper.model.errors import SweeperError
+    from sweeper.model.progress import Progress
+    from sweeper.model.records import Failure, Trial
+
+__all__ = [
+    "Comparison",
+    "Failure",
+    "Gate",
+    "Progress",
+    "Report",
+    "Run",
+    "SweeperError",
+    "Trial",
+    "compare",
+    "gate",
+    "load_run",
+    "run",
+]
+
+# Imported on first use, so that `sweeper --help` and each worker load only what they need.
+_HOMES = {
+    "Comparison": "analysis.comparison",
+    "Failure": "model.records",
+    "Gate": "analysis.gate",
+    "Progress": "model.progress",
+    "Report": "analysis.summary",
+    "Run": "api.runs",
+    "SweeperError": "model.errors",
+    "Trial": "model.records",
+    "compare": "api.comparison",
+    "gate": "api.gate",
+    "load_run": "api.runs",
+    "run": "api.sweep",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sweeper' has no attribute {name!r}")
+        return getattr(import_module(f"sweeper.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -16,6 +16,15 @@ from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
 from sweeper_browser.tab import ChromiumTab
 
 _LAUNCH_TIMEOUT_MS = 60_000
+_SWITCHES = (
+    # A second --enable-features replaces Playwright's, so its screenshot feature is named again.
+    "--enable-features=WebMCP,CDPScreenshotNewSurface",
+    # As in the headless shell, every frame then reports on the page's CDP session. A session of
+    # its own would attach too late for the tools of the frames nested in a cross-site one.
+    "--disable-site-isolation-trials",
+    # Keeps the page's console, which may hold a login's secrets, out of the session's log.
+    "--log-level=1",
+)
 
 
 class Chromium:
@@ -126,8 +135,7 @@ async def launch(config: BrowserConfig, profile: Path) -> AsyncIterator[Chromium
 async def _start(
     playwright: Playwright, executable: str, config: BrowserConfig, profile: Path
 ) -> BrowserContext:
-    # A second --enable-features replaces Playwright's, so its screenshot feature is named again.
-    args = ["--enable-features=WebMCP,CDPScreenshotNewSurface"]
+    args = list(_SWITCHES)
     if config.allowed_hosts:
         # The resolver also sees redirects, workers and WebSockets, which request routing misses.
         exclusions = "".join(f", EXCLUDE {host}" for host in config.allowed_hosts)

@@ -41,7 +41,7 @@ _SCREENSHOT_TIMEOUT_MS = 3000
 
 
 class ChromiumTab:
-    _top: Target
+    _target: Target
 
     def __init__(self, page: Page, config: BrowserConfig, clock: PageClock) -> None:
         self._page = page
@@ -49,21 +49,17 @@ class ChromiumTab:
         self._clock = clock
         self._signal = Signal()
         self._activity = Activity(page, config, self._signal)
-        self._iframes: dict[Frame, Target] = {}
-        self._unattached: set[Frame] = set()
         self._marked: list[PageTool] = []
 
     async def attach(self) -> None:
-        self._top = Target(await self._page.context.new_cdp_session(self._page), self._signal)
-        self._page.on("framenavigated", self._on_frame_navigated)
-        self._page.on("framedetached", self._drop_iframe)
-        self._page.on("close", lambda _: self._top.close())
-        watch = self._top.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
-        await asyncio.gather(self._top.enable(), watch)
+        self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
+        self._page.on("close", lambda _: self._target.close())
+        watch = self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
+        await asyncio.gather(self._target.enable(), watch)
 
     @property
     def navigations(self) -> int:
-        return self._top.navigations
+        return self._target.navigations
 
     @property
     def refusals(self) -> list[Refusal]:
@@ -81,33 +77,32 @@ class ChromiumTab:
         if self._config.headers and not self.navigations:
             await self._add_headers(origin_of(url))
         before = self.navigations
-        answer = await self._top.cdp.send("Page.navigate", {"url": url})
+        answer = await self._target.cdp.send("Page.navigate", {"url": url})
         if error := answer.get("errorText"):
             cause = "an error status" if "HTTP_RESPONSE_CODE" in error else error
             raise Unreachable(f"{origin_and_path(url)} gave {cause}")
         if "loaderId" in answer:
-            await self._signal.until(lambda: self.navigations > before and not self._top.loading)
+            await self._signal.until(lambda: self.navigations > before and not self._target.loading)
 
     async def settle(self, quiet: float, ready: Callable[[], bool] | None = None) -> None:
         give_up = self._clock.now() + _QUIET_WINDOWS * quiet
         while True:
-            await self._signal.until(lambda: not self._top.loading)
-            await self._attach_iframes()
+            await self._signal.until(lambda: not self._target.loading)
             if (ready and ready()) or self._clock.now() > give_up:
                 return
             if await self._stays_quiet(quiet, give_up):
                 return
 
     async def _stays_quiet(self, quiet: float, give_up: float) -> bool:
-        before = self._revision()
+        before = self._target.revision
 
         def stirred() -> bool:
-            return self._revision() != before or self._top.loading or bool(self._unattached)
+            return self._target.revision != before or self._target.loading
 
         with self._clock.move_on_after(quiet):
             await self._signal.until(stirred)
             return False
-        await self._top.run_queued_tasks()
+        await self._target.run_queued_tasks()
         if awaited := set(self._activity.pending):
             with self._clock.move_on_after(give_up - self._clock.now()):
                 await self._signal.until(lambda: stirred() or not awaited & self._activity.pending)
@@ -115,32 +110,27 @@ class ChromiumTab:
         return not stirred()
 
     async def confirm_served(self, *, scripts: bool = False) -> None:
-        for initiator, status, url in await self._top.evaluate(_STATUSES) or ():
+        for initiator, status, url in await self._target.evaluate(_STATUSES) or ():
             # A gateway's answer to a script is an outage; any other status is the page's own bug.
             if initiator == "navigation" or (scripts and status in (429, 502, 503, 504)):
                 raise Unreachable(f"{origin_and_path(url)} gave HTTP status {status}")
-        if url := self._top.failed_url:
+        if url := self._target.failed_url:
             raise Unreachable(f"{origin_and_path(url)} could not be loaded")
 
     def tools(self) -> list[PageTool]:
-        found = self._top.tools(top=True)
-        for target in self._iframes.values():
-            found += target.tools(top=False)
+        found = self._target.tools()
         return sorted(found, key=lambda tool: (not tool.top, tool.name, tool.frame_url))
 
     async def unsupported(self) -> str | None:
-        cause = await self._top.evaluate(_UNSUPPORTED)
+        cause = await self._target.evaluate(_UNSUPPORTED)
         return str(cause) if cause else None
 
     async def listed(self) -> set[str]:
         return {name for names in await self._in_every_frame(_LISTED) for name in names or ()}
 
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation:
-        target = next((t for t in (self._top, *self._iframes.values()) if t.has(tool)), None)
-        if target is None:
-            return Invocation("gone")
         before = self.navigations
-        invocation = await target.invoke(tool, arguments)
+        invocation = await self._target.invoke(tool, arguments)
         if self.navigations > before and invocation.status == "completed":
             # The new document is the tool's answer, and Chromium passes an error page off as [].
             try:
@@ -176,34 +166,11 @@ class ChromiumTab:
                 return await frame.evaluate(expression)
 
         iframes = [frame for frame in self._page.frames if frame.parent_frame and frame.url]
-        return await asyncio.gather(self._top.evaluate(expression), *map(in_iframe, iframes))
-
-    def _revision(self) -> tuple[int, ...]:
-        return tuple(target.revision for target in (self._top, *self._iframes.values()))
-
-    def _on_frame_navigated(self, frame: Frame) -> None:
-        if frame.parent_frame and frame not in self._iframes:
-            self._unattached.add(frame)
-            self._signal.fire()
-
-    def _drop_iframe(self, frame: Frame) -> None:
-        if target := self._iframes.pop(frame, None):
-            target.close()
-
-    async def _attach_iframes(self) -> None:
-        """Full Chromium runs a cross-site iframe in a process, and a CDP session, of its own."""
-        while self._unattached:
-            frame = self._unattached.pop()
-            # Playwright refuses a session for a frame that the page's session already covers.
-            with suppress(Error), self._clock.move_on_after(_IFRAME_PATIENCE):
-                cdp = await self._page.context.new_cdp_session(frame)
-                cdp.on("close", lambda _, frame=frame: self._drop_iframe(frame))
-                self._iframes[frame] = Target(cdp, self._signal)
-                await self._iframes[frame].enable()
+        return await asyncio.gather(self._target.evaluate(expression), *map(in_iframe, iframes))
 
     async def _add_headers(self, origin: str) -> None:
         """Unlike Playwright's routing, the Fetch domain does not carry headers over a redirect."""
-        cdp = self._top.cdp
+        cdp = self._target.cdp
 
         async def on_request(event: Event) -> None:
             given = (*event["request"]["headers"].items(), *self._config.headers.items())

@@ -28,7 +28,7 @@ class Signal:
 
 
 class Target:
-    """The frames that one CDP session speaks for: the page, or an out-of-process iframe."""
+    """A page and all its frames, as its CDP session reports them."""
 
     def __init__(self, cdp: CDPSession, signal: Signal) -> None:
         self.cdp = cdp
@@ -59,13 +59,13 @@ class Target:
             "Page.frameStoppedLoading": lambda event: self._on_loading(event, False),
         }.items():
             self._listen(name, handler)
+        # Enabling replays only the top frame's tools, so it comes before any navigation.
         _, tree, _ = await asyncio.gather(
             *map(self.cdp.send, ("Page.enable", "Page.getFrameTree", "WebMCP.enable"))
         )
         self.root = tree["frameTree"]["frame"]["id"]
-        self._note_frames(tree["frameTree"])
 
-    def tools(self, *, top: bool) -> list[PageTool]:
+    def tools(self) -> list[PageTool]:
         return [
             PageTool(
                 name=name,
@@ -77,12 +77,12 @@ class Target:
                 ),
                 frame_id=frame,
                 frame_url=self._address(frame),
-                top=top and frame == self.root,
+                top=frame == self.root,
             )
             for (frame, name), tool in self._tools.items()
         ]
 
-    def has(self, tool: PageTool) -> bool:
+    def _has(self, tool: PageTool) -> bool:
         return (tool.frame_id, tool.name) in self._tools
 
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation:
@@ -90,7 +90,7 @@ class Target:
         try:
             invocation = (await self.cdp.send("WebMCP.invokeTool", call))["invocationId"]
         except Error:
-            if self.has(tool):
+            if self._has(tool):
                 raise
             return Invocation("gone")
         if "form" in tool.annotations and "autosubmit" not in tool.annotations:
@@ -103,7 +103,7 @@ class Target:
                 return Invocation("waiting")
         await self._signal.until(lambda: invocation in self._responses or self.closed)
         if invocation not in self._responses:
-            return Invocation("failed", error="its frame closed before it answered")
+            return Invocation("failed", error="the tab closed before the tool answered")
         return _read_response(self._responses.pop(invocation))
 
     async def evaluate(self, expression: str) -> Any:
@@ -149,7 +149,9 @@ class Target:
     def _on_navigated(self, event: Event) -> None:
         frame = event["frame"]
         self._forget(frame["id"])
-        self._note_frames({"frame": frame})
+        self._urls[frame["id"]] = frame["url"]
+        if "parentId" in frame:
+            self._parents[frame["id"]] = frame["parentId"]
         if frame["id"] == self.root:
             self._tools.clear()
             self.navigations += 1
@@ -164,14 +166,6 @@ class Target:
         for key in [key for key in self._tools if key[0] == frame]:
             del self._tools[key]
             self.revision += 1
-
-    def _note_frames(self, tree: Event) -> None:
-        frame = tree["frame"]
-        self._urls[frame["id"]] = frame["url"]
-        if "parentId" in frame:
-            self._parents[frame["id"]] = frame["parentId"]
-        for child in tree.get("childFrames", ()):
-            self._note_frames(child)
 
     def _address(self, frame: str) -> str:
         """A frame's URL. A blank or srcdoc frame has its parent's origin, so it takes its URL."""

@@ -56,6 +56,7 @@ def _guesses(operators: dict[str, Any], schema: dict[str, Any], today: datetime.
     if "$pattern" in operators:
         # The words of a pattern such as "Bob.*Smith" usually match it.
         words = re.sub(r"^\(\?\w+\)|[\^$?\\]", "", operators["$pattern"])
+        words = re.sub(r"\[(\w)[^]]*\]", r"\1", words.partition("|")[0].lstrip("("))
         guesses.append(re.sub(r"\.[*+]", " ", words))
     for bound, step in (("$gte", 0), ("$lte", 0), ("$gt", 1), ("$lt", -1)):
         if bound in operators:

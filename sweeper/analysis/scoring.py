@@ -39,8 +39,7 @@ def score_choice(
 def argument_violations(
     expected: ExpectedCall | None, tool: Tool, arguments: dict[str, Any]
 ) -> list[str]:
-    schema = tool.input_schema if isinstance(tool.input_schema, dict) else None
-    return violations(expected, schema, arguments)
+    return violations(expected, tool.object_schema, arguments)
 
 
 def score_result(fits: list[ExpectedCall], result: Any) -> Score | list[ExpectedCall]:

@@ -80,7 +80,7 @@ def boundaries(baseline: Side, candidate: Side) -> Iterator[str]:
 def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
     """Other differences that can move a rate."""
     before, after = baseline.run.info, candidate.run.info
-    if before == after and baseline.arm == candidate.arm:
+    if baseline.run is candidate.run and baseline.arm == candidate.arm:
         yield "Both sides are the same arm of the same run."
     yield from (text for key, text in _judge_changes(baseline, candidate).items() if key in _ROUTE)
     for name, option in options().items():

@@ -7,7 +7,15 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from sweeper.analysis.baseline import (
+    compare_arms,
+    compare_with_baseline,
+    gate_on_baseline,
+    with_verdict,
+)
+from sweeper.analysis.comparison import Comparison
 from sweeper.analysis.gate import Gate, gate_run
+from sweeper.analysis.sides import Side
 from sweeper.analysis.spending import Spending, spending_of
 from sweeper.analysis.statistics import Interval, Rate, Spread, rate_of
 from sweeper.analysis.validity import Validity, validate
@@ -15,6 +23,7 @@ from sweeper.model.base import Frozen
 from sweeper.model.judging import is_smoke_level
 from sweeper.model.run import Row, RunData
 from sweeper.model.settings import Thresholds
+from sweeper.model.suite import PLACEHOLDER
 
 
 class About(Frozen):
@@ -107,33 +116,48 @@ class Report(Frozen):
     arms: dict[str, ArmReport]
     failures: Failures
     spending: Spending
+    comparisons: dict[str, Comparison]
+    """Each further arm against the first. They do not decide the exit code."""
+    baseline: dict[str, Comparison]
+    """Each arm against `--baseline`. They do."""
     validity: Validity
     gate: Gate
 
 
-def summarise(run: RunData, limits: Thresholds) -> Report:
+def summarise(run: RunData, limits: Thresholds, baseline: Side | str | None = None) -> Report:
+    """`baseline` is the run to compare with, or why it cannot be read."""
     validity = validate(run, limits.max_missing)
     arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
+    gate, against = gate_run(run, limits, validity), {}
+    if isinstance(baseline, str):
+        gate = with_verdict(gate, 2, [baseline])
+    elif baseline and validity.verdict == "VALID":
+        against = compare_with_baseline(run, validity, baseline)
+        gate = gate_on_baseline(gate, against.values())
     return Report(
         run=_about(run, arms.values()),
         coverage=Coverage.of(run),
         arms=arms,
         failures=_failures(run),
         spending=spending_of(run),
+        comparisons=compare_arms(run, validity) if validity.verdict == "VALID" else {},
+        baseline=against,
         validity=validity,
-        gate=gate_run(run, limits, validity),
+        gate=gate,
     )
 
 
 def _about(run: RunData, arms: Iterable[ArmReport]) -> About:
     info, settings = run.info, run.info.settings
     unexecuted = sum(arm.not_executed for arm in arms)
+    placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
     caveats = {
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
         "agent.": is_smoke_level(settings),
         "Not executed: the tools came from a static list, with no browser.": settings.manifest,
         f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,
+        "Some utterances are placeholders from `sweeper init`, and flatter the page.": placeholders,
         "The trials of a session shared one profile (--isolation tab).": settings.isolation
         == "tab",
     }

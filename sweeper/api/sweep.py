@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.analysis.spending import Estimate, estimate
-from sweeper.api.runs import Run
+from sweeper.api.runs import Run, load_baseline
 from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.keys import check_key, environment_for
 from sweeper.model.progress import OnProgress
@@ -46,13 +46,16 @@ async def run(
         environ = environment_for(info.settings, request.environ)
         if continued is None:
             check_key(info.settings, environ)
+        if (baseline := info.settings.baseline) and load_baseline(baseline).run.info.id == info.id:
+            raise SweeperError("--baseline names this same run. Give an earlier one.")
         folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
         with folder.locked():
             if continued is None:
                 refuse_to_overwrite(folder)
             result = await _sweep_and_report(folder, info, LocalLauncher(environ), on_progress)
         if info.settings.keep:
-            remove_old_runs(info.settings.runs_dir, info.settings.keep, folder)
+            spared = [folder.path, info.settings.baseline or folder.path]
+            remove_old_runs(info.settings.runs_dir, info.settings.keep, spared)
     return result
 
 

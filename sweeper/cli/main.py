@@ -16,6 +16,7 @@ CANNOT_ANSWER = 2
 
 # Listed here so that `sweeper --help` imports no command.
 _COMMANDS = {
+    "init": "Write a sweeper.toml and a suite for a page.",
     "run": "Measure a page, or resume a run.",
     "status": "Show how far a running or stopped run has come.",
     "report": "Rebuild a run's reports from its journals.",
@@ -25,6 +26,8 @@ _COMMANDS = {
     "lint": "Check the tools' descriptions and a suite, with no model.",
     "trial": "Run one utterance and show everything about it.",
     "smoke": "Make the suite's expected calls, with no model.",
+    "doctor": "Check the browser, the page, the judge and the disk.",
+    "history": "Show each tool's rate over many runs.",
 }
 
 

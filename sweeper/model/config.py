@@ -1,5 +1,6 @@
 """Merges settings: flag, then `SWEEPER_*` variable, then `sweeper.toml`, then what was saved."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,12 +32,19 @@ class Layer:
         if name in self.values:
             raise SweeperError(f"{place}: also set as {self.places[name]}. Keep one of them.")
         if name in PATH_FIELDS and isinstance(value, str | Path):
-            value = (home / Path(str(value).strip()).expanduser()).absolute()
+            value = _absolute(value, home)
+        if name == "judge" and (own := re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(value), re.I)):
+            value = f"embedded:{_absolute(own[1], home)}"
         self.values[name] = value
         self.places[name] = place
 
     def only(self, *names: str) -> "Layer":
         return Layer({k: v for k, v in self.values.items() if k in names}, self.places)
+
+
+def _absolute(path: str | Path, home: Path) -> Path:
+    """A resume may be typed in another folder."""
+    return (home / Path(str(path).strip()).expanduser()).absolute()
 
 
 def from_flags(flags: Mapping[str, Any]) -> Layer:

@@ -20,6 +20,11 @@ class Tool(Frozen):
     frame: str | None = None
     """The origin and path of the iframe that owns it; None for the top frame."""
 
+    @property
+    def object_schema(self) -> dict[str, Any] | None:
+        """A page may give anything as a schema, and only an object can be used as one."""
+        return self.input_schema if isinstance(self.input_schema, dict) else None
+
 
 class Manifest(Frozen):
     tools: tuple[Tool, ...]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from sweeper.model.base import Frozen
+from sweeper.model.errors import SweeperError
 from sweeper.model.manifest import Manifest
 from sweeper.model.records import FailureKind, Key, Trial, Usage
 from sweeper.model.settings import Settings
@@ -118,6 +119,19 @@ class Probed(Frozen):
     unsupported: str | None = None
     """Why the page may not use WebMCP, if it may not."""
     usage: Usage = Usage()
+
+    def tools_or_error(self) -> Manifest:
+        """The first page's manifest, for a command that is of no use without one."""
+        if self.fault:
+            raise SweeperError(self.fault.explained)
+        if self.unsupported:
+            raise SweeperError(f"The page may not use WebMCP: {self.unsupported}.")
+        if not self.manifests[0].tools:
+            raise SweeperError(
+                "The page registered no WebMCP tools. Check the address; if they come late, raise "
+                "--settle; if they are behind a login, pass --storage-state."
+            )
+        return self.manifests[0]
 
 
 class Lost(Frozen):

@@ -111,7 +111,8 @@ class Row:
             manifest=sys.intern(trial.manifest),
             calls=tuple(step.tool for step in steps if step.tool is not None),
             violations=len(steps[-1].violations) if steps else 0,
-            unexecuted=trial.outcome == "ok" and any(s.tool and not s.executed for s in steps),
+            unexecuted=trial.outcome == "ok"
+            and any(s.tool and not (s.executed or s.violations) for s in steps),
             further_calls=len(trial.further_calls),
             setup=len(trial.setup),
             requests=tuple((step.model, step.manifest, step.sent) for step in replies),
@@ -134,6 +135,12 @@ class Row:
     @property
     def key(self) -> Key:
         return Key(self.arm, self.session, self.repeat, self.utterance_id)
+
+    @property
+    def answered(self) -> tuple[tuple[str | None, str | None, str | None], ...]:
+        """The requests, less a last one that was cut off once too often and has no reply."""
+        cut_off = self.outcome == "malformed" and self.requests and self.requests[-1][2] is None
+        return self.requests[:-1] if cut_off else self.requests
 
     @property
     def subject(self) -> str:

@@ -89,6 +89,11 @@ class Settings(Thresholds):
     no_controls: Annotated[bool, common("Leave out the controls.", experiment=True)] = False
     demo: Annotated[bool, common("Measure the bundled demo.", experiment=True)] = False
 
+    baseline: Annotated[
+        Path | None, gating("Exit 1 if a tool is worse than in this run.", "RUN")
+    ] = None
+    min_effect: Annotated[Share, gating("The smallest change that counts.", "RATE")] = 0.02
+
     demo_suite: Annotated[
         Literal["quick", "full"], Lowered, page("The demo's suite.", "quick|full")
     ] = "quick"
@@ -227,6 +232,7 @@ PATH_FIELDS = (
     "runs_dir",
     "metrics_file",
     "env_file",
+    "baseline",
 )
 
 

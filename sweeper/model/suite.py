@@ -6,6 +6,8 @@ from typing import Any, Literal
 from sweeper.model.base import Frozen, fingerprint
 
 Kind = Literal["tool", "control", "journey"]
+PLACEHOLDER = "placeholder"
+"""The tag of an utterance that `sweeper init` copied from a description."""
 
 
 class Value(Frozen):

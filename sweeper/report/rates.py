@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from sweeper.analysis.statistics import Interval, Rate, percent
 from sweeper.analysis.summary import ArmReport, Controls, Report
+from sweeper.report.comparison import comparison_blocks
 from sweeper.report.document import Block, Heading, Line, Table
 from sweeper.report.spending import spending_line
 from sweeper.report.verdicts import gate_blocks, validity_lines
@@ -34,9 +35,11 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield Line(_LEGEND)
     yield from _failure_lines(report)
     yield spending_line(report.spending)
+    for comparison in (*report.comparisons.values(), *report.baseline.values()):
+        yield from comparison_blocks(comparison)
     yield Heading("Verdict")
     yield from validity_lines(report.validity)
-    yield from gate_blocks(report.gate, told=report.validity)
+    yield from gate_blocks(report.gate, told=report.validity, compared=bool(report.baseline))
 
 
 def _arm_blocks(arm: ArmReport) -> Iterator[Block]:

@@ -1,26 +1,63 @@
 """Refuses a run that cannot give an answer, before anything is started or written."""
 
 import re
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from sweeper.analysis.gate import check_gateable
 from sweeper.analysis.spending import cost_of
-from sweeper.model.errors import SweeperError
+from sweeper.model.errors import SweeperError, did_you_mean
 from sweeper.model.judging import is_same_model
+from sweeper.model.manifest import Manifest
 from sweeper.model.plan import Plan
 from sweeper.model.records import Usage
 from sweeper.model.run import RunInfo
 from sweeper.model.settings import Settings
 from sweeper.model.storage_state import load_storage_state
+from sweeper.model.suite import PLACEHOLDER
 
 
 def check_request(info: RunInfo) -> Plan:
     plan = Plan(info.suite, info.settings)
     check_page(info.settings)
+    _check_arms(info.settings)
     _check_author(info)
     _check_prices(info.settings)
+    if info.settings.gated and any(u.tag == PLACEHOLDER for u in plan.utterances.values()):
+        raise SweeperError(
+            "The suite still has placeholders from `sweeper init`, which would flatter the page. "
+            "Replace them, and their tag, before setting a threshold."
+        )
     check_gateable(plan, info.settings)
     return plan
+
+
+def _check_arms(settings: Settings) -> None:
+    for name, arm in settings.arms.items():
+        if not re.fullmatch(r"\w[\w .-]*", name):
+            raise SweeperError(
+                f'The arm name "{name}" may hold only letters, digits, - _ . and spaces.'
+            )
+        if arm.url and settings.manifest:
+            raise SweeperError(f"Arm {name} has a url, and --manifest has no page. Remove one.")
+        renamed = [override.name for override in arm.tools.values() if override.name]
+        if len(set(renamed)) < len(renamed):
+            raise SweeperError(f"Arm {name} gives two tools the same name. Rename one.")
+
+
+def unknown_override(info: RunInfo, offered: Iterable[Manifest]) -> str | None:
+    """A misspelt tool in an arm, found at the preflight rather than hours later."""
+    known = {tool.suite_name for manifest in offered for tool in manifest.tools}
+    known |= {
+        call.tool for utterance in info.suite.utterances for call in utterance.expected.calls()
+    }
+    for name, arm in info.settings.arms.items():
+        # With one arm, a tool that is withheld is in no manifest.
+        unseen = arm.withheld if len(info.settings.arms) == 1 else set()
+        for tool in sorted(arm.tools.keys() - known - unseen):
+            hint = did_you_mean(tool, sorted(known))
+            return f'Arm {name} overrides "{tool}", which neither page nor suite has. {hint}'
+    return None
 
 
 def _check_author(info: RunInfo) -> None:

@@ -85,7 +85,7 @@ def settings_and_suite(
     if not (settings.suite or settings.demo):
         if has_page and not suite_needed:
             return settings, None
-        if has_page or settings.gated or scheduled or request.config:
+        if has_page or settings.gated or settings.baseline or scheduled or request.config:
             raise SweeperError(
                 "No suite was given. Name one, on the command line or as `suite` in "
                 "sweeper.toml, or pass --demo to measure the bundled demo."

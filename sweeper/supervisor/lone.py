@@ -27,7 +27,7 @@ from sweeper.model.settings import Settings
 from sweeper.model.suite import Suite
 from sweeper.model.tool_list import load_tool_list
 from sweeper.supervisor.checks import check_page
-from sweeper.supervisor.embedded import embedded_judge
+from sweeper.supervisor.judges import embedded_judge
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
 from sweeper.supervisor.pacing import Pacing

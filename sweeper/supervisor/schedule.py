@@ -97,11 +97,11 @@ def _unfinished_run(wanted: RunInfo, candidates: list[RunFolder]) -> RunFolder |
     return None
 
 
-def remove_old_runs(directory: Path, keep: int, current: RunFolder) -> None:
+def remove_old_runs(directory: Path, keep: int, spared: list[Path]) -> None:
     """Only finished runs that sweeper itself named: a folder named by a person is theirs."""
     finished = [folder for folder in runs_in(directory) if _is_removable(folder)]
     for folder in finished[:-keep]:
-        if folder.path.resolve() != current.path.resolve():
+        if folder.path.resolve() not in map(Path.resolve, spared):
             try:
                 with folder.locked():
                     shutil.rmtree(folder.path)

@@ -136,9 +136,10 @@ class Session:
         assert self._probe
         self.shared.ledger.record_probe(probed)
         probe, self._probe, fault = self._probe, None, probed.fault
-        if fault is None:
-            self.shared.preflight_passed.set()
+        if fault is None and self.shared.preflight_passed.is_set():
             self._release(over=True)
+        elif fault is None:
+            self.shared.pass_preflight(probed)
         elif fault.fatal or not self.shared.preflight_passed.is_set():
             self.shared.stop(fault.explained)
         elif (delay := self._outage.confirm(self.backlog.in_flight)) is None:

@@ -7,11 +7,13 @@ import anyio
 
 from sweeper.analysis.spending import exhausted_budget
 from sweeper.model.judging import resolve_judge
-from sweeper.model.messages import Start
+from sweeper.model.log import log
+from sweeper.model.messages import Probed, Start
 from sweeper.model.plan import Plan
 from sweeper.model.progress import OnProgress, Progress
 from sweeper.model.run import RunInfo
 from sweeper.store.folder import RunFolder
+from sweeper.supervisor.checks import unknown_override
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.pacing import Pacing
@@ -64,6 +66,14 @@ class Shared:
             listed=self.info.listed,
             embedded=self.embedded,
         )
+
+    def pass_preflight(self, probed: Probed) -> None:
+        if mistake := unknown_override(self.info, probed.manifests):
+            self.stop(mistake)
+            return
+        if probed.unsupported:
+            log.warning("the page may not use WebMCP", cause=probed.unsupported)
+        self.preflight_passed.set()
 
     def stop(self, cause: str) -> None:
         self.stopped = self.stopped or cause

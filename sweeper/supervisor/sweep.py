@@ -13,7 +13,7 @@ from sweeper.model.records import now
 from sweeper.model.run import Invocation, RunData, RunInfo, State
 from sweeper.store.folder import RunFolder
 from sweeper.supervisor.backlog import Backlog
-from sweeper.supervisor.embedded import embedded_judge
+from sweeper.supervisor.judges import embedded_judge
 from sweeper.supervisor.launcher import SessionLauncher, first_cause
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.local import remove_stale_profiles

@@ -11,7 +11,7 @@ from sweeper.model.records import FailureKind, Step, Usage
 from sweeper.model.storable import storable
 from sweeper.model.suite import Message
 from sweeper.trial.bench import Bench
-from sweeper.trial.offer import Offer
+from sweeper.trial.offer import Offer, specs_of
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper_judge.protocol import Answered, Call, JudgeError, Question, Reply, Said, Turn
 
@@ -97,7 +97,7 @@ class Conversation:
         assert self._bench.judge
         turns, paused = tuple(self._turns), self._stages.paused
         return await self._bench.judge.choose(
-            Question(turns, offer.specs(), self._truncations, waiting=paused)
+            Question(turns, specs_of(offer.manifest), self._truncations, waiting=paused)
         )
 
     def note_call(self, tool: str, arguments: dict[str, Any]) -> None:

@@ -25,13 +25,9 @@ class Offer:
     def has(self, call: ExpectedCall) -> bool:
         return self.manifest.find(call.tool, call.frame) is not None
 
-    def specs(self) -> list[ToolSpec]:
-        return [
-            ToolSpec(
-                t.name, t.description, t.input_schema if isinstance(t.input_schema, dict) else None
-            )
-            for t in self.manifest.tools
-        ]
+
+def specs_of(manifest: Manifest) -> list[ToolSpec]:
+    return [ToolSpec(tool.name, tool.description, tool.object_schema) for tool in manifest.tools]
 
 
 def make_offer(found: list[PageTool], arm: Arm, bench: Bench) -> Offer:

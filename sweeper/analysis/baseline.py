@@ -1,0 +1,47 @@
+"""Compares a run's arms with its first, and the run with a baseline."""
+
+from collections.abc import Iterable
+
+from sweeper.analysis.compare import compare
+from sweeper.analysis.comparison import Comparison
+from sweeper.analysis.gate import Gate
+from sweeper.analysis.sides import Side
+from sweeper.analysis.validity import Validity
+from sweeper.model.run import RunData
+
+
+def compare_arms(run: RunData, validity: Validity) -> dict[str, Comparison]:
+    first, *others = (Side(arm, run, arm, validity) for arm in run.plan.arms)
+    return {side.arm: compare(first, side, run.info.settings.min_effect) for side in others}
+
+
+def compare_with_baseline(
+    run: RunData, validity: Validity, baseline: Side
+) -> dict[str, Comparison]:
+    """Each arm against the baseline's of the same name; with none alike, first against first."""
+    pairs = [(arm, arm) for arm in run.plan.arms if arm in baseline.run.plan.arms]
+    return {
+        ours: compare(
+            Side(baseline.label, baseline.run, theirs, baseline.validity),
+            Side(f"this run ({ours})", run, ours, validity),
+            run.info.settings.min_effect,
+        )
+        for ours, theirs in pairs or [(run.plan.arms[0], baseline.arm)]
+    }
+
+
+def gate_on_baseline(gate: Gate, comparisons: Iterable[Comparison]) -> Gate:
+    for comparison in comparisons:
+        gate = with_verdict(gate, comparison.exit_code, comparison.reasons)
+    return gate
+
+
+def with_verdict(gate: Gate, exit_code: int, reasons: Iterable[str]) -> Gate:
+    exit_code = max(gate.exit_code, exit_code)
+    return gate.model_copy(
+        update={
+            "verdict": ("PASS", "FAIL", "INCONCLUSIVE")[exit_code],
+            "exit_code": exit_code,
+            "reasons": (*gate.reasons, *(f"Against the baseline: {reason}" for reason in reasons)),
+        }
+    )
