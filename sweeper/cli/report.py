@@ -1,22 +1,54 @@
 """`sweeper report`."""
 
+import errno
+import sys
+
 import click
 
-from sweeper.api.runs import load_run
+from sweeper.api.runs import Run, load_run
 from sweeper.cli.options import json_option, run_argument
-from sweeper.cli.output import show
+from sweeper.cli.output import show, tell
+from sweeper.model.errors import SweeperError
+from sweeper.report.csv_rows import write_csv
 from sweeper.report.rates import report_blocks
+from sweeper.store.folder import RunFolder
+
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 @click.command("report")
 @run_argument
 @json_option
-def command(run: str | None, as_json: bool) -> int:
+@click.option("--csv", "as_csv", is_flag=True, help="Print one row a trial, and write no file.")
+def command(run: str | None, as_json: bool, as_csv: bool) -> int:
     """Rebuild the reports of RUN, by default the newest, and exit as that run did.
 
-    Example: sweeper report checkpoints/20260301T020000Z-shop
+    \b
+    Examples:
+      sweeper report checkpoints/20260301T020000Z-shop
+      sweeper report --csv > trials.csv
     """
+    if as_json and as_csv:
+        raise click.UsageError("--json and --csv both print to stdout. Choose one.")
     loaded = load_run(run)
-    loaded.write_reports()
-    show(loaded.report, report_blocks(loaded.report), as_json=as_json)
-    return loaded.report.gate.exit_code
+    # Read first, so that a damaged journal is refused before a row is printed.
+    report = loaded.report
+    if as_csv:
+        texts = {u.id: u.text for u in RunFolder(loaded.path).info().suite.utterances}
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        write_csv(loaded.trials(), texts, sys.stdout)
+        if report.gate.exit_code:
+            tell(f"Gate: {report.gate.verdict}. `sweeper report` without --csv says why.")
+    else:
+        _rebuild(loaded)
+        show(report, report_blocks(report), as_json=as_json)
+    return report.gate.exit_code
+
+
+def _rebuild(run: Run) -> None:
+    try:
+        run.write_reports()
+    except SweeperError as error:
+        if getattr(error.__cause__, "errno", None) not in _READ_ONLY:
+            raise
+        tell(f"{run.path} is read-only, so its report files were not rebuilt.")

@@ -1,0 +1,71 @@
+"""`badge.svg` and `badge.json`. They carry no text from the page, the suite or the judge."""
+
+import json
+
+from sweeper.analysis.statistics import percent
+from sweeper.analysis.summary import Report
+from sweeper.model.run import CONTROLS
+
+_GREEN, _RED, _BLUE, _GREY = "2e7d32", "c62828", "1565c0", "757575"
+_CHARACTER_WIDTH = 6.5
+_PADDING = 6
+
+
+def badge_json(report: Report) -> str:
+    """For shields.io's endpoint badge."""
+    label, message, colour = _content(report)
+    badge = {"schemaVersion": 1, "label": label, "message": message, "color": colour}
+    return json.dumps(badge) + "\n"
+
+
+def badge_svg(report: Report) -> str:
+    label, message, colour = _content(report)
+    left, right = (round(len(text) * _CHARACTER_WIDTH) + 2 * _PADDING for text in (label, message))
+    # textLength makes the words fit whichever font the viewer has.
+    texts = "".join(
+        f'<text x="{start + _PADDING}" y="14" textLength="{width - 2 * _PADDING}">{text}</text>'
+        for text, start, width in ((label, 0, left), (message, left, right))
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">'
+        f"<title>{label}: {message}</title>"
+        f'<rect width="{left}" height="20" fill="#444"/>'
+        f'<rect x="{left}" width="{right}" height="20" fill="#{colour}"/>'
+        f'<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">{texts}</g>'
+        "</svg>\n"
+    )
+
+
+def _content(report: Report) -> tuple[str, str, str]:
+    marks = {
+        "demo": report.run.demo,
+        "not executed": any(arm.not_executed for arm in report.arms.values()),
+        "first arm": len(report.arms) > 1,
+    }
+    marked = ", ".join(mark for mark, applies in marks.items() if applies)
+    label = f"WebMCP ({marked})" if marked else "WebMCP"
+    coverage = report.coverage
+    if coverage.missing:
+        return label, f"incomplete, n={coverage.measured} of {coverage.planned}", _GREY
+    if report.validity.verdict != "VALID":
+        return label, f"invalid, n={coverage.measured}", _GREY
+    verdict = ("", ", failed", ", inconclusive")[report.gate.exit_code]
+    return label, _rate(report) + verdict, _colour(report)
+
+
+def _rate(report: Report) -> str:
+    arm = next(iter(report.arms.values()))
+    if arm.overall.trials:
+        return f"{percent(arm.overall.rate)}, n={arm.overall.trials}"
+    if arm.journeys.trials:
+        return f"{percent(arm.journeys.rate)} of journeys, n={arm.journeys.trials}"
+    return f"{percent(arm.controls.rate)} false positives, n={arm.controls.trials}"
+
+
+def _colour(report: Report) -> str:
+    """Green says that a rate met its floor, which a limit on the controls alone does not."""
+    gate = report.gate
+    if gate.exit_code:
+        return _RED if gate.exit_code == 1 else _GREY
+    floored = any(not scenario.name.endswith(CONTROLS) for scenario in gate.scenarios)
+    return _GREEN if floored and not report.run.demo else _BLUE

@@ -1,0 +1,60 @@
+"""Trials as CSV, one row each."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import TextIO
+
+from sweeper.model.records import Trial, Usage, is_pass
+from sweeper.report.text import printable
+
+COLUMNS = (
+    *("arm", "session", "repeat", "utterance_id", "utterance", "kind", "tag", "expected_tool"),
+    *("outcome", "passed", "reason", "calls", "arguments", "violations", "result", "reply"),
+    *("model", "input_tokens", "cached_tokens", "output_tokens", "judge_ms", "duration_ms"),
+    *("started_at", "manifest", "browser"),
+)
+# Where a spreadsheet would start a formula. Some locales also start a cell after a semicolon.
+_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@－＝＋＠])')
+
+
+def write_csv(trials: Iterable[Trial], texts: Mapping[str, str], file: TextIO) -> None:
+    """`texts` maps an utterance's id to its words."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for trial in trials:
+        fields = _fields(trial, texts.get(trial.utterance_id))
+        writer.writerow(_inert(fields[column]) for column in COLUMNS)
+
+
+def _fields(trial: Trial, text: str | None) -> dict[str, object]:
+    steps = trial.steps
+    calls = [step for step in steps if step.tool is not None]
+    last = calls[-1] if calls else None
+    usage = sum((step.usage for step in steps if step.usage), Usage())
+    return dict(trial) | {
+        "utterance": text,
+        "passed": int(is_pass(trial.kind, trial.outcome)),
+        "calls": " > ".join(str(step.tool) for step in calls),
+        "arguments": last and _as_text(last.arguments),
+        "violations": last and " | ".join(last.violations),
+        "result": last and _as_text(last.result),
+        "reply": next((step.text for step in reversed(steps) if step.text), None),
+        "model": next((step.model for step in steps if step.model), None),
+        "input_tokens": usage.input,
+        "cached_tokens": usage.cached,
+        "output_tokens": usage.output,
+        "judge_ms": sum(step.judge_ms or 0 for step in steps),
+        "started_at": trial.started_at.isoformat(),
+    }
+
+
+def _as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _inert(value: object) -> str:
+    return "" if value is None else _FORMULA.sub("'", printable(value))
