@@ -15,7 +15,7 @@ from sweeper.store.atomic import replace_file
 from sweeper.store.folder import RunFolder
 from sweeper.supervisor.experiment import Request, StrPath
 from sweeper.supervisor.launcher import SessionLauncher
-from sweeper.supervisor.local import LocalLauncher
+from sweeper.supervisor.placement import open_launcher
 from sweeper.supervisor.schedule import (
     choose_run,
     new_folder,
@@ -44,15 +44,16 @@ async def run(
         request = Request.of(suite, config, settings)
         info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
         environ = environment_for(info.settings, request.environ)
-        if continued is None:
+        if continued is None and not info.settings.scheduler:
             check_key(info.settings, environ)
         if (baseline := info.settings.baseline) and load_baseline(baseline).run.info.id == info.id:
             raise SweeperError("--baseline names this same run. Give an earlier one.")
-        folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
-        with folder.locked():
-            if continued is None:
-                refuse_to_overwrite(folder)
-            result = await _sweep_and_report(folder, info, LocalLauncher(environ), on_progress)
+        async with open_launcher(info.settings, environ) as launcher:
+            folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
+            with folder.locked():
+                if continued is None:
+                    refuse_to_overwrite(folder)
+                result = await _sweep_and_report(folder, info, launcher, on_progress)
         if info.settings.keep:
             spared = [folder.path, info.settings.baseline or folder.path]
             remove_old_runs(info.settings.runs_dir, info.settings.keep, spared)

@@ -73,5 +73,7 @@ def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> 
     tell(f"The reports are in {run.path}")
     if run.report.coverage.missing:
         resume = f"sweeper run --resume --out {shlex.quote(str(run.path))}"
+        if arguments["scheduler"]:
+            resume += f" --scheduler {shlex.quote(arguments['scheduler'])}"
         tell(f"The run is incomplete. Finish it with: {resume}")
     return exit_code or run.report.gate.exit_code

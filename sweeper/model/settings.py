@@ -183,7 +183,12 @@ class Settings(Thresholds):
     concurrency: Annotated[
         Count | None, pace("Trials in flight in a session. Default: 8; 1 for a local model.", "N")
     ] = None
-    parallel_sessions: Annotated[Count, pace("Sessions at once.", "N")] = 1
+    parallel_sessions: Annotated[
+        Count | None, pace("Sessions at once. Default: 1, or one for each Dask worker.", "N")
+    ] = None
+    scheduler: Annotated[
+        str | None, pace("Place the sessions on this Dask cluster.", "tcp://HOST:PORT")
+    ] = None
     gap: Annotated[Seconds, pace("A pause between sessions.", "TIME")] = 0
     trial_timeout: Annotated[Timeout, pace("The deadline of a whole trial.", "TIME")] = 180
     load_timeout: Annotated[Timeout, pace("The deadline of a page load.", "TIME")] = 30
@@ -217,10 +222,10 @@ class Settings(Thresholds):
         """How long a worker may say nothing."""
         return self.stall_timeout or self.trial_timeout + 60
 
-    def without_secrets(self) -> "Settings":
-        """A copy fit for `run.json`: headers keep their names and lose their values."""
+    def as_saved(self) -> "Settings":
+        """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""
         blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
-        return self.model_copy(update=blanked)
+        return self.model_copy(update={**blanked, "scheduler": None})
 
 
 SECRET_FIELDS = ("header", "judge_header")

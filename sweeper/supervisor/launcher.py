@@ -34,6 +34,11 @@ class Worker(Protocol):
 
 
 class SessionLauncher(Protocol):
+    @property
+    def hosts(self) -> int:
+        """How many sessions run at once, unless the user says."""
+        ...
+
     def launch(
         self, start: Start, on_log: Callable[[bytes], None]
     ) -> AbstractAsyncContextManager[Worker]:

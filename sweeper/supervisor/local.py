@@ -21,6 +21,8 @@ _GRACE_SECONDS = 1.5
 
 
 class LocalLauncher:
+    hosts = 1
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
 

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 
 import anyio
 
@@ -71,7 +71,7 @@ def _open_run(folder: RunFolder, info: RunInfo) -> RunData:
     folder.remove_reports()
     folder.trials.repair()
     folder.failures.repair()
-    folder.write("run.json", info.model_copy(update={"settings": info.settings.without_secrets()}))
+    folder.write("run.json", info.model_copy(update={"settings": info.settings.as_saved()}))
     remove_stale_profiles(info.id)
     return run
 
@@ -79,7 +79,11 @@ def _open_run(folder: RunFolder, info: RunInfo) -> RunData:
 async def _measure(shared: Shared) -> None:
     settings = shared.info.settings
     with first_cause(), shared.scope, anyio.move_on_after(settings.max_duration) as duration:
-        async with embedded_judge(settings, shared.on_progress) as shared.embedded:
+        # Another host cannot reach a model on this one's loopback, and loads its own.
+        model = (
+            nullcontext() if settings.scheduler else embedded_judge(settings, shared.on_progress)
+        )
+        async with model as shared.embedded:
             await _run_sessions(shared)
     if duration.cancelled_caught:
         shared.stop(f"The run reached --max-duration ({settings.max_duration:g} s).")
@@ -87,7 +91,7 @@ async def _measure(shared: Shared) -> None:
 
 async def _run_sessions(shared: Shared) -> None:
     settings, ledger = shared.info.settings, shared.ledger
-    lanes = anyio.Semaphore(settings.parallel_sessions)
+    lanes = anyio.Semaphore(settings.parallel_sessions or shared.launcher.hosts)
 
     async def run_session(number: int, backlog: Backlog) -> None:
         try:
