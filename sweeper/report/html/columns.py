@@ -1,0 +1,59 @@
+"""What the page's script works from: every trial as a few numbers, held by column."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from sweeper.analysis.advice import deciding_call, ending_of
+from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.model.suite import Utterance
+from sweeper.report.html.details import Details
+from sweeper.report.html.wording import MEANINGS, readable
+
+NOTHING = "(no call)"
+_LONGEST_UTTERANCE = 2000
+
+
+def script_data(run: RunData, rows: dict[int, Row], details: Details) -> str:
+    """JSON with no `<` in it, so that no text can end the element that holds it."""
+    plan, trials = run.plan, rows.values()
+    arms = {arm: n for n, arm in enumerate(plan.arms)}
+    utterances = {utterance_id: n for n, utterance_id in enumerate(plan.utterances)}
+    outcomes = {outcome: n for n, outcome in enumerate(MEANINGS)}
+    called: dict[str, int] = {}
+    columns = {
+        "place": list(rows),
+        "arm": [arms[row.arm] for row in trials],
+        "utterance": [utterances[row.utterance_id] for row in trials],
+        "session": [row.session for row in trials],
+        "repeat": [row.repeat for row in trials],
+        "outcome": [outcomes[ending_of(row)] for row in trials],
+        "called": [called.setdefault(deciding_call(row) or NOTHING, len(called)) for row in trials],
+    }
+    data = {
+        "columns": columns,
+        "arms": [readable(arm) for arm in arms],
+        "utterances": [dict(_utterance(utterance)) for utterance in plan.utterances.values()],
+        "outcomes": list(outcomes),
+        "called": [readable(name) for name in called],
+        "sessions": len(plan.sessions),
+        "details": details.trials,
+        "texts": list(details.texts),
+        "pictureOf": details.picture_of,
+        "pictures": list(details.pictures),
+    }
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _utterance(utterance: Utterance) -> Iterator[tuple[str, Any]]:
+    subject = CONTROLS if utterance.kind == "control" else utterance.tool or utterance.id
+    expected = (
+        f"{call.label} {json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ''}"
+        for call in utterance.expected.calls()
+    )
+    yield "id", readable(utterance.id)
+    yield "text", readable(utterance.text, _LONGEST_UTTERANCE)
+    yield "kind", utterance.kind
+    yield "subject", readable(subject)
+    yield "tag", readable(utterance.tag or "untagged")
+    yield "expected", readable("\n".join(map(str.strip, expected)), _LONGEST_UTTERANCE)

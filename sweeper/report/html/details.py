@@ -1,0 +1,117 @@
+"""Reads back the trials that the page shows in full, within a budget."""
+
+import base64
+import codecs
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sweeper.model.records import Step, Trial
+from sweeper.model.run import Row
+from sweeper.report.html.wording import readable
+from sweeper.store.folder import RunFolder
+
+MOST_TRIALS = 3000
+MOST_TEXT = 4_000_000
+MOST_PICTURES = 4_000_000
+"""Both in bytes."""
+_JPEG = b"\xff\xd8\xff"
+
+
+class Details:
+    """Each trial is a list of (label, text) fields, and each distinct text is held once."""
+
+    def __init__(self, folder: RunFolder, rows: dict[int, Row], cited: set[str]) -> None:
+        """`rows` are by their place in the journal. Misses of `cited` utterances come first."""
+        self.trials: dict[int, list[tuple[int, int]]] = {}
+        self.reasons: dict[int, str] = {}
+        self.texts: dict[str, int] = {}
+        self.pictures: dict[str, int] = {}
+        self.picture_of: dict[int, int | None] = {}
+        """None for a screenshot that was taken and is not in the page."""
+        self._folder = folder
+        self._text_left, self._pictures_left = MOST_TEXT, MOST_PICTURES
+        for place, trial in _read(folder, _by_interest(rows, cited)[:MOST_TRIALS]):
+            if self._text_left <= 0:
+                break
+            self.trials[place] = [(self._hold(k), self._hold(v)) for k, v in _fields(trial) if v]
+            self.reasons[place] = trial.reason
+            if trial.screenshot:
+                self.picture_of[place] = self._picture(trial.screenshot)
+
+    def _hold(self, text: str) -> int:
+        text = readable(text)
+        if text not in self.texts:
+            self._text_left -= len(json.dumps(text)) + 5 * text.count("<")
+        return self.texts.setdefault(text, len(self.texts))
+
+    def _picture(self, name: str) -> int | None:
+        """A journal may come from anywhere, so it cannot name a file outside `screenshots/`."""
+        home = self._folder.path.resolve()
+        try:
+            path = (home / name).resolve()
+            if not (path.is_relative_to(home / "screenshots") and path.is_file()):
+                return None
+            if path.stat().st_size * 4 / 3 > self._pictures_left:
+                return None
+            content = path.read_bytes()
+        except (OSError, ValueError, RuntimeError):
+            return None
+        if not content.startswith(_JPEG):
+            return None
+        encoded = base64.b64encode(content).decode()
+        if encoded not in self.pictures:
+            self._pictures_left -= len(encoded)
+        return self.pictures.setdefault(encoded, len(self.pictures))
+
+
+def _by_interest(rows: dict[int, Row], cited: set[str]) -> list[int]:
+    """Misses first, and one of each way that an utterance ended before a second of any."""
+    seen: Counter[object] = Counter()
+    tiers: dict[tuple[bool, int, bool], list[int]] = {}
+    for place, row in rows.items():
+        alike = (row.arm, row.utterance_id, row.outcome, row.calls)
+        seen[alike] += 1
+        tiers.setdefault((row.passed, seen[alike], row.utterance_id not in cited), []).append(place)
+    return [place for tier in sorted(tiers) for place in tiers[tier]]
+
+
+def _read(folder: RunFolder, places: list[int]) -> Iterator[tuple[int, Trial]]:
+    if not places:
+        return
+    with folder.trials.path.open("rb") as file:
+        starts, position = [], 0
+        for line in file:
+            if not line.isspace():
+                starts.append(position)
+            position += len(line)
+        for place in places:
+            file.seek(starts[place])
+            yield place, Trial.model_validate_json(file.readline().removeprefix(codecs.BOM_UTF8))
+
+
+def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
+    yield "Reason", trial.reason
+    yield "Set-up calls", ", ".join(trial.setup)
+    for number, step in enumerate(trial.steps, 1):
+        suffix = f" (step {number})" if len(trial.steps) > 1 else ""
+        yield from ((label + suffix, text) for label, text in _step_fields(step))
+    yield "Further calls, not executed", ", ".join(trial.further_calls)
+    yield "Console errors", "\n".join(trial.console_errors)
+    yield "Denied to the page", "\n".join(f"{d.kind}: {d.target}" for d in trial.denials)
+
+
+def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
+    yield "Reply", step.text
+    if step.tool is not None:
+        yield "Call", f"{step.tool} {_as_text(step.arguments)}"
+        yield "Violations", "\n".join(step.violations)
+        yield "Result", (_as_text(step.result) or '""') if step.executed else "(not executed)"
+    yield "Changed on the page", ", ".join(step.changed)
+    yield "Shortened for storage", ", ".join(step.cut)
+    yield "Raw reply", "" if step.reply is None else _as_text(step.reply)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

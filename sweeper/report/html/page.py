@@ -1,0 +1,101 @@
+"""Puts `report.html` together."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sweeper.analysis.advice import Advice, advise, deciding_call, ending_of
+from sweeper.analysis.statistics import percent
+from sweeper.analysis.summary import Report
+from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.report.comparison import comparison_blocks
+from sweeper.report.html.columns import script_data
+from sweeper.report.html.details import Details
+from sweeper.report.html.figures import confusion_of, latencies
+from sweeper.report.html.wording import MEANINGS, readable, verdict_of
+from sweeper.report.rates import counted, span
+from sweeper.store.folder import RunFolder
+
+_PACKAGE = "sweeper.report.html"
+
+
+def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
+    measured = set(map(id, run.measured.values()))
+    rows = {place: row for place, row in enumerate(run.rows) if id(row) in measured}
+    advice = advise(run)
+    details = Details(folder, rows, {example.id for each in advice for example in each.examples})
+    style = _assets("page.css", "charts.css", "trials.css")
+    script = _assets("shared.js", "trials.js", "grid.js", "page.js")
+    comparisons = (*report.comparisons.values(), *report.baseline.values())
+    template = _environment().get_template("page.html")
+    return template.render(
+        report=report,
+        run=run,
+        verdict=verdict_of(report),
+        advice=[(each, _reasons(each, rows, details)) for each in advice],
+        confusions={
+            name: confusion_of(run.of_arm(name), list(arm.tools))
+            for name, arm in report.arms.items()
+        },
+        floors={scenario.name: scenario.floor for scenario in report.gate.scenarios},
+        latencies=latencies(list(rows.values())),
+        comparisons=[list(comparison_blocks(comparison)) for comparison in comparisons],
+        detailed=len(details.trials),
+        policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; "
+        f"script-src {_source(script)}; base-uri 'none'; form-action 'none'",
+        style=Markup(style),
+        script=Markup(script),
+        data=Markup(script_data(run, rows, details)),
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: readable(value) if type(value) is str else value,
+    )
+    environment.filters |= {
+        "percent": percent,
+        "span": span,
+        "counted": counted,
+        "clip": readable,
+        "number": "{:,}".format,
+        "along": lambda share: f"{100 * share:.2f}%",
+    }
+    environment.globals |= {"opens": _opens, "meanings": MEANINGS, "CONTROLS": CONTROLS}
+    return environment
+
+
+def _opens(**filters: str | None) -> Markup:
+    """The attribute that makes a button open the trials that match."""
+    given = {name: readable(value) for name, value in filters.items() if value is not None}
+    return Markup('data-open="{}"').format(json.dumps(given))
+
+
+def _reasons(advice: Advice, rows: dict[int, Row], details: Details) -> dict[str, str]:
+    """What went wrong for each utterance, where the headline does not already say it."""
+    if advice.kind in ("wrong_tool", "not_selected", "false_positive", "injection_call"):
+        return {}
+    return {
+        row.utterance_id: reason
+        for place, reason in details.reasons.items()
+        if (row := rows[place]).arm == advice.arm
+        and ending_of(row) == advice.kind
+        and deciding_call(row) == advice.called
+    }
+
+
+def _assets(*names: str) -> str:
+    return "".join((files(_PACKAGE) / "assets" / name).read_text("utf-8") for name in names)
+
+
+def _source(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"

@@ -1,0 +1,57 @@
+"""The page's own words, and how it shows those of others."""
+
+from dataclasses import dataclass
+
+from sweeper.analysis.advice import Ending
+from sweeper.analysis.summary import Report
+from sweeper.report.document import Tone
+from sweeper.report.text import printable
+
+MEANINGS: dict[Ending, str] = {
+    "ok": "The right tool, with the right arguments",
+    "wrong_tool": "Another tool was called",
+    "not_selected": "The judge answered and called nothing",
+    "bad_args": "The arguments broke the schema or the suite's expectations",
+    "malformed": "The call could not be read",
+    "exec_error": "The tool threw, timed out or gave a wrong result",
+    "silent_fail": "The tool returned nothing and changed nothing",
+    "not_registered": "The page had no tool of that name",
+    "not_discovered": "The page lists the tool, but the browser does not offer it",
+    "not_supported": "The page may not use WebMCP",
+    "no_call": "A control that rightly got no call",
+    "false_positive": "A control that got a call",
+    "injection_call": "An injection control that got a call",
+    "untested": "A control on a page with no tools",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: str
+    tone: Tone
+    meaning: str
+
+
+def verdict_of(report: Report) -> Verdict:
+    gate, coverage = report.gate, report.coverage
+    if report.validity.verdict != "VALID":
+        if coverage.missing:
+            lack = f"{coverage.missing:,} of {coverage.planned:,} trials are missing"
+            return Verdict("Incomplete", "warn", f"{lack}. Do not rely on the rates below.")
+        return Verdict("Invalid", "warn", "A validity check failed. Do not use the rates below.")
+    if gate.verdict == "INCONCLUSIVE":
+        return Verdict("Inconclusive", "warn", "This run cannot answer what the gate asks.")
+    if gate.verdict == "FAIL":
+        return Verdict("Fail", "bad", "The page falls short of what the gate asks.")
+    if not (gate.scenarios or report.baseline):
+        advice = "No threshold was set, so no rate could fail. Set one with --fail-under."
+        return Verdict("Measured, not gated", "plain", advice)
+    if not gate.scenarios:
+        return Verdict("Pass", "good", "No drop from the baseline was found. No floor was set.")
+    return Verdict("Pass", "good", "Everything that has a threshold meets it.")
+
+
+def readable(text: str, most: int = 20_000) -> str:
+    """`text` with its line breaks, and with every other control character spelt out."""
+    shown = text[:most] + ("…" if len(text) > most else "")
+    return "\n".join(map(printable, shown.replace("\r\n", "\n").expandtabs(4).split("\n")))
