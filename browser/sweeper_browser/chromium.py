@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,6 +23,7 @@ _SWITCHES = (
     # its own would attach too late for the tools of the frames nested in a cross-site one.
     "--disable-site-isolation-trials",
     # Keeps the page's console, which may hold a login's secrets, out of the session's log.
+    "--enable-logging=stderr",
     "--log-level=1",
 )
 
@@ -62,9 +63,6 @@ class Chromium:
         if self._loss or _has_stopped_child():
             self._lose("one of the browser's processes is stopped")
             await anyio.sleep_forever()
-
-    def patience(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
-        return self._clock.move_on_after(seconds)
 
     @asynccontextmanager
     async def fresh_tab(self) -> AsyncIterator[ChromiumTab]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import anyio
@@ -10,6 +10,8 @@ import anyio
 BEAT = 0.25
 """Seconds between two pings of the browser."""
 _LONGEST_BEAT = BEAT + 0.05
+_BRIEF = 0.05
+"""Most waits are over sooner, and never pay for a reading of the page's starvation."""
 
 
 class PageClock:
@@ -28,21 +30,30 @@ class PageClock:
         self._last_beat = time.monotonic()
 
     @contextmanager
-    def move_on_after(self, seconds: float) -> Iterator[anyio.CancelScope]:
-        loop = asyncio.get_running_loop()
-        end = self.now() + seconds
-        timer: asyncio.TimerHandle
+    def move_on_after(
+        self, seconds: float, starved: Callable[[], Awaitable[float | None]]
+    ) -> Iterator[anyio.CancelScope]:
+        """`starved` reads how long the page has waited for a CPU, which is given back to it."""
 
-        def check() -> None:
-            nonlocal timer
-            if (left := end - self.now()) > 0:
-                timer = loop.call_later(max(left, 0.01), check)
-            else:
-                scope.cancel()
+        async def expire(end: float) -> None:
+            await self._sleep_until(min(end, self.now() + _BRIEF))
+            before = await starved()
+            while True:
+                await self._sleep_until(end)
+                after = await starved()
+                if before is None or after is None or after - before < _BRIEF:
+                    break
+                end, before = end + after - before, after
+            scope.cancel()
 
         with anyio.CancelScope() as scope:
-            timer = loop.call_later(seconds, check)
+            # A task group here would wrap the block's exceptions.
+            timer = asyncio.create_task(expire(self.now() + seconds))
             try:
                 yield scope
             finally:
                 timer.cancel()
+
+    async def _sleep_until(self, moment: float) -> None:
+        while (left := moment - self.now()) > 0:  # noqa: ASYNC110
+            await anyio.sleep(max(left, 0.01))

@@ -83,6 +83,10 @@ class Tab(Protocol):
         """Each `registerTool` that threw, caught by the page or not, with its cause."""
         ...
 
+    def patience(self, seconds: float) -> AbstractContextManager[CancelScope]:
+        """A time limit that stands still while the browser is frozen or the page has no CPU."""
+        ...
+
     async def load(self, url: str) -> None:
         """Go to `url` and wait until it has loaded."""
         ...
@@ -122,10 +126,6 @@ class Tab(Protocol):
 
 class Browser(Protocol):
     def fresh_tab(self) -> AbstractAsyncContextManager[Tab]: ...
-
-    def patience(self, seconds: float) -> AbstractContextManager[CancelScope]:
-        """A time limit for the page, which stands still while the browser is not answering."""
-        ...
 
     async def confirm_alive(self) -> None:
         """Return once the browser has answered. If it never does, its session ends first."""

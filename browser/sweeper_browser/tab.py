@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any
@@ -37,6 +37,7 @@ _LISTED = """(async () => {
 _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
 _IFRAME_PATIENCE = 2
+_METRICS_PATIENCE = 1
 _SCREENSHOT_TIMEOUT_MS = 3000
 
 
@@ -55,7 +56,8 @@ class ChromiumTab:
         self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
         self._page.on("close", lambda _: self._target.close())
         watch = self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
-        await asyncio.gather(self._target.enable(), watch)
+        timing = self._target.cdp.send("Performance.enable")
+        await asyncio.gather(self._target.enable(), watch, timing)
 
     @property
     def navigations(self) -> int:
@@ -72,6 +74,19 @@ class ChromiumTab:
     @property
     def failed_registrations(self) -> list[str]:
         return self._activity.failed_registrations
+
+    def patience(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
+        return self._clock.move_on_after(seconds, self._starved)
+
+    async def _starved(self) -> float | None:
+        """Seconds in which the page was in a task and had no CPU. A spinning page answers this."""
+        # A dialog also holds a task up with no CPU, and that is the page's own doing.
+        if "dialog" not in self._activity.events:
+            with suppress(Exception), anyio.move_on_after(_METRICS_PATIENCE):
+                answer = await self._target.cdp.send("Performance.getMetrics")
+                metrics = {metric["name"]: metric["value"] for metric in answer["metrics"]}
+                return float(metrics["TaskDuration"] - metrics["ThreadTime"])
+        return None
 
     async def load(self, url: str) -> None:
         if self._config.headers and not self.navigations:
@@ -99,12 +114,12 @@ class ChromiumTab:
         def stirred() -> bool:
             return self._target.revision != before or self._target.loading
 
-        with self._clock.move_on_after(quiet):
+        with self.patience(quiet):
             await self._signal.until(stirred)
             return False
         await self._target.run_queued_tasks()
         if awaited := set(self._activity.pending):
-            with self._clock.move_on_after(give_up - self._clock.now()):
+            with self.patience(give_up - self._clock.now()):
                 await self._signal.until(lambda: stirred() or not awaited & self._activity.pending)
             return False
         return not stirred()

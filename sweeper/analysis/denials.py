@@ -1,18 +1,14 @@
 """The validity check on what the environment refused the page."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from sweeper.analysis.check import Finding, some
-from sweeper.analysis.exact import lower_tail
+from sweeper.analysis.split import Split, Stratum, tell_apart
 from sweeper.model.records import is_declared
 from sweeper.model.run import Row, RunData
 
-_ALPHA = 0.05
 _FEWEST_TESTED = 3
 """A rarer denial, such as an advert's one-off path, does not count toward the correction."""
-
-Stratum = tuple[int, int, int, int]
-"""One utterance: passes and trials without the denial, then with it."""
 
 
 def denials(run: RunData) -> Finding:
@@ -29,9 +25,8 @@ def denials(run: RunData) -> Finding:
                 denied[identity].append(row)
     if not (denied or excused):
         return Finding("PASS", "nothing was refused")
-    trials = Counter(row.utterance_id for row in run.measured.values())
-    passes = Counter(row.utterance_id for row in run.measured.values() if row.passed)
-    strata = {identity: _strata(rows, trials, passes) for identity, rows in denied.items()}
+    split = Split(run.measured.values())
+    strata = {identity: split.strata(rows) for identity, rows in denied.items()}
     tests = sum(sum(s[3] for s in each) >= _FEWEST_TESTED for each in strata.values())
     moved = []
     for identity, each in strata.items():
@@ -48,23 +43,9 @@ def denials(run: RunData) -> Finding:
     return Finding("WARN", some((f"{what} ({why})" for what, why in excused.items()), "; "))
 
 
-def _strata(denied: list[Row], trials: Counter[str], passes: Counter[str]) -> list[Stratum]:
-    """The utterances that have trials both with and without the denial."""
-    count = Counter(row.utterance_id for row in denied)
-    passed = Counter(row.utterance_id for row in denied if row.passed)
-    return [
-        (passes[name] - passed[name], trials[name] - count[name], passed[name], count[name])
-        for name in count
-        if count[name] < trials[name]
-    ]
-
-
 def _excuse(strata: list[Stratum], tests: int) -> str | None:
     if not strata:
         return "in every trial of its utterances"
     if all(clean_ok * n == ok * clean for clean_ok, clean, ok, n in strata):
         return "denied trials scored the same as the others"
-    mirrored = [(ok, n, clean_ok, clean) for clean_ok, clean, ok, n in strata]
-    if min(lower_tail(strata), lower_tail(mirrored)) * tests > _ALPHA:
-        return "denied and clean trials cannot be told apart"
-    return None
+    return None if tell_apart(strata, tests) else "denied and clean trials cannot be told apart"

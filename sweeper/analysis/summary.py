@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from sweeper.analysis.advice import Advice, advise
 from sweeper.analysis.baseline import (
     compare_arms,
     compare_with_baseline,
@@ -17,6 +18,7 @@ from sweeper.analysis.comparison import Comparison
 from sweeper.analysis.gate import Gate, gate_run
 from sweeper.analysis.sides import Side
 from sweeper.analysis.spending import Spending, spending_of
+from sweeper.analysis.split import Split, tell_apart
 from sweeper.analysis.statistics import Interval, Rate, Spread, rate_of
 from sweeper.analysis.validity import Validity, validate
 from sweeper.model.base import Frozen
@@ -87,6 +89,11 @@ class JourneyRate(Rate):
     broke_at_step: dict[int, int] = {}
 
 
+class HostRate(Rate):
+    differs: bool = False
+    """Its trials passed less, or more, often than chance explains."""
+
+
 class ArmReport(Frozen):
     overall: Rate
     """Single-call utterances only: never controls or journeys."""
@@ -95,6 +102,8 @@ class ArmReport(Frozen):
     journeys: Rate
     by_journey: dict[str, JourneyRate]
     controls: Controls
+    hosts: dict[str, HostRate]
+    """Empty unless the trials ran on several."""
     if_missing: Bounds | None
     not_executed: int
     further_calls: int
@@ -114,6 +123,8 @@ class Report(Frozen):
     run: About
     coverage: Coverage
     arms: dict[str, ArmReport]
+    advice: tuple[Advice, ...]
+    """The few things most worth fixing."""
     failures: Failures
     spending: Spending
     comparisons: dict[str, Comparison]
@@ -138,6 +149,7 @@ def summarise(run: RunData, limits: Thresholds, baseline: Side | str | None = No
         run=_about(run, arms.values()),
         coverage=Coverage.of(run),
         arms=arms,
+        advice=advise(run),
         failures=_failures(run),
         spending=spending_of(run),
         comparisons=compare_arms(run, validity) if validity.verdict == "VALID" else {},
@@ -200,10 +212,22 @@ def _arm(run: RunData, rows: list[Row]) -> ArmReport:
         journeys=rate_of(journeys),
         by_journey={u.id: _journey(by_journey[u.id]) for u in utterances if u.kind == "journey"},
         controls=_controls(run, by_kind["control"]),
+        hosts=_hosts(singles + journeys),
         if_missing=bounds,
         not_executed=sum(row.unexecuted for row in rows),
         further_calls=sum(row.further_calls for row in rows),
     )
+
+
+def _hosts(rows: list[Row]) -> dict[str, HostRate]:
+    by_host = grouped(rows, lambda row: row.host or "unknown")
+    if len(by_host) < 2:
+        return {}
+    split = Split(rows)
+    return {
+        host: HostRate(**dict(rate_of(own)), differs=tell_apart(split.strata(own), len(by_host)))
+        for host, own in sorted(by_host.items())
+    }
 
 
 def _journey(rows: list[Row]) -> JourneyRate:

@@ -63,7 +63,7 @@ class Run:
 
     def write_reports(self) -> None:
         with naming_file_errors():
-            write_reports(self._folder, self.report)
+            write_reports(self._folder, self._data, self.report)
 
 
 def load_run(path: StrPath | None = None) -> Run:

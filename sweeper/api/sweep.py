@@ -82,19 +82,22 @@ def dry_run(
 async def _sweep_and_report(
     folder: RunFolder, info: RunInfo, launcher: SessionLauncher, on_progress: OnProgress
 ) -> Run:
-    result = Run(folder.path)
+    # Damage is found here, before anything is changed.
+    before = folder.load(info)
 
-    def report() -> None:
+    def report() -> Run:
+        result = Run(folder.path)
+        result._data = folder.load(known=before.rows)
         result.write_reports()
         if path := info.settings.metrics_file:
             replace_file(path, metrics(result.report))
+        return result
 
     try:
-        await sweep(folder, info, launcher, on_progress)
+        await sweep(folder, before, launcher, on_progress)
     except BaseException:
         # What stopped the sweep matters more than a report that cannot be written after it.
         with suppress(SweeperError, OSError):
             report()
         raise
-    report()
-    return result
+    return report()

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest
@@ -56,8 +56,7 @@ class State(Frozen):
     finished: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """What the verdicts need of a trial, small enough to hold a whole run in memory."""
 
     arm: str
@@ -95,11 +94,27 @@ class Row:
 
     @classmethod
     def of(cls, trial: Trial) -> "Row":
-        steps = trial.steps
-        replies = [step for step in steps if step.judge_ms is not None]
-        usages = [step.usage for step in steps if step.usage]
+        """One pass over the steps: this runs for every line of every journal that is opened."""
+        calls, requests, response_ids, said = [], [], [], []
+        spent = cached = written = judge_ms = violations = 0
+        capped = unexecuted = False
+        for step in trial.steps:
+            said.append((step.tool, step.arguments, step.text))
+            violations = len(step.violations)
+            if step.tool is not None:
+                calls.append(step.tool)
+                unexecuted |= not (step.executed or violations)
+            if step.judge_ms is not None:
+                requests.append((step.model, step.manifest, step.sent))
+                judge_ms += step.judge_ms
+                capped |= step.capped
+            if step.response_id:
+                response_ids.append(step.response_id)
+            if usage := step.usage:
+                spent, cached = spent + usage.input, cached + usage.cached
+                written += usage.output
         return cls(
-            arm=sys.intern(trial.arm),
+            arm=trial.arm,
             session=trial.session,
             repeat=trial.repeat,
             utterance_id=sys.intern(trial.utterance_id),
@@ -108,26 +123,21 @@ class Row:
             tag=trial.tag,
             expected_tool=trial.expected_tool,
             outcome=trial.outcome,
-            manifest=sys.intern(trial.manifest),
-            calls=tuple(step.tool for step in steps if step.tool is not None),
-            violations=len(steps[-1].violations) if steps else 0,
-            unexecuted=trial.outcome == "ok"
-            and any(s.tool and not (s.executed or s.violations) for s in steps),
+            manifest=trial.manifest,
+            calls=tuple(calls),
+            violations=violations,
+            unexecuted=unexecuted and trial.outcome == "ok",
             further_calls=len(trial.further_calls),
             setup=len(trial.setup),
-            requests=tuple((step.model, step.manifest, step.sent) for step in replies),
-            response_ids=tuple(step.response_id for step in replies if step.response_id),
-            answer=hash(repr([(step.tool, step.arguments, step.text) for step in steps])),
-            capped=any(step.capped for step in replies),
-            tokens=(
-                sum(usage.input for usage in usages),
-                sum(usage.cached for usage in usages),
-                sum(usage.output for usage in usages),
-            ),
+            requests=tuple(requests),
+            response_ids=tuple(response_ids),
+            answer=hash(repr(said)),
+            capped=capped,
+            tokens=(spent, cached, written),
             denials=trial.denials,
             started_at=trial.started_at.timestamp(),
             duration_ms=trial.duration_ms,
-            judge_ms=sum(step.judge_ms or 0 for step in replies),
+            judge_ms=judge_ms,
             browser=trial.browser,
             host=trial.host,
         )

@@ -1,13 +1,23 @@
 """The files that are derived from a run's journals."""
 
 from sweeper.analysis.summary import Report
+from sweeper.model.run import RunData
+from sweeper.report.badge import badge_json, badge_svg
 from sweeper.report.document import as_markdown
+from sweeper.report.html.page import html_report
+from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
 from sweeper.report.rates import report_blocks
+from sweeper.report.summary import summary_markdown
 from sweeper.store.folder import RunFolder
 
 
-def write_reports(folder: RunFolder, report: Report) -> None:
+def write_reports(folder: RunFolder, run: RunData, report: Report) -> None:
     folder.write("report.json", report)
-    folder.write("metrics.prom", metrics(report))
     folder.write("report.md", as_markdown(report_blocks(report)))
+    folder.write("summary.md", summary_markdown(report))
+    folder.write("metrics.prom", metrics(report))
+    folder.write("badge.svg", badge_svg(report))
+    folder.write("badge.json", badge_json(report))
+    folder.write("junit.xml", junit_xml(run, report))
+    folder.write("report.html", html_report(folder, run, report))

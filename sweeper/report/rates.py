@@ -13,6 +13,7 @@ from sweeper.report.verdicts import gate_blocks, validity_lines
 _COLUMNS = ("ok/n", "Rate", "Suite", "General", "σ sess", "σ rep", "Misses")
 _NUMERIC = (1, 2, 3, 4, 5, 6)
 _MOST_INJECTIONS = 20
+_MOST_ADVICE = 3
 _LEGEND = (
     "Suite: 95% interval for these utterances. General: for requests like them. "
     "σ: spread in points between sessions, and between repeats within one."
@@ -35,6 +36,12 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield Line(_LEGEND)
     yield from _failure_lines(report)
     yield spending_line(report.spending)
+    if report.advice:
+        yield Heading("Worth fixing")
+        yield from (
+            Line(f"{advice.headline.rstrip('.')}. {advice.fix}")
+            for advice in report.advice[:_MOST_ADVICE]
+        )
     for comparison in (*report.comparisons.values(), *report.baseline.values()):
         yield from comparison_blocks(comparison)
     yield Heading("Verdict")
@@ -59,6 +66,10 @@ def _arm_blocks(arm: ArmReport) -> Iterator[Block]:
         ]
         rows.append((*rate_row("All journeys", arm.journeys, misses=False), ""))
         yield Table(("Journey", *_COLUMNS, "Broke at"), rows, _NUMERIC)
+    if arm.hosts:
+        yield Table(("Host", *_COLUMNS), [rate_row(*host) for host in arm.hosts.items()], _NUMERIC)
+        for host in (name for name, rate in arm.hosts.items() if rate.differs):
+            yield Line(f"Host {host} differs from the others by more than chance explains.", "warn")
     if bounds := arm.if_missing:
         yield Line(
             f"With the missing trials as misses the rate is {percent(bounds.all_missed)}; "

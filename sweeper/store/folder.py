@@ -1,7 +1,8 @@
 """A run folder: what is in it, and who may write to it."""
 
+import gc
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +23,7 @@ DERIVED = (
     "report.json",
     "report.md",
     "report.html",
+    "summary.md",
     "junit.xml",
     "badge.svg",
     "badge.json",
@@ -56,10 +58,11 @@ class RunFolder:
     def state(self) -> State:
         return self._read("state.json", State) if (self.path / "state.json").exists() else State()
 
-    def load(self, info: RunInfo | None = None) -> RunData:
-        """Read the whole run. Nothing is repaired, so it is safe beside a running sweep."""
+    def load(self, info: RunInfo | None = None, known: Sequence[Row] = ()) -> RunData:
+        """Read the run, less the `known` first rows. Nothing is repaired, or changed at all."""
         info = info or self.info()
-        rows = [Row.of(trial) for trial in self.trials.read()]
+        with _collector_paused():
+            rows = [*known, *map(Row.of, self.trials.read(len(known)))]
         manifests = {
             path.stem: self._read(f"manifests/{path.name}", Manifest)
             for path in sorted(self.path.glob("manifests/*.json"))
@@ -128,6 +131,18 @@ class RunFolder:
         except (ValueError, RecursionError) as error:
             cause = str(error)
         raise SweeperError(f"{path} is damaged ({cause}). Restore it, or start a new run.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some takes a third of the time of a large load."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def runs_in(directory: Path) -> list[RunFolder]:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -26,16 +27,17 @@ class Journal(Generic[Record]):
         self.path = path
         self._model = model
 
-    def read(self) -> Iterator[Record]:
-        """Every whole record. A torn last line is passed over, and nothing is changed."""
+    def read(self, skip: int = 0) -> Iterator[Record]:
+        """Each whole record but the first `skip`. A torn last line is passed over and left."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
-            for number, line in enumerate(file, 1):
+            lines = ((n, line) for n, line in enumerate(file, 1) if not line.isspace())
+            for number, line in islice(lines, skip, None):
                 try:
                     yield self._model.model_validate_json(line.removeprefix(_BOM))
                 except ValidationError as error:
-                    if line.strip() and (line.endswith(b"\n") or _is_json(line)):
+                    if line.endswith(b"\n") or _is_json(line):
                         raise SweeperError(self._damage(number, error)) from None
 
     def repair(self) -> None:

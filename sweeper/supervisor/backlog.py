@@ -41,6 +41,9 @@ class Backlog:
         if self._tries[key] < self._max_attempts:
             self._waiting.append(key)
 
+    def isolate(self, key: Key) -> None:
+        self._suspects.add(key)
+
     def crash(self) -> None:
         """Any trial in flight may have killed the browser. Only one that was alone pays for it."""
         crashed, self.in_flight = sorted(self.in_flight), set()

@@ -125,6 +125,9 @@ class Session:
     async def _on_failed(self, key: Key, fault: Fault) -> None:
         await self._record_failure(key, fault)
         self.backlog.land(key)
+        if fault.kind == "trial_timeout" and fault.stage != "judge":
+            # Its neighbours may have taken the CPU that it needed.
+            self.backlog.isolate(key)
         if fault.fatal:
             self.shared.stop(fault.detail)
         elif fault.kind in MAY_BE_AN_OUTAGE:

@@ -22,17 +22,17 @@ from sweeper.supervisor.shared import Shared
 
 
 async def sweep(
-    folder: RunFolder, info: RunInfo, launcher: SessionLauncher, on_progress: OnProgress
+    folder: RunFolder, run: RunData, launcher: SessionLauncher, on_progress: OnProgress
 ) -> None:
     """Run with the folder's lock held. Raises SweeperError if the preflight fails."""
+    info = run.info
+    _prepare(folder, info)
     async with AsyncExitStack() as stack:
-        run = _open_run(folder, info)
         trials = await stack.enter_async_context(folder.trials.appender())
         failures = await stack.enter_async_context(folder.failures.appender())
         ledger = Ledger(folder, run, trials, failures)
         shared = Shared(info, run.plan, folder, ledger, launcher, on_progress)
         earlier, missing = run.state.invocations, run.missing
-        del run
         this = Invocation(
             pid=os.getpid(),
             host=socket.gethostname(),
@@ -64,16 +64,13 @@ async def sweep(
         raise SweeperError(stopped)
 
 
-def _open_run(folder: RunFolder, info: RunInfo) -> RunData:
-    """Damage is found before anything is changed."""
-    run = folder.load(info)
+def _prepare(folder: RunFolder, info: RunInfo) -> None:
     # If this invocation is killed, an earlier one's green report must not speak for it.
     folder.remove_reports()
     folder.trials.repair()
     folder.failures.repair()
     folder.write("run.json", info.model_copy(update={"settings": info.settings.as_saved()}))
     remove_stale_profiles(info.id)
-    return run
 
 
 async def _measure(shared: Shared) -> None:

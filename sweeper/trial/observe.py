@@ -13,8 +13,8 @@ _CLOCK_PERIOD = 1.1
 async def observe(tab: Tab, bench: Bench, restless: set[str]) -> set[str] | None:
     """What the call changed, waiting up to `--settle` for it. None if the page hangs."""
     settings, changed = bench.settings, None
-    with bench.browser.patience(settings.settle + settings.tool_timeout):
-        with bench.browser.patience(settings.settle):
+    with tab.patience(settings.settle + settings.tool_timeout):
+        with tab.patience(settings.settle):
             while not (found := await tab.changes() - restless):  # noqa: ASYNC110
                 await anyio.sleep(_LOOK_AGAIN)
             return found
@@ -28,7 +28,7 @@ async def find_restless(untouched: Tab, bench: Bench) -> set[str]:
 
     async def drift() -> set[str]:
         await untouched.mark()
-        with bench.browser.patience(min(_CLOCK_PERIOD, bench.settings.settle)):
+        with untouched.patience(min(_CLOCK_PERIOD, bench.settings.settle)):
             await anyio.sleep_forever()
         return await untouched.changes()
 

@@ -130,7 +130,7 @@ class Visit:
         )
 
     async def _load(self, tab: Tab) -> None:
-        with self._loading():
+        with self._loading(tab):
             await tab.load(self._url)
             await tab.confirm_served()
 
@@ -141,12 +141,12 @@ class Visit:
                 await self.tab.confirm_served(scripts=scripts)
 
     @contextmanager
-    def _loading(self) -> Iterator[None]:
+    def _loading(self, tab: Tab | None = None) -> Iterator[None]:
         """The deadline for anything that waits for a page to load or to answer."""
         settling = 0 if self._stages.current == "load" else 6 * self._settings.settle
         seconds = self._settings.load_timeout + settling
         try:
-            with self._bench.browser.patience(seconds) as scope:
+            with (tab or self.tab).patience(seconds) as scope:
                 yield
         except Unreachable as error:
             raise TrialFailed("page_unreachable", str(error)) from error
@@ -199,7 +199,7 @@ class Visit:
     async def _invoke(self, tool: PageTool, arguments: dict[str, Any]) -> tuple[Any, Score | None]:
         browser, seconds = self._bench.browser, self._settings.tool_timeout
         invocation = Invocation("failed", error=f"the tool did not answer in {seconds:g} s")
-        with browser.patience(seconds):
+        with self.tab.patience(seconds):
             answer = await self.tab.invoke(tool, arguments)
             if answer.status == "gone":
                 # A page that renders again takes its tools down and puts them back.
@@ -223,7 +223,7 @@ class Visit:
             if self._url not in memory.restless:
                 async with self._bench.browser.fresh_tab() as tab:
                     await self._load(tab)
-                    with self._loading():
+                    with self._loading(tab):
                         memory.restless[self._url] = await find_restless(tab, self._bench)
         return memory.restless[self._url]
 

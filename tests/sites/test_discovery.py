@@ -12,6 +12,11 @@ from tests.support.project import Project
 
 FORM = "<form toolname=t tooldescription=Sends {}><input name=a required><button>Go</button></form>"
 ANSWERS = "toolautosubmit onsubmit=\"event.preventDefault(); event.respondWith('got ' + a.value)\""
+POLYFILL = """
+const native = document.modelContext;
+const registerTool = tool => native.registerTool({...tool, execute: async a => ({content: await tool.execute(a)})});
+Object.defineProperty(document, 'modelContext', {value: {registerTool}});
+"""
 ROUTER = f"""
 let stop = new AbortController();
 const route = () => {{
@@ -53,6 +58,7 @@ def site_pages(site):
         "slow.js": lambda request: (
             time.sleep(1.5) or request.reply(where, content_type="text/javascript")
         ),
+        "polyfill": page(POLYFILL, where),
         "router": page(ROUTER),
         "redirect": lambda request: request.reply("", 302, headers={"Location": "/inner"}),
         "script-redirect": page(register("old"), later(50, "location = 'inner'")),
@@ -71,6 +77,7 @@ WORKING = {
     "submitting": ("submitting", 'call t {"a": "x"}', [{"said": "thanks"}]),
     "batched": ("batched", "call t", "127.0.0.1/batched"),
     "slow-script": ("slow-script", "call t", "127.0.0.1/slow-script"),
+    "polyfill": ("polyfill", "call t", {"content": "127.0.0.1/polyfill"}),
     "hash": ("router#/cart", "call t", "#/cart"),
     "redirect": ("redirect", "call t", "127.0.0.1/inner"),
     "script-redirect": ("script-redirect", "call t", "127.0.0.1/inner"),

@@ -164,3 +164,13 @@ def test_the_command_exits_2_on_an_invalid_run_and_max_missing_loosens_it_exactl
         == "INVALID"
     )
     assert "WARN" in project.sweeper("validate", "run", "--max-missing", 2).out
+
+
+@pytest.mark.parametrize(("misses", "differs"), [(20, True), (2, False)])
+def test_the_report_shows_a_host_that_differs(project, misses, differs):
+    run = plain()
+    each(run.where(session=2), lambda trial: trial.update(host="two"))
+    each(run.where(session=2, kind="tool")[:misses], run.miss)
+    run.write(project.out)
+    assert ("Host two differs" in project.sweeper("report", "run").out) is differs
+    assert project.report()["arms"]["main"]["hosts"]["two"]["ok"] == 20 - misses

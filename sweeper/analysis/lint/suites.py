@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from sweeper.analysis.lint.rules import Finding, finding
 from sweeper.analysis.lint.shape import Shape
-from sweeper.analysis.lint.words import plain, words
+from sweeper.analysis.lint.words import names_tool, plain
 from sweeper.model.base import fingerprint
 from sweeper.model.errors import did_you_mean
 from sweeper.model.manifest import Manifest, Tool
@@ -51,9 +51,8 @@ def _place(utterance: Utterance) -> str:
 
 
 def _named_tools(utterance: Utterance) -> Iterator[Finding]:
-    said = f" {' '.join(words(utterance.text))} "
     for name in dict.fromkeys(call.tool for call in utterance.expected.calls()):
-        if words(name) and f" {' '.join(words(name))} " in said:
+        if names_tool(utterance.text, name):
             problem = f'"{utterance.text[:80]}" names its tool, {name}'
             fix = "Reword it as a person would who has never seen the tool's name."
             yield finding("names-tool", _place(utterance), problem, fix)

@@ -1,0 +1,66 @@
+"""Times `sweeper --help`, and `report` and a resume over large finished runs.
+
+python -m benchmarks.scale [--trials 10000 100000]
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.project import SWEEPER, Project
+
+SESSIONS = 5
+
+
+def measure(*arguments: object) -> str:
+    """The best of three: wall seconds, CPU seconds and peak resident MB."""
+    readings = []
+    for _ in range(3):
+        started = time.perf_counter()
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen([*SWEEPER, *map(str, arguments)], **quiet)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, arguments
+        peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        readings.append((time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak))
+    return "{:.2f} s ({:.2f} s of CPU), {:.0f} MB".format(*min(readings))
+
+
+def enlarge(project: Project, originals: list[dict], trials: int) -> None:
+    """Repeat a real run's records, each with a key and a response id of its own."""
+    info = json.loads((project.out / "run.json").read_text())
+    repeats = trials // SESSIONS // len(originals)
+    info["settings"] |= {"sessions": SESSIONS, "repeats": repeats}
+    (project.out / "run.json").write_text(json.dumps(info))
+    with (project.out / "trials.jsonl").open("w") as journal:
+        for number in range(SESSIONS * repeats):
+            for trial in originals:
+                trial |= {"session": number // repeats + 1, "repeat": number % repeats + 1}
+                trial["steps"][0]["response_id"] = random.randbytes(16).hex()
+                journal.write(json.dumps(trial, separators=(",", ":")) + "\n")
+
+
+def main(sizes: list[int]) -> None:
+    print("sweeper --help:", measure("--help"))
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+        said = [f"call ping #{n}" if n % 5 else f"chat #{n}" for n in range(90)]
+        controls = [f"chat #{n}" for n in range(10)]
+        project.write_suite({"tools": [{"name": "ping", "utterances": said}], "controls": controls})
+        project.run()
+        originals = project.trials()
+        for trials in sizes:
+            enlarge(project, originals, trials)
+            print(f"report, {trials} trials:", measure("report", project.out))
+            print(f"resume, {trials} trials:", measure("run", "--resume", "--out", project.out))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, nargs="+", default=[10_000, 100_000])
+    main(parser.parse_args().trials)
