@@ -1,0 +1,42 @@
+"""Reads a folder of runs, one run at a time."""
+
+from pathlib import Path
+
+from sweeper.analysis.history import (
+    History,
+    Snapshot,
+    Unreadable,
+    history_of,
+    snapshots,
+    without_rates,
+)
+from sweeper.model.errors import SweeperError, naming_file_errors
+from sweeper.model.run import RunInfo
+from sweeper.store.folder import RunFolder
+from sweeper.supervisor.experiment import Request, StrPath
+from sweeper.supervisor.schedule import runs_dir
+
+
+def history(directory: StrPath | None = None) -> History:
+    """The runs directly inside `directory`; by default, where `sweeper run` puts them."""
+    root = Path(directory) if directory else runs_dir(Request.of())
+    taken: list[Snapshot] = []
+    unreadable: list[Unreadable] = []
+    with naming_file_errors():
+        paths = sorted(root.iterdir()) if root.is_dir() else []
+    for folder in map(RunFolder, paths):
+        try:
+            if folder.exists or folder.has_records:
+                taken += _snapshots(folder, folder.info())
+        except (SweeperError, OSError) as error:
+            unreadable.append(Unreadable(run=folder.path.name, detail=str(error)))
+    if not (taken or unreadable):
+        raise SweeperError(f"There is no run in {root}. Name the folder that holds run folders.")
+    return history_of(taken, unreadable)
+
+
+def _snapshots(folder: RunFolder, info: RunInfo) -> list[Snapshot]:
+    try:
+        return snapshots(folder.path.name, folder.load(info))
+    except (SweeperError, OSError) as error:
+        return without_rates(folder.path.name, info, "damaged", str(error))
