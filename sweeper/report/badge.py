@@ -7,7 +7,6 @@ from sweeper.analysis.summary import Report
 from sweeper.model.run import CONTROLS
 
 _GREEN, _RED, _BLUE, _GREY = "2e7d32", "c62828", "1565c0", "757575"
-_CHARACTER_WIDTH = 6.5
 _PADDING = 6
 
 
@@ -20,7 +19,7 @@ def badge_json(report: Report) -> str:
 
 def badge_svg(report: Report) -> str:
     label, message, colour = _content(report)
-    left, right = (round(len(text) * _CHARACTER_WIDTH) + 2 * _PADDING for text in (label, message))
+    left, right = _width(label), _width(message)
     # textLength makes the words fit whichever font the viewer has.
     texts = "".join(
         f'<text x="{start + _PADDING}" y="14" textLength="{width - 2 * _PADDING}">{text}</text>'
@@ -34,6 +33,10 @@ def badge_svg(report: Report) -> str:
         f'<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">{texts}</g>'
         "</svg>\n"
     )
+
+
+def _width(text: str) -> int:
+    return sum(10 if c.isupper() or c == "%" else 6 for c in text) + 2 * _PADDING
 
 
 def _content(report: Report) -> tuple[str, str, str]:
