@@ -66,25 +66,25 @@ class Chromium:
 
     @asynccontextmanager
     async def fresh_tab(self) -> AsyncIterator[ChromiumTab]:
-        context = page = None
+        context = page = tab = None
         try:
             # A cancelled new_context or new_page leaks what it made, so both run to their end.
-            with self._vital("a request for a tab", shield=True):
+            with self._vital("a request for a tab", for_tab=True):
                 context = self._profile
                 if not self._config.shared_profile:
                     context = await self._browser.new_context(
                         storage_state=self._config.storage_state, **_emulation(self._config)
                     )
                 page = await context.new_page()
-            if page is None:
+                page.on("crash", lambda _: self._lose("a renderer crashed"))
+                tab = ChromiumTab(page, self._config, self._clock)
+                await tab.attach()
+            if self._loss:
                 await anyio.sleep_forever()
-            assert page
-            page.on("crash", lambda _: self._lose("a renderer crashed"))
-            tab = ChromiumTab(page, self._config, self._clock)
-            await tab.attach()
+            assert tab
             yield tab
         finally:
-            with self._vital("a request to close a tab", shield=True):
+            with self._vital("a request to close a tab", for_tab=True):
                 if context and context is not self._profile:
                     await context.close()
                 elif page:
@@ -93,13 +93,15 @@ class Chromium:
                         await opened.close()
 
     @contextmanager
-    def _vital(self, what: str, *, shield: bool = False) -> Iterator[None]:
+    def _vital(self, what: str, *, for_tab: bool = False) -> Iterator[None]:
         """Something that a working browser always does. If it does not, it is lost."""
+        # Tabs queue for the CPU; a frozen browser is found sooner, by the ping.
+        seconds = self._config.frozen_after * (4 if for_tab else 1)
         try:
-            with anyio.fail_after(0 if self._loss else self._config.frozen_after, shield=shield):
+            with anyio.fail_after(0 if self._loss else seconds, shield=for_tab):
                 yield
         except TimeoutError:
-            self._lose(f"the browser did not answer {what} in {self._config.frozen_after:g} s")
+            self._lose(f"the browser did not answer {what} in {seconds:g} s")
         except Exception as error:  # A dead driver raises a bare Exception.
             self._lose(f"the browser failed {what}: {_first_line(error)}")
 

@@ -121,6 +121,10 @@ class Tab(Protocol):
         """A label for each thing that differs since `mark`."""
         ...
 
+    def has_requested(self, origin: str) -> bool:
+        """Whether the page has sent a request to `origin` since `mark`."""
+        ...
+
     async def screenshot(self) -> bytes | None: ...
 
 

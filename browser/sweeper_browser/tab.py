@@ -167,6 +167,9 @@ class ChromiumTab:
             found.add("tools")
         return found | self._activity.events
 
+    def has_requested(self, origin: str) -> bool:
+        return any(f" {origin}/" in event for event in self._activity.events)
+
     async def screenshot(self) -> bytes | None:
         with suppress(Error):
             return await self._page.screenshot(

@@ -44,6 +44,9 @@ class ListedPage:
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> NoReturn:
         raise AssertionError("a listed tool is never executed")
 
+    def has_requested(self, origin: str) -> bool:
+        return False
+
     async def changes(self) -> set[str]:
         return set()
 

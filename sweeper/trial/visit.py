@@ -108,12 +108,15 @@ class Visit:
 
     def confirm_own_requests(self) -> None:
         """A page that could not reach its own server before the graded call was not measured."""
-        for target in self._own_failures(slice(self._refusals_before_call)):
-            raise TrialFailed("page_unreachable", f"{target} failed on the network")
+        own, declared = origin_of(self._url) + "/", self._bench.start.expected_denials
+        for refusal in self.tab.refusals[: self._refusals_before_call]:
+            lost = refusal.kind == "network" and refusal.target.startswith(own)
+            if lost and not is_declared(self._bench.portless(refusal.target), declared):
+                raise TrialFailed("page_unreachable", f"{refusal.target} failed on the network")
 
     async def confirm_no_outage(self) -> None:
-        """A call that could not reach the page's server is its fault only if the server is up."""
-        if self._own_failures(slice(self._refusals_before_call, None)):
+        """A call that went wrong and needed the page's server is a miss only if that is up."""
+        if self._refusals_before_call is not None and self.tab.has_requested(origin_of(self._url)):
             self._stages.current = "execute"
             async with self._bench.browser.fresh_tab() as tab:
                 await self._load(tab)
@@ -226,12 +229,3 @@ class Visit:
                     with self._loading(tab):
                         memory.restless[self._url] = await find_restless(tab, self._bench)
         return memory.restless[self._url]
-
-    def _own_failures(self, which: slice) -> list[str]:
-        own, declared = origin_of(self._url) + "/", self._bench.start.expected_denials
-        failed = (r.target for r in self.tab.refusals[which] if r.kind == "network")
-        return [
-            target
-            for target in failed
-            if target.startswith(own) and not is_declared(self._bench.portless(target), declared)
-        ]

@@ -149,3 +149,19 @@ def test_a_page_with_too_many_tools_is_refused(project):
     many = "for (let n = 0; n < 2001; n++) document.modelContext.registerTool({name: `t${n}`, description: 'x', execute() {}});"
     project.site.pages[""] = page(many)
     assert "the limit is 2,000" in project.run(expect=2).err
+
+
+@pytest.mark.parametrize("whole_site", [True, False])
+def test_a_503_during_the_call_is_a_miss_only_if_the_site_is_up(project, whole_site):
+    def unavailable(request):
+        if whole_site:
+            project.site.pages[""] = unavailable
+        request.reply("busy", 503)
+
+    asks = "() => fetch('api').then(answer => ({success: answer.ok}))"
+    project.site.pages |= {"": page(register("ping", asks)), "api": unavailable}
+    project.write_suite(pages.suite(utterances=1))
+    project.run("--max-outage", 0, expect=2 if whole_site else 0)
+    assert [trial["outcome"] for trial in project.trials()] == (
+        [] if whole_site else ["exec_error"]
+    )
