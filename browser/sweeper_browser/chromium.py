@@ -1,5 +1,6 @@
 """Launches Chromium, hands out tabs, and notices when it is lost."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -41,6 +42,7 @@ class Chromium:
         self._answered = anyio.Event()
         self._watching = anyio.CancelScope()
         self._loss = ""
+        self._has_webmcp = False
         self.version = self._browser.version
         self._browser.on("disconnected", lambda _: self._lose("the browser exited"))
 
@@ -63,6 +65,19 @@ class Chromium:
         if self._loss or _has_stopped_child():
             self._lose("one of the browser's processes is stopped")
             await anyio.sleep_forever()
+
+    async def confirm_webmcp(self) -> None:
+        # `WebMCP.enable` succeeds with the feature off, so a page known to be secure is asked.
+        if not self._has_webmcp:
+            async with await self._profile.new_page() as page:
+                await page.route("**/*", lambda route: route.fulfill(content_type="text/html"))
+                await page.goto("http://sweeper.localhost/")
+                self._has_webmcp = await page.evaluate("'modelContext' in document")
+        if not self._has_webmcp:
+            raise BrowserUnusable(
+                f"{find_browser(self._config.executable)} (version {self.version}) has no WebMCP. "
+                "Install a current Chromium, or pass one with --browser PATH."
+            )
 
     @asynccontextmanager
     async def fresh_tab(self) -> AsyncIterator[ChromiumTab]:
@@ -110,26 +125,27 @@ class Chromium:
         self._watching.cancel()
 
 
-@asynccontextmanager
-async def launch(config: BrowserConfig, profile: Path) -> AsyncIterator[Chromium]:
+Driver = asyncio.Task[Playwright]
+
+
+def start_driver() -> Driver:
+    """Playwright's driver takes a while to boot, in which the caller can do other things."""
+    return asyncio.create_task(async_playwright().start())
+
+
+async def launch(driver: Driver, config: BrowserConfig, profile: Path) -> Chromium:
     """Start Chromium on an empty profile, over a pipe, so that it dies with this process."""
     executable = find_browser(config.executable, headed=config.headed)
-    async with async_playwright() as playwright:
-        context = await _start(playwright, executable, config, profile)
-        assert context.browser
-        if not await _has_webmcp(context):
+    context = await _start(await driver, executable, config, profile)
+    assert context.browser
+    if config.storage_state:
+        try:
+            await context.set_storage_state(config.storage_state)
+        except Error as error:
             raise BrowserUnusable(
-                f"{executable} (version {context.browser.version}) has no WebMCP. "
-                "Install a current Chromium, or pass one with --browser PATH."
-            )
-        if config.storage_state:
-            try:
-                await context.set_storage_state(config.storage_state)
-            except Error as error:
-                raise BrowserUnusable(
-                    f"Chromium refuses --storage-state: {_first_line(error)}. Save it again."
-                ) from None
-        yield Chromium(config, context, await context.browser.new_browser_cdp_session())
+                f"Chromium refuses --storage-state: {_first_line(error)}. Save it again."
+            ) from None
+    return Chromium(config, context, await context.browser.new_browser_cdp_session())
 
 
 async def _start(
@@ -145,6 +161,7 @@ async def _start(
             profile,
             executable_path=executable,
             args=args,
+            env={k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")},
             headless=not config.headed,
             chromium_sandbox=config.sandbox and os.geteuid() != 0,
             timeout=_LAUNCH_TIMEOUT_MS,
@@ -163,14 +180,6 @@ def _explain(error: Error) -> str:
     if "xserver" in said or "x server" in said:
         return "there is no display. Leave out --headed."
     return f"{_first_line(error)}. Check that it is Chromium, or pass another with --browser PATH."
-
-
-async def _has_webmcp(context: BrowserContext) -> bool:
-    """`WebMCP.enable` succeeds with the feature off, so ask a page that is known to be secure."""
-    page = context.pages[0] if context.pages else await context.new_page()
-    await page.route("**/*", lambda route: route.fulfill(content_type="text/html", body=""))
-    await page.goto("http://sweeper.localhost/")
-    return bool(await page.evaluate("'modelContext' in document"))
 
 
 def _emulation(config: BrowserConfig) -> dict[str, Any]:

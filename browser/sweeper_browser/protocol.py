@@ -131,6 +131,10 @@ class Tab(Protocol):
 class Browser(Protocol):
     def fresh_tab(self) -> AbstractAsyncContextManager[Tab]: ...
 
+    async def confirm_webmcp(self) -> None:
+        """Raise BrowserUnusable if the browser has no WebMCP at all."""
+        ...
+
     async def confirm_alive(self) -> None:
         """Return once the browser has answered. If it never does, its session ends first."""
         ...

@@ -115,13 +115,12 @@ def _utc(info: RunInfo) -> datetime.datetime:
 
 def _subject(info: RunInfo, arm: str) -> Subject:
     settings = info.settings
-    url = settings.url or ""
-    page = f"{settings.serve.name}/{url}" if settings.serve else url
+    page = settings.page_label
     if own := settings.arms[arm].url:
         page += f" at {own}"
     return Subject(
         suite=info.suite.name,
-        page=settings.manifest.name if settings.manifest else page,
+        page=page,
         arm=arm,
         demo=settings.demo,
         executed=settings.executes,

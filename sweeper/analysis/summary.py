@@ -173,13 +173,12 @@ def _about(run: RunData, arms: Iterable[ArmReport]) -> About:
         "The trials of a session shared one profile (--isolation tab).": settings.isolation
         == "tab",
     }
-    served = f"{settings.serve.name}/{settings.url or ''}" if settings.serve else None
     invocations = run.state.invocations
     return About(
         id=info.id,
         suite=info.suite.name,
         created_at=info.created_at,
-        page=settings.manifest.name if settings.manifest else served or settings.url or "",
+        page=settings.page_label,
         judge=info.judge,
         served_models=tuple(sorted({m for row in run.rows for m, _, _ in row.requests if m})),
         browsers=tuple(sorted({row.browser for row in run.rows if row.browser})),

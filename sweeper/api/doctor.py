@@ -83,12 +83,13 @@ async def _check_page(
         )
         current = "webmcp"
         async with lone_session(settings, suite, request.environ, judged=False) as session:
-            chart.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
-            current = "page"
             start = suite.utterances[0].url if suite else None
             probed = await session.probe(
                 Probe(pages=((next(iter(settings.arms)), start),), ask_judge=False)
             )
+        if not (probed.fault and probed.fault.kind == "browser_crashed"):
+            chart.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
+            current = "page"
         chart.note(current, *_judge_page(probed, suite))
     except (BrowserUnusable, SweeperError) as error:
         chart.note(current, "FAIL", error)

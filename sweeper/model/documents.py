@@ -1,7 +1,6 @@
 """Reads a JSON or YAML file into values that can be stored as JSON again."""
 
 import json
-import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
@@ -10,10 +9,10 @@ from typing import Any
 
 from sweeper.model.errors import SweeperError
 from sweeper.model.places import Mistake, Steps, line_at, place_of, shown
+from sweeper.model.storable import SURROGATE
 from sweeper.model.yaml_text import MAX_DEPTH, TOO_DEEP, parse_yaml
 
 MAX_BYTES = 20 * 1024 * 1024
-SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_document(path: Path) -> Any:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from regress import Regex, RegressError
 
-from sweeper.model.documents import SURROGATE
+from sweeper.model.storable import SURROGATE
 
 _LEADING_FLAGS = re.compile(r"\(\?([a-zA-Z]+)\)")
 _FLAGS = "dgimsuvy"

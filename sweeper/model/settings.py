@@ -214,6 +214,13 @@ class Settings(Thresholds):
     ] = None
 
     @property
+    def page_label(self) -> str:
+        """What the reports call the page."""
+        if self.manifest:
+            return self.manifest.name
+        return f"{self.serve.name}/{self.url or ''}" if self.serve else self.url or ""
+
+    @property
     def executes(self) -> bool:
         return not (self.no_execute or self.manifest)
 

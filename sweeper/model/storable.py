@@ -9,7 +9,7 @@ from typing import Any
 MOST_CHARACTERS = 16_000
 """Of one result, reply or set of arguments, as JSON."""
 _DEEPEST = 40
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def storable(value: Any, limit: float = MOST_CHARACTERS, secrets: Sequence[str] = ()) -> Any:
@@ -23,7 +23,7 @@ def _scrub(value: Any, secrets: Sequence[str], depth: int) -> Any:
     if isinstance(value, str):
         for secret in secrets:
             value = value.replace(secret, "[hidden]")
-        return _SURROGATE.sub("\ufffd", value)
+        return SURROGATE.sub("\ufffd", value)
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value)
     if not isinstance(value, dict | list | tuple):

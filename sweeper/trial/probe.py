@@ -16,6 +16,7 @@ async def run_probe(probe: Probe, bench: Bench, stages: Stages) -> Probed:
     manifests: list[Manifest] = []
     failed: list[str] = []
     unsupported = None
+    await bench.browser.confirm_webmcp()
     for arm, url in probe.pages:
         async with bench.browser.fresh_tab() as tab:
             with stages.deadline(bench.settings.trial_timeout):

@@ -70,6 +70,8 @@ class Visit:
     async def explain_absence(self, missing: list[ExpectedCall]) -> Score:
         """Why the browser offers none of these tools, or with none given, no tool at all."""
         await self._bench.browser.confirm_alive()
+        if not self.tab.tools():
+            await self._bench.browser.confirm_webmcp()
         await self._confirm_served(scripts=True)
         names = " or ".join(dict.fromkeys(call.label for call in missing)) or "tools"
         if any(call.tool in self._arm.withheld for call in missing):

@@ -2,20 +2,26 @@
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import anyio
 
 from sweeper.worker.lifetime import Lifetime
-from sweeper.worker.session import serve_session
+from sweeper_browser.chromium import start_driver
 
 
-def main() -> None:
+async def main() -> None:
     lifetime = Lifetime(scratch=Path(sys.argv[1]))
     # Anything that prints must not end up among the messages.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    anyio.run(serve_session, lifetime, events)
+    driver = start_driver()
+    # Importing the rest takes about as long as the driver does to boot.
+    await anyio.to_thread.run_sync(import_module, "sweeper.worker.session")
+    from sweeper.worker.session import serve_session
+
+    await serve_session(lifetime, driver, events)
 
 
-main()
+anyio.run(main)

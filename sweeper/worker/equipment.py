@@ -15,7 +15,7 @@ from sweeper.model.settings import Settings
 from sweeper.model.storage_state import StorageState, load_storage_state
 from sweeper.trial.bench import Bench
 from sweeper.trial.listed import ListedPage
-from sweeper_browser.chromium import Chromium, launch
+from sweeper_browser.chromium import Chromium, Driver, launch
 from sweeper_browser.protocol import BrowserConfig
 from sweeper_browser.static import serve_folder
 from sweeper_judge.client import open_judge
@@ -29,28 +29,24 @@ _SHORTEST_SECRET = 8
 
 @asynccontextmanager
 async def equip(
-    start: Start, scratch: Path, permit: Callable[[], Awaitable[None]] | None
+    start: Start, driver: Driver, scratch: Path, permit: Callable[[], Awaitable[None]] | None
 ) -> AsyncIterator[tuple[Bench, Chromium | ListedPage]]:
     settings = start.settings
-    environ = dict(os.environ)
     state = load_storage_state(settings.storage_state) if settings.storage_state else None
-    # The driver and the browser inherit the environment, and need no key.
-    for name in [name for name in environ if name.endswith("_API_KEY")]:
-        del os.environ[name]
     async with AsyncExitStack() as stack:
         served_at = stack.enter_context(serve_folder(settings.serve)) if settings.serve else ""
         judge = None
         if start.judged:
-            check_key(settings, environ)
+            check_key(settings, os.environ)
             endpoint = Endpoint(*start.embedded) if start.embedded else None
-            opening = open_judge(judge_config(settings, start.date), environ, endpoint, permit)
+            opening = open_judge(judge_config(settings, start.date), os.environ, endpoint, permit)
             judge = await stack.enter_async_context(opening)
         browser: Chromium | ListedPage
         if start.listed:
             browser = ListedPage(start.listed)
         else:
-            launching = launch(_browser_config(settings, served_at, state), scratch / "profile")
-            browser = await stack.enter_async_context(launching)
+            config = _browser_config(settings, served_at, state)
+            browser = await launch(driver, config, scratch / "profile")
         secrets = _secrets(settings, state)
         yield Bench(start, browser, judge, served_at, browser.version, secrets), browser
 

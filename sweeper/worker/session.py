@@ -31,19 +31,20 @@ from sweeper.trial.stages import Stages, TrialFailed
 from sweeper.trial.trial import run_trial
 from sweeper.worker.equipment import equip
 from sweeper.worker.lifetime import Lifetime
+from sweeper_browser.chromium import Driver
 from sweeper_browser.protocol import BrowserLost, BrowserUnusable
 from sweeper_judge.protocol import JudgeError
 
 Result = TypeVar("Result")
 
 
-async def serve_session(lifetime: Lifetime, events: BinaryIO) -> None:
+async def serve_session(lifetime: Lifetime, driver: Driver, events: BinaryIO) -> None:
     orders = lifetime.orders()
     start = Start.model_validate_json(await orders.get())
     session = _Session(lifetime, events)
     permit = session.await_permit if start.settings.requests_per_minute else None
     try:
-        async with equip(start, lifetime.scratch, permit) as (bench, browser):
+        async with equip(start, driver, lifetime.scratch, permit) as (bench, browser):
             session.send(Ready(browser=bench.browser_version, processes=lifetime.processes()))
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(session.obey, orders, bench)
@@ -123,6 +124,8 @@ async def _attempt(
         return await work()
     except TrialFailed as error:
         failure = error
+    except BrowserUnusable as error:
+        failure = TrialFailed("browser_crashed", str(error), fatal=True)
     except Exception as error:
         traceback.print_exc()
         failure = TrialFailed("trial_threw", f"{type(error).__name__}: {error}")
