@@ -1,0 +1,67 @@
+"""What a Dask worker is asked to run: a check of its host, a handler, and a task a launch."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+import anyio
+from distributed import Worker, get_worker
+from pydantic import SecretBytes
+
+from sweeper.model.errors import SweeperError
+from sweeper.model.keys import check_key
+from sweeper.model.settings import Settings
+from sweeper.supervisor.cluster import wire
+from sweeper.supervisor.cluster.mailbox import Mailbox
+from sweeper.supervisor.cluster.relay import for_this_host, relay
+from sweeper_browser.locate import find_browser
+from sweeper_browser.protocol import BrowserUnusable
+
+_mailboxes: dict[str, Mailbox] = {}
+
+
+async def enlist(settings_json: str, dask_worker: Worker) -> tuple[str | None, str | None]:
+    """Why this host cannot run the sessions, if it cannot; and the browser that it would use."""
+    dask_worker.handlers[wire.HANDLER] = _answer
+    try:
+        return None, await asyncio.to_thread(_check, settings_json)
+    except (SweeperError, BrowserUnusable) as error:
+        return str(error), None
+
+
+def _check(settings_json: str) -> str | None:
+    settings = for_this_host(Settings.model_validate_json(settings_json))
+    check_key(settings, os.environ)
+    return None if settings.manifest else find_browser(settings.browser, headed=settings.headed)
+
+
+async def _answer(name: str, verb: wire.Verb, data: SecretBytes) -> wire.Reply:
+    # A request that waited out a freeze must not revive a session that has moved elsewhere.
+    if (mailbox := _mailboxes.get(name)) and not mailbox.abandoned:
+        if verb == "pull":
+            return await mailbox.pull()
+        # The session's loop may have closed this instant.
+        with suppress(RuntimeError):
+            if verb == "push":
+                mailbox.push(data.get_secret_value())
+            else:
+                mailbox.stop()
+            return wire.Reply(phase="running", events=b"", log=b"")
+    return wire.Reply(phase="absent", events=b"", log=b"")
+
+
+def run_task(name: str) -> None:
+    """The task holds only a name. Run again by Dask, it is sent no session, and gives up."""
+    anyio.run(_serve, name, get_worker().loop.asyncio_loop)  # type: ignore[attr-defined]
+
+
+async def _serve(name: str, dask_loop: asyncio.AbstractEventLoop) -> None:
+    mailbox = _mailboxes[name] = Mailbox(dask_loop)
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(relay, mailbox)
+            await mailbox.until_unwanted()
+            tasks.cancel_scope.cancel()
+    finally:
+        del _mailboxes[name]
+        mailbox.close()

@@ -1,0 +1,93 @@
+"""The files that travel with a session: the `--serve` folder and the storage state."""
+
+import os
+import pickle
+import sys
+import tempfile
+import zlib
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+
+from sweeper.model.errors import SweeperError
+from sweeper.model.settings import Settings
+from sweeper_browser.static import is_published
+
+_MOST_BYTES = 100 * 10**6
+_MOST_FILES = 20_000
+_SITE, _STATE = "site", "state.json"
+_JANITOR = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+
+
+def pack(settings: Settings) -> bytes:
+    """Read once for an invocation, so every host measures the same files."""
+    files = {}
+    if settings.serve:
+        root = settings.serve.resolve()
+        for path in _site_files(root, settings.env_file):
+            files[f"{_SITE}/{path.relative_to(root)}"] = path.read_bytes()
+    if settings.storage_state:
+        files[_STATE] = settings.storage_state.read_bytes()
+    return zlib.compress(pickle.dumps(files), level=1)
+
+
+def _site_files(root: Path, env_file: Path | None) -> list[Path]:
+    found, size = [], 0
+    for path in _published(root, root, frozenset({root})):
+        if env_file and path.samefile(env_file):
+            continue
+        found.append(path)
+        size += path.stat().st_size
+        if size > _MOST_BYTES or len(found) > _MOST_FILES:
+            raise SweeperError(
+                f"--serve: {root} is too large to send to a cluster. The limit is "
+                f"{_MOST_BYTES // 10**6} MB in {_MOST_FILES:,} files. Serve only the built page, "
+                "or publish it and use --url."
+            )
+    return found
+
+
+def _published(root: Path, folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Links are followed as the server follows them, but not round a cycle."""
+    # With `--serve .` the run's own folder is inside the site.
+    if folder != root and (folder / "run.lock").exists():
+        return
+    for path in folder.iterdir():
+        if not (os.access(path, os.R_OK) and is_published(root, path)):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and (real := path.resolve()) not in above:
+            yield from _published(root, path, above | {real})
+
+
+@asynccontextmanager
+async def unpacked(parcel: bytes, settings: Settings) -> AsyncIterator[Settings]:
+    """The settings, with their paths pointing at this host's copies."""
+    if not (settings.serve or settings.storage_state):
+        yield settings
+        return
+    folder = Path(tempfile.mkdtemp(prefix="sweeper-files-"))
+    # A process of its own removes the folder, so that it goes even if this one is killed.
+    with anyio.CancelScope(shield=True):
+        janitor = await anyio.open_process(
+            [sys.executable, "-I", "-S", "-c", _JANITOR, folder], start_new_session=True
+        )
+    try:
+        await anyio.to_thread.run_sync(_write, parcel, folder)
+        copies = {
+            "serve": settings.serve and folder / _SITE,
+            "storage_state": settings.storage_state and folder / _STATE,
+        }
+        yield settings.model_copy(update=copies)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await janitor.aclose()
+
+
+def _write(parcel: bytes, folder: Path) -> None:
+    for name, content in pickle.loads(zlib.decompress(parcel)).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
