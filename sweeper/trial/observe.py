@@ -1,5 +1,7 @@
 """Tells a tool that worked and said nothing from one that did nothing."""
 
+from collections.abc import Awaitable, Callable
+
 import anyio
 
 from sweeper.trial.bench import Bench
@@ -10,15 +12,26 @@ _CLOCK_PERIOD = 1.1
 """Long enough for a clock on the page to tick."""
 
 
-async def observe(tab: Tab, bench: Bench, restless: set[str]) -> set[str] | None:
+async def observe(
+    tab: Tab, bench: Bench, study: Callable[[], Awaitable[set[str]]]
+) -> set[str] | None:
     """What the call changed, waiting up to `--settle` for it. None if the page hangs."""
-    settings, changed = bench.settings, None
-    with tab.patience(settings.settle + settings.tool_timeout):
-        with tab.patience(settings.settle):
-            while not (found := await tab.changes() - restless):  # noqa: ASYNC110
+
+    async def look() -> set[str] | None:
+        with tab.patience(bench.settings.tool_timeout):
+            return await tab.changes()
+        return None
+
+    # Before the first study of the page, which takes longer than a toast stays.
+    if (changed := await look()) is not None:
+        restless = await study()
+        with tab.patience(bench.settings.settle):
+            while not changed - restless:
                 await anyio.sleep(_LOOK_AGAIN)
-            return found
-        changed = await tab.changes() - restless
+                changed = await tab.changes()
+            return changed - restless
+        if (changed := await look()) is not None:
+            changed -= restless
     await bench.browser.confirm_alive()
     return changed
 

@@ -17,6 +17,8 @@ from sweeper.trial.stages import Stages
 from sweeper.trial.visit import Visit
 from sweeper_judge.protocol import Call, Reply
 
+_NOT_EXECUTED = "not executed"
+
 
 async def run_trial(assign: Assign, bench: Bench, stages: Stages) -> Measured:
     """Measure one utterance, or raise TrialFailed."""
@@ -99,13 +101,13 @@ class _Play:
         reply, shown = Reply(), offer
         while not self._expectation.met:
             if not any(map(offer.has, self.may_come_next())):
-                return await self._visit.explain_absence(self._required())
+                return await self._absent()
             if not self.queued and not reply.malformed:
                 reply, shown = await self._talk.ask(offer), offer
                 self.queued = list(reply.calls)
             miss = await self._take(self.queued.pop(0), shown) if self.queued else _no_call(reply)
             if miss and not any(map(offer.has, self._required())) and _blames_the_judge(miss):
-                return await self._visit.explain_absence(self._required())
+                return await self._absent()
             if miss:
                 return miss
             if not self._expectation.met:
@@ -113,6 +115,12 @@ class _Play:
                     return Score("wrong_tool", f"not done after {self._most_calls} calls")
                 offer = await self._visit.after_step(self._required())
         return Score("ok", "; ".join(self._remarks))
+
+    async def _absent(self) -> Score:
+        absence = await self._visit.explain_absence(self._required())
+        if _NOT_EXECUTED in self._remarks:
+            return Score(absence.outcome, f"{absence.reason}; an earlier call was {_NOT_EXECUTED}")
+        return absence
 
     def _required(self) -> list[ExpectedCall]:
         return [call for call in self._expectation.next_calls() if not call.optional]
@@ -156,7 +164,7 @@ class _Play:
                 self._remarks["the form is filled in and waits for a person"] = None
         else:
             result = next((fit.mock_output.value for fit in fits if fit.mock_output), {})
-            self._remarks["not executed"] = None
+            self._remarks[_NOT_EXECUTED] = None
         self._talk.answer(call, result)
         self._expectation = self._expectation.after(fits)
         return None

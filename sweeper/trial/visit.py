@@ -101,7 +101,7 @@ class Visit:
         if miss or not graded or not is_empty(result):
             return Effect(result, miss, (), milliseconds)
         self._stages.current = "observe"
-        changed = await observe(self.tab, self._bench, await self._restless())
+        changed = await observe(self.tab, self._bench, self._restless)
         if changed is None:
             miss = Score("exec_error", "the page stopped answering after the call")
         elif not changed:

@@ -12,7 +12,7 @@ DOWNLOAD = (
 TOOLS = {
     "never": ("() => new Promise(() => {})", "exec_error"),
     "spins": ("() => { for (;;); }", "exec_error"),
-    "spins-later": ("() => { setTimeout(() => { for (;;); }) }", "exec_error"),
+    "spins-later": ("() => { setTimeout(() => { for (;;); }, 20) }", "exec_error"),
     "alert": ("() => { alert('x') }", "ok"),
     "confirm": ("() => confirm('sure?') ? 'yes' : {error: 'declined'}", "exec_error"),
     "alerts-for-ever": ("() => { for (;;) alert('x') }", "exec_error"),

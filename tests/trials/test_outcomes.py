@@ -78,6 +78,7 @@ CASES = {
         "",
     ),
     "dom-later": (tool("() => { setTimeout(() => p.append('x'), 80) }", "<p id=p>"), "call t", "ok", ""),
+    "toast": (tool("() => { p.append('x'); setTimeout(() => p.firstChild.remove(), 900) }", "<p id=p>"), "call t", "ok", ""),
     "shadow-dom": (
         tool("() => { p.shadowRoot.append('x') }", "<p id=p>", "p.attachShadow({mode: 'open'});"),
         "call t",
