@@ -38,12 +38,12 @@ _WORDS = {
     ),
     "not_selected": (
         "{subject} lost {count} because nothing was called",
-        "Rewrite the description of {tool} to say when to use it, in the words of these requests.",
+        "Rewrite the description of {tool} to say when to use it, in words that a visitor uses.",
     ),
     "wrong_tool": (
         "{subject} lost {count} to {called}",
-        "Add the words of these requests to the description of {tool}, and say in that of "
-        "{called} what it is not for. If both do the same job, merge them.",
+        "Say in the description of {tool} that it covers this kind of request, and in that of "
+        "{called} that it does not. If both do the same job, merge them.",
     ),
     "invented": (
         "{subject} lost {count} to {called}, which the page did not offer",

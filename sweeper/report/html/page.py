@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sweeper.analysis.advice import Advice, advise, deciding_call, ending_of
+from sweeper.analysis.advice import Advice, deciding_call, ending_of
 from sweeper.analysis.statistics import percent
 from sweeper.analysis.summary import Report
 from sweeper.model.run import CONTROLS, Row, RunData
@@ -26,7 +26,7 @@ _PACKAGE = "sweeper.report.html"
 def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
     measured = set(map(id, run.measured.values()))
     rows = {place: row for place, row in enumerate(run.rows) if id(row) in measured}
-    advice = advise(run)
+    advice = report.advice
     details = Details(folder, rows, {example.id for each in advice for example in each.examples})
     style = _assets("page.css", "charts.css", "trials.css")
     script = _assets("shared.js", "trials.js", "grid.js", "page.js")

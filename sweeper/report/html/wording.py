@@ -36,7 +36,7 @@ def verdict_of(report: Report) -> Verdict:
     gate, coverage = report.gate, report.coverage
     if report.validity.verdict != "VALID":
         if coverage.missing:
-            lack = f"{coverage.missing:,} of {coverage.planned:,} trials are missing"
+            lack = f"{coverage.measured:,} of {coverage.planned:,} trials were measured"
             return Verdict("Incomplete", "warn", f"{lack}. Do not rely on the rates below.")
         return Verdict("Invalid", "warn", "A validity check failed. Do not use the rates below.")
     if gate.verdict == "INCONCLUSIVE":

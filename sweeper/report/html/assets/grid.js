@@ -75,12 +75,18 @@ function gridRow({ utterance, own, pattern }) {
   };
   const cells = grid.sessions.map((session) => {
     const { ok, trials } = tally(own.filter((trial) => columns.session[trial] === session));
-    if (!trials) return element("td", { title: "Not tested" }, "–");
+    const place = element("td");
+    place.dataset.session = session;
+    if (!trials) {
+      place.append(element("span", { title: "Not tested" }, "–"));
+      return place;
+    }
     const [tone, mark] = ok === trials ? ["good", "✓"] : ok ? ["warn", "~"] : ["bad", "✕"];
     const cell = opener({ session: String(session) }, `${mark} ${ok}/${trials}`);
     cell.className = `cell ${tone}`;
     cell.ariaLabel = `Session ${session}: ${ok} of ${trials} passed`;
-    return element("td", {}, cell);
+    place.append(cell);
+    return place;
   });
   const about = element("small", {}, `${utterance.subject} · ${utterance.tag} · ${pattern.toLowerCase()}`);
   const title = element("th", { scope: "row" }, opener({}, clip(utterance.text, 160), about));
