@@ -47,7 +47,10 @@ function openTrials(filters) {
   }
   search.value = "";
   filterTrials();
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    dialog.showModal();
+    byId("close").focus();
+  }
   dialog.scrollTop = 0;
 }
 
