@@ -1,0 +1,58 @@
+"""Every command opens the sample of every released format. Never regenerate a sample."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import sweeper
+from sweeper.model.run import FORMAT
+
+SAMPLES = Path(__file__).parent
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def sample(request, project):
+    project.out = project.path / "checkpoints/sample"
+    shutil.copytree(SAMPLES / str(request.param), project.out)
+    return project
+
+
+def test_a_sample_gives_the_numbers_that_it_was_written_with(sample):
+    run = sweeper.load_run(sample.out)
+    arm = run.report.arms["current"]
+    assert (arm.overall.ok, arm.overall.trials, arm.journeys.ok, arm.controls.trials) == (
+        4,
+        6,
+        2,
+        2,
+    )
+    assert (run.report.validity.verdict, run.report.gate.verdict) == ("VALID", "PASS")
+    assert [failure.kind for failure in run.failures()] == ["judge_truncated"]
+    written = [json.loads(line) for line in (sample.out / "trials.jsonl").read_text().splitlines()]
+    for line, trial in zip(written, run.trials(), strict=True):
+        assert trial.model_dump(mode="json", exclude_unset=True) == line
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "shown"),
+    [
+        ("status", 0, "finished"),
+        ("report", 0, "4/6"),
+        ("report --csv", 0, "cleared"),
+        ("validate", 0, "VALID"),
+        ("gate checkpoints/sample --floor 0.6", 1, "BELOW-FLOOR"),
+        ("compare current reworded", 2, "insufficient_data"),
+        ("history", 0, "search"),
+        ("run --resume", 0, "Measured 20 of 20"),
+    ],
+)
+def test_every_command_opens_a_sample(sample, command, code, shown):
+    assert shown in sample.sweeper(*command.split(), expect=code).out
+
+
+def test_a_later_format_is_refused_by_name(sample):
+    info = json.loads((sample.out / "run.json").read_text())
+    (sample.out / "run.json").write_text(json.dumps(info | {"format": FORMAT + 1}))
+    assert "Upgrade sweeper" in sample.sweeper("report", expect=2).err

@@ -1,0 +1,131 @@
+"""The manual's commands run, its flags exist and its links lead somewhere."""
+
+import datetime
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sweeper.cli.main import cli
+from sweeper.model.config import from_file, merge
+from sweeper.model.settings import Settings
+from tests.support import pages
+from tests.support.runs import STARTED, FakeRun, manifest
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path.name: path for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
+OTHER_PROGRAMS_FLAGS = {"--save-storage", "--repeat", "--no-cache"}
+
+
+def commands_of(name):
+    text = PAGES[name].read_text().replace("\\\n", " ")
+    lines = re.findall(
+        r"^ *sweeper ([a-z]+\b.*)$", re.sub(r"(?m)^sweeper (?:is|tells|waits)\b", "", text), re.M
+    )
+    return [
+        words
+        for line in lines
+        if (words := shlex.split(line.partition(" > ")[0], comments=True))[0]
+        in cli.list_commands(None)
+    ]
+
+
+def blocks_of(language):
+    fenced = (
+        re.findall(rf"```{language}\n(.*?)```", path.read_text(), re.S) for path in PAGES.values()
+    )
+    return [block for blocks in fenced for block in blocks]
+
+
+@pytest.fixture
+def reader(project):
+    """A folder that holds what the manual's examples assume."""
+    described = "Answers with a short text, so that a caller can see that the page is alive."
+    project.site.pages[""] = pages.page(pages.register("ping", description=described))
+    suite = pages.suite(utterances=3, controls=1) | {"subject": {"url": project.site.url}}
+    (project.path / "dist").mkdir()
+    files = {
+        "suite.yaml": json.dumps(suite),
+        "dist/index.html": project.site.pages[""],
+        "tools.json": json.dumps([{"name": "ping", "description": described}]),
+        "results.json": json.dumps(
+            {"results": {"results": [{"success": True, "testCase": {"description": "t"}}] * 2}}
+        ),
+    }
+    for name, text in files.items():
+        (project.path / name).write_text(text)
+    for name in ("before", "after", "nightly"):
+        FakeRun().write(project.path / "checkpoints" / name)
+    arms = {"current": {}, "reworded": {"tools": {"search": {"description": "Finds."}}}}
+    reworded = {"reworded": manifest(search="Finds.", buy="Does buy.")}
+    FakeRun(arms=arms, manifests=reworded, created_at=STARTED + datetime.timedelta(1)).write(
+        project.path / "checkpoints/trial"
+    )
+    quick = {
+        "JUDGE": "openai-chat:scripted",
+        "BASE_URL": f"{project.judge.url}v1",
+        "SETTLE": "0.2",
+        "SESSIONS": "1",
+        "REPEATS": "2",
+    }
+    project.env |= {f"SWEEPER_{name}": value for name, value in quick.items()}
+    return project
+
+
+def measure_nightly(reader):
+    reader.sweeper("run", "suite.yaml", "--out", "checkpoints/real")
+    (reader.path / "checkpoints/nightly").rename(reader.path / "checkpoints/fake")
+    (reader.path / "checkpoints/real").rename(reader.path / "checkpoints/nightly")
+
+
+@pytest.mark.parametrize("name", [name for name in sorted(PAGES) if commands_of(name)])
+def test_the_commands_on_a_page_run_in_order(reader, name):
+    for words in commands_of(name):
+        words = [word.replace("http://localhost:3000", reader.site.url) for word in words]
+        if words[0] == "init":
+            (reader.path / "suite.yaml").unlink()
+        if "--baseline" in words:
+            measure_nightly(reader)
+        if {"--judge", "--scheduler"} & set(words):
+            # These need a key or a server of the reader's own, so they only make their plan.
+            words.append("--dry-run")
+        reader.sweeper(*words)
+
+
+def test_the_python_example_runs(reader):
+    measure_nightly(reader)
+    [example] = blocks_of("python")
+    done = subprocess.run(
+        [sys.executable, "-c", example],
+        cwd=reader.path,
+        env=reader.env,
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.splitlines()[-2:] == ["PASS", "no_detectable_change"], done.stderr
+
+
+@pytest.mark.parametrize("block", blocks_of("toml"))
+def test_a_toml_example_is_a_valid_configuration(tmp_path, block):
+    (tmp_path / "sweeper.toml").write_text(block)
+    assert merge(Settings, from_file(tmp_path / "sweeper.toml")) != Settings()
+
+
+@pytest.mark.parametrize("name", sorted(PAGES))
+def test_each_flag_in_the_text_exists_and_each_link_resolves(name):
+    commands = [cli, *(cli.get_command(None, command) for command in cli.list_commands(None))]
+    known = {
+        flag for command in commands for parameter in command.params for flag in parameter.opts
+    }
+    text = PAGES[name].read_text()
+    assert set(re.findall(r"`(--[a-z-]+)", text)) <= known | OTHER_PROGRAMS_FLAGS | {"--help"}
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = PAGES[name].parent / (target or name)
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
