@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from tests.support.project import Project, wait_for
 
@@ -33,9 +35,8 @@ with Client(sys.argv[1], timeout=60) as client:
 class Host:
     """One Dask worker, with a working folder and a temporary directory of its own."""
 
-    def __init__(self, cluster, name, env, flags):
-        self.folder = cluster.path / name
-        self.folder.mkdir()
+    def __init__(self, cluster, env, flags):
+        self.folder = Path(tempfile.mkdtemp(prefix="host", dir=cluster.path))
         self.project = cluster.enter_context(Project(self.folder))
         self.log = self.folder / "dask.log"
         command = ["dask_worker", cluster.address, "--no-nanny", "--nthreads", "2", *flags]
@@ -89,8 +90,7 @@ class Cluster(ExitStack):
         return process
 
     def add(self, count=1, env=None, flags=()):
-        first = len(self.hosts)
-        added = [Host(self, f"host{first + n}", env or {}, flags) for n in range(count)]
+        added = [Host(self, env or {}, flags) for _ in range(count)]
         self.hosts += added
         for host in added:
             host.await_joining()
