@@ -96,7 +96,7 @@ async def trials_a_second(parent: Path, sessions: int, trials: int, **settings) 
     )
     async with opening as launcher:
         with folder.locked():
-            await sweep(folder, info, launcher, note)
+            await sweep(folder, folder.load(info), launcher, note)
     assert len(lines_of(folder.path / "trials.jsonl")) == len(times) >= each * sessions
     return round((len(times) - 1) / (times[-1] - times[0]))
 

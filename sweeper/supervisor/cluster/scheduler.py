@@ -118,32 +118,26 @@ async def connect(given: str) -> AsyncIterator[Scheduler]:
         client.unsubscribe_topic("print")
         client.unsubscribe_topic("warn")
 
-    with _dask_silenced():
+    _silence_dask()
+    try:
         try:
-            try:
-                await within(wire.SILENCE_SECONDS, start())
-            except Unanswered as error:
-                raise SweeperError(
-                    f"The scheduler at {address} cannot be reached ({error}). Check --scheduler, "
-                    "that it is running, and Dask's TLS settings if it uses TLS."
-                ) from None
-            yield Scheduler(client, address)
-        finally:
-            if client:
-                with anyio.CancelScope(shield=True), suppress(Unanswered):
-                    await within(_CLOSE_SECONDS, client.close())
+            await within(wire.SILENCE_SECONDS, start())
+        except Unanswered as error:
+            raise SweeperError(
+                f"The scheduler at {address} cannot be reached ({error}). Check --scheduler, "
+                "that it is running, and Dask's TLS settings if it uses TLS."
+            ) from None
+        yield Scheduler(client, address)
+    finally:
+        if client:
+            with anyio.CancelScope(shield=True), suppress(Unanswered):
+                await within(_CLOSE_SECONDS, client.close())
 
 
-@contextmanager
-def _dask_silenced() -> Iterator[None]:
-    """Importing Dask gives its loggers handlers that write to stderr."""
+def _silence_dask() -> None:
+    """Dask's log goes to the root logger, not stderr. For good, as a closed client still logs."""
     warnings.filterwarnings("ignore", category=VersionMismatchWarning)
     names = [n for n in logging.root.manager.loggerDict if n.startswith(("distributed", "tornado"))]
-    saved = {logger: logger.handlers for logger in map(logging.getLogger, names) if logger.handlers}
-    for logger in saved:
-        logger.handlers = [logging.NullHandler()]
-    try:
-        yield
-    finally:
-        for logger, handlers in saved.items():
-            logger.handlers = handlers
+    for logger in map(logging.getLogger, names):
+        if logger.handlers:
+            logger.handlers, logger.propagate = [logging.NullHandler()], True
