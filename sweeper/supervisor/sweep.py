@@ -49,6 +49,9 @@ async def sweep(
             stopped = (
                 shared.stopped or shared.abandoned or (shared.over_budget if missing else None)
             )
+        except (SweeperError, OSError) as error:
+            stopped = str(error)
+            raise
         finally:
             finished = len(ledger.done) == shared.plan.size
             ended = {
