@@ -45,6 +45,8 @@ class Project(ExitStack):
         self.callback(shutil.rmtree, self.tmp, ignore_errors=True)
         self.callback(self._kill_leftovers)
         inherited = {k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")}
+        # Compiling sweeper again for each of its processes would double their start-up.
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)
         self.env = inherited | {"TMPDIR": str(self.tmp)}
         self.write_suite(pages.suite())
 

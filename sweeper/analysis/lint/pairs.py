@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-import numpy
-
 from sweeper.analysis.lint.rules import Finding, finding
 from sweeper.analysis.lint.words import plain, words
 from sweeper.model.manifest import Manifest, Tool
@@ -89,6 +87,9 @@ class _Overlaps:
     """Token Jaccard of one text with all the others at once: 2,000 tools are 2 million pairs."""
 
     def __init__(self, texts: list[str]) -> None:
+        # Imported here because every report imports this module, and few of them get this far.
+        import numpy
+
         self._words = [set(words(text)) for text in texts]
         self._sizes = numpy.array([len(found) for found in self._words])
         holders = defaultdict(list)
@@ -98,6 +99,8 @@ class _Overlaps:
         self._holders = {word: numpy.array(places) for word, places in holders.items()}
 
     def closest(self, at: int, least: float) -> Iterator[tuple[int, float]]:
+        import numpy
+
         if not self._words[at]:
             return
         holders = numpy.concatenate([self._holders[word] for word in self._words[at]])
