@@ -15,7 +15,7 @@ def compare_arms(run: RunData, validity: Validity) -> dict[str, Comparison]:
     return {side.arm: compare(first, side, run.info.settings.min_effect) for side in others}
 
 
-def compare_with_baseline(
+def _compare_with_baseline(
     run: RunData, validity: Validity, baseline: Side
 ) -> dict[str, Comparison]:
     """Each arm against the baseline's of the same name; with none alike, first against first."""
@@ -30,13 +30,24 @@ def compare_with_baseline(
     }
 
 
-def gate_on_baseline(gate: Gate, comparisons: Iterable[Comparison]) -> Gate:
-    for comparison in comparisons:
-        gate = with_verdict(gate, comparison.exit_code, comparison.reasons)
-    return gate
+def gate_on_baseline(
+    gate: Gate, run: RunData, validity: Validity, baseline: Side | str | None
+) -> tuple[Gate, dict[str, Comparison]]:
+    """`baseline` is the run to compare with, or why it cannot be read."""
+    if isinstance(baseline, str):
+        return _with_verdict(gate, 2, [baseline]), {}
+    if baseline is None or validity.verdict != "VALID":
+        return gate, {}
+    if baseline.run.info.id == run.info.id:
+        reason = f"{baseline.label} now holds this same run. Put the earlier one back."
+        return _with_verdict(gate, 2, [reason]), {}
+    comparisons = _compare_with_baseline(run, validity, baseline)
+    for comparison in comparisons.values():
+        gate = _with_verdict(gate, comparison.exit_code, comparison.reasons)
+    return gate, comparisons
 
 
-def with_verdict(gate: Gate, exit_code: int, reasons: Iterable[str]) -> Gate:
+def _with_verdict(gate: Gate, exit_code: int, reasons: Iterable[str]) -> Gate:
     exit_code = max(gate.exit_code, exit_code)
     return gate.model_copy(
         update={

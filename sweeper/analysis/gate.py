@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sweeper.analysis.check import some
 from sweeper.analysis.statistics import Interval, percent, wilson
+from sweeper.analysis.trial_checks import holds_back
 from sweeper.analysis.validity import Validity
+from sweeper.model.arm import Arm
 from sweeper.model.base import Frozen
 from sweeper.model.errors import SweeperError, did_you_mean
 from sweeper.model.plan import Plan
 from sweeper.model.run import CONTROLS, Row, RunData
 from sweeper.model.settings import Settings, Thresholds
-from sweeper.model.suite import Utterance
+from sweeper.model.suite import PLACEHOLDER, Utterance
 
 Status = Literal["UNDER-REPEATED", "STARVED", "BELOW-FLOOR", "OK"]
 
@@ -47,6 +50,8 @@ class Tally:
     faults: int = 0
     runs: Counter[str] = field(default_factory=Counter)
     """How often each utterance or test was run, faults included."""
+    unprepared: int = 0
+    """The failed rows that lacked a tool after a call which the run did not execute."""
 
 
 def judge_scenario(name: str, tally: Tally, floor: float | None, limits: Thresholds) -> Scenario:
@@ -102,7 +107,7 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     obstacles = [f"{check.name}: {check.detail}" for check in validity.checks if check.invalidates]
     if not limits.gated:
         return conclude((), obstacles)
-    obstacles += _ungateable(run.plan, limits)
+    obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     scenarios: list[Scenario] = []
     floorless, warnings = [], []
     for arm, variant in run.info.settings.arms.items():
@@ -123,9 +128,30 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
                 floorless.append(prefix + name)
             else:
                 scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
+                obstacles += _unfair(scenarios[-1], tally)
+        warnings += _never_scored(run.plan, rows, prefix)
     if not scenarios and not obstacles:
         obstacles.append("There is nothing to gate: no scenario has a floor.")
     return conclude(scenarios, obstacles, [*warnings, *unlimited(floorless)])
+
+
+def _unfair(scenario: Scenario, tally: Tally) -> list[str]:
+    """A tool that appears only once an earlier call has run is not the page's to answer for."""
+    if scenario.status != "BELOW-FLOOR":
+        return []
+    assert scenario.floor is not None
+    if (tally.passed + tally.unprepared) / scenario.valid < scenario.floor:
+        return []
+    return [
+        f"{scenario.name}: {tally.unprepared} trials lacked a tool after a set-up or earlier call "
+        "that was not executed. Run without --no-execute, or with --allow-consequential."
+    ]
+
+
+def _never_scored(plan: Plan, rows: list[Row], prefix: str) -> list[str]:
+    scored = {row.utterance_id for row in rows if row.tested}
+    names = [prefix + name for name in plan.utterances if name not in scored]
+    return [f"Never scored, so in no rate: {some(names)}."] if names else []
 
 
 def unlimited(names: list[str]) -> list[str]:
@@ -149,11 +175,11 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
             f"A gate needs each utterance run {settings.min_runs} times, and the plan has {runs}: "
             "it would be UNDER-REPEATED. Raise --sessions or --repeats, or lower --min-runs."
         )
-    for obstacle in _ungateable(plan, settings):
+    for obstacle in _ungateable(plan, settings.arms, settings):
         raise SweeperError(obstacle)
 
 
-def _ungateable(plan: Plan, limits: Thresholds) -> list[str]:
+def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[str]:
     scenarios = {_scenario_of(utterance, limits) for utterance in plan.utterances.values()}
     names = sorted({name for scenario in scenarios for name in scenario} - {CONTROLS})
     found = unknown_floors(limits, names, "the plan")
@@ -161,6 +187,18 @@ def _ungateable(plan: Plan, limits: Thresholds) -> list[str]:
         found.append("--max-false-positives needs controls, and the plan has none. Add some.")
     if limits.fail_under is not None and not names:
         found.append("--fail-under needs utterances for a tool, and the plan has only controls.")
+    exempt = set.intersection(*(_needing(arm.withheld, plan, limits) for arm in arms.values()))
+    gated = {name for scenario in scenarios - exempt for name in scenario}
+    found += [
+        f'--tool-floor: "{name}" needs a tool that every arm withholds. Remove its floor.'
+        for name in names
+        if name in limits.tool_floor and name not in gated
+    ]
+    if any(utterance.tag == PLACEHOLDER for utterance in plan.utterances.values()):
+        found.append(
+            "The suite still has placeholders from `sweeper init`, which would flatter the page. "
+            "Replace them, and their tag, before setting a threshold."
+        )
     return found
 
 
@@ -190,11 +228,15 @@ def _tallies(
     tally_of = {u.id: tallies[_scenario_of(u, limits)] for u in run.plan.utterances.values()}
     for utterance_id, tally in tally_of.items():
         tally.runs[utterance_id] = 0
+    held_back = holds_back(run)
     for row in rows:
         tally = tally_of[row.utterance_id]
         tally.runs[row.utterance_id] += 1
         tally.passed += row.passed
         tally.failed += row.tested and not row.passed
+        if row.outcome == "not_registered" and not run.info.settings.manifest:
+            declared = run.plan.utterances[row.utterance_id].setup
+            tally.unprepared += row.setup < len(declared) or held_back(row)
     for key in run.outstanding:
         if key.arm == arm:
             tally_of[key.utterance_id].runs[key.utterance_id] += 1

@@ -8,12 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from sweeper.analysis.advice import Advice, advise
-from sweeper.analysis.baseline import (
-    compare_arms,
-    compare_with_baseline,
-    gate_on_baseline,
-    with_verdict,
-)
+from sweeper.analysis.baseline import compare_arms, gate_on_baseline
 from sweeper.analysis.comparison import Comparison
 from sweeper.analysis.gate import Gate, gate_run
 from sweeper.analysis.sides import Side
@@ -139,12 +134,7 @@ def summarise(run: RunData, limits: Thresholds, baseline: Side | str | None = No
     """`baseline` is the run to compare with, or why it cannot be read."""
     validity = validate(run, limits.max_missing)
     arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
-    gate, against = gate_run(run, limits, validity), {}
-    if isinstance(baseline, str):
-        gate = with_verdict(gate, 2, [baseline])
-    elif baseline and validity.verdict == "VALID":
-        against = compare_with_baseline(run, validity, baseline)
-        gate = gate_on_baseline(gate, against.values())
+    gate, against = gate_on_baseline(gate_run(run, limits, validity), run, validity, baseline)
     return Report(
         run=_about(run, arms.values()),
         coverage=Coverage.of(run),

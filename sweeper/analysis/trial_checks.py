@@ -1,9 +1,10 @@
 """The validity checks on a run's trials, whatever their arm."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from sweeper.analysis.check import Finding, some
-from sweeper.model.run import Row, RunData
+from sweeper.model.run import CONTROLS, Row, RunData
 from sweeper.model.suite import Utterance
 
 _NEEDS_NO_JUDGE = ("not_supported", "not_registered", "not_discovered")
@@ -19,7 +20,22 @@ def complete(run: RunData, max_missing: int) -> Finding:
     if not run.missing:
         return Finding("PASS", f"all {run.plan.size} trials are measured")
     detail = f"partial: {run.missing} of {run.plan.size} trials are missing; the run can be resumed"
-    return Finding("WARN" if run.missing <= max_missing and run.measured else "FAIL", detail)
+    if run.missing > max_missing or not run.measured:
+        return Finding("FAIL", detail)
+    if unmeasured := _unmeasured(run):
+        return Finding("FAIL", f"{detail}. --max-missing cannot excuse all of {some(unmeasured)}")
+    return Finding("WARN", detail)
+
+
+def _unmeasured(run: RunData) -> list[str]:
+    """The tools, journeys and controls of which some arm has not one trial."""
+    subject = {
+        u.id: (u.kind, CONTROLS if u.kind == "control" else u.tool or u.id)
+        for u in run.plan.utterances.values()
+    }
+    found = {(key.arm, subject[key.utterance_id]) for key in run.measured}
+    lost = (s for s in subject.values() if any((arm, s) not in found for arm in run.plan.arms))
+    return list(dict.fromkeys(name for _, name in lost))
 
 
 def failures(run: RunData, max_missing: int) -> Finding:
@@ -41,10 +57,8 @@ def failures(run: RunData, max_missing: int) -> Finding:
     return Finding("WARN", detail)
 
 
-def started(run: RunData) -> Finding:
-    """Goes by the record alone, so work done in an iframe or a new document counts like any."""
-    if not run.measured:
-        return Finding("N/A", "no trial is measured")
+def holds_back(run: RunData) -> Callable[[Row], bool]:
+    """Tells whether a trial made a call that this run does not execute."""
     consequential = {
         tool.suite_name
         for manifest in run.manifests.values()
@@ -52,10 +66,18 @@ def started(run: RunData) -> Finding:
         if "consequential" in tool.annotations and not run.info.settings.allow_consequential
     }
 
-    def may_be_unexecuted(row: Row) -> bool:
+    def held_back(row: Row) -> bool:
         called = {call.partition("@")[0] for call in row.calls}
-        return not run.info.settings.executes or bool(called & consequential)
+        return bool(called & consequential if run.info.settings.executes else called)
 
+    return held_back
+
+
+def started(run: RunData) -> Finding:
+    """Goes by the record alone, so work done in an iframe or a new document counts like any."""
+    if not run.measured:
+        return Finding("N/A", "no trial is measured")
+    held_back = holds_back(run)
     required = {
         utterance.id: Counter(c.label for c in utterance.expected.calls() if not c.optional)
         for utterance in run.plan.utterances.values()
@@ -64,7 +86,7 @@ def started(run: RunData) -> Finding:
         row.key
         for row in run.measured.values()
         if not _bears_out(row, run.plan.utterances[row.utterance_id], required[row.utterance_id])
-        or (row.unexecuted and not may_be_unexecuted(row))
+        or (row.unexecuted and not held_back(row))
     ]
     if unfounded:
         return Finding("FAIL", f"the steps do not bear out the outcome of {some(unfounded)}")

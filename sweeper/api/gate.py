@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from sweeper.analysis.baseline import gate_on_baseline
 from sweeper.analysis.gate import Gate, gate_run
 from sweeper.analysis.promptfoo import gate_results
 from sweeper.analysis.validity import validate
-from sweeper.api.runs import Run
+from sweeper.api.runs import Run, load_baseline
 from sweeper.model.config import Layer, from_environment, from_flags, merge
 from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.model.promptfoo import load_results
@@ -19,7 +20,7 @@ def gate(source: Run | StrPath, **thresholds: Any) -> Gate:
     """Each flag of `sweeper gate` is a keyword, such as `floor=0.9`.
 
     A keyword comes first, then a `SWEEPER_*` variable, then what the run saved.
-    Raises SweeperError if there is no threshold at all, or the source cannot be read.
+    Raises SweeperError if there is no threshold, or the source or its baseline cannot be read.
     """
     if isinstance(source, Run):
         return _gate_folder(source, thresholds)
@@ -38,9 +39,13 @@ def _gate_folder(run: Run, thresholds: dict[str, Any]) -> Gate:
     limits = _limits(Layer(dict(data.info.settings)), thresholds)
     validity = validate(data, limits.max_missing)
     result = gate_run(data, limits, validity)
+    if path := data.info.settings.baseline:
+        result, _ = gate_on_baseline(result, data, validity, load_baseline(path))
     doubts = [f"{c.name}: {c.detail}" for c in validity.checks if c.status == "WARN"]
     if data.info.settings.demo:
         doubts.append("This is the bundled demo, not your page.")
+    if unexecuted := sum(row.unexecuted for row in data.measured.values()):
+        doubts.append(f"Not executed: {unexecuted} passing trials were scored on the call alone.")
     return result.model_copy(update={"warnings": (*doubts, *result.warnings)})
 
 
