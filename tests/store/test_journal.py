@@ -1,3 +1,5 @@
+import resource
+
 import pytest
 from pydantic import BaseModel
 
@@ -47,3 +49,34 @@ def test_a_whole_line_that_is_no_record_is_damage_even_at_the_end(tmp_path, line
     journal.path.write_bytes(b'{"text": "a"}\n' + line)
     with pytest.raises(SweeperError, match="line 2 is damaged"):
         list(journal.read())
+
+
+def test_a_journal_that_was_never_written_is_empty(tmp_path):
+    assert list(Journal(tmp_path / "notes.jsonl", Note).read()) == []
+
+
+def test_a_fragment_of_any_length_is_set_aside_and_kept(tmp_path):
+    journal, fragment = Journal(tmp_path / "notes.jsonl", Note), b'{"text": "' + b"x" * 200_000
+    for _ in range(2):
+        journal.path.write_bytes(b'{"text": "a"}\n' + fragment)
+        journal.repair()
+        assert journal.path.read_bytes() == b'{"text": "a"}\n'
+    assert (tmp_path / "notes.torn").read_bytes() == (fragment + b"\n") * 2
+
+
+async def test_a_record_is_on_disk_at_once_and_one_that_does_not_fit_leaves_no_trace(tmp_path):
+    journal = Journal(tmp_path / "notes.jsonl", Note)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    async with journal.appender() as appender:
+        await appender.append(NOTES[0])
+        assert list(journal.read()) == NOTES[:1]
+        resource.setrlimit(resource.RLIMIT_FSIZE, (journal.path.stat().st_size + 5, limits[1]))
+        try:
+            with pytest.raises(OSError, match="too large"):
+                await appender.append(NOTES[1])
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        await appender.append(NOTES[2])
+    assert list(journal.read()) == NOTES[::2]
+    with pytest.raises(ValueError, match="closed file"):
+        await appender.append(NOTES[0])
