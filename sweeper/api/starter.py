@@ -46,6 +46,11 @@ async def init(
             )
     request = Request.of(flags=flags)
     settings = merge(Settings, *request.layers())
+    if not (settings.url or settings.serve or settings.manifest):
+        raise SweeperError(
+            "There is no page. Give its address, as in `sweeper init http://localhost:3000`, "
+            "or publish a folder with --serve DIR."
+        )
     author = None
     if draft_with:
         author = _author_settings(settings, draft_with)

@@ -41,6 +41,15 @@ class _LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"sweeper.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from sweeper.model.errors import did_you_mean
+
+            ctx.fail(f'There is no command "{args[0]}". {did_you_mean(args[0], _COMMANDS)}')
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))

@@ -1,6 +1,5 @@
 """Builds flags from the settings, and groups them in `--help`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -18,7 +17,9 @@ config_option = click.option(
     envvar="SWEEPER_CONFIG",
     help="Default: ./sweeper.toml.",
 )
-suite_option = click.option("--suite", type=click.Path(), help="Default: sweeper.toml's.")
+suite_option = click.option(
+    "--suite", type=click.Path(), metavar="FILE", help="Default: sweeper.toml's."
+)
 run_argument = click.argument("run", required=False, type=click.Path())
 
 
@@ -33,6 +34,9 @@ PAGE = (
 )
 JUDGE = ("judge", *_in_groups("Judge"), "judge_timeout")
 
+_GROUPS = ("Common", "Gate", "Page", "Judge", "Budget", "Safety", "Pace", "Unattended")
+_FIRST = ("url", "serve", "judge", "sessions", "repeats", "fail_under")
+
 
 class _Setting(click.Option):
     group = ""
@@ -40,13 +44,14 @@ class _Setting(click.Option):
 
 class GroupedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        groups: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+        groups: dict[str, list[tuple[str, str]]] = {name: [] for name in _GROUPS}
+        for parameter in sorted(self.get_params(ctx), key=lambda p: p.name not in _FIRST):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 groups[getattr(parameter, "group", "Common")].append(record)
         for name, records in groups.items():
-            with formatter.section(name):
-                formatter.write_dl(records)
+            if records:
+                with formatter.section(name):
+                    formatter.write_dl(records)
 
 
 def setting_options(names: Iterable[str]) -> Callable[[Function], Function]:

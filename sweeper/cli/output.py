@@ -23,7 +23,7 @@ def show(result: BaseModel, blocks: Iterable[Block], *, as_json: bool) -> None:
         return
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
-    for renderable in for_terminal(blocks):
+    for renderable in for_terminal(blocks, console.width):
         console.print(renderable, soft_wrap=not hasattr(renderable, "columns"))
 
 

@@ -17,6 +17,14 @@ from sweeper.model.settings import PATH_FIELDS, SECRET_FIELDS, Settings, Thresho
 DEFAULT_CONFIG = Path("sweeper.toml")
 _SYNONYMS = {"floor": "fail_under"}
 _PREFIX = "SWEEPER_"
+_FLAGS_ONLY = ("out", "config", "resume", "auto_resume", "dry_run", "json", "log_format")
+_ADVICE = {
+    "int": "write a whole number",
+    "float": "write a number",
+    "bool": "write true or false",
+    "date": "write a date such as 2026-03-01",
+    "path": "write one path, in quotes",
+}
 
 Model = TypeVar("Model", bound=Thresholds)
 
@@ -33,6 +41,8 @@ class Layer:
             raise SweeperError(f"{place}: also set as {self.places[name]}. Keep one of them.")
         if name in PATH_FIELDS and isinstance(value, str | Path):
             value = _absolute(value, home)
+        if name == "browser" and isinstance(value, str) and "/" in value:
+            value = str(_absolute(value, home))
         if name == "judge" and (own := re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(value), re.I)):
             value = f"embedded:{_absolute(own[1], home)}"
         self.values[name] = value
@@ -82,6 +92,8 @@ def from_file(path: Path) -> Layer:
         raise SweeperError(f"{path} is not TOML in UTF-8: {error}.") from error
     layer = Layer()
     for key, value in table.items():
+        if (spelt := key.strip().lower().replace("-", "_")) in _FLAGS_ONLY:
+            raise SweeperError(f"{path}: {key} cannot be set in this file. Pass {flag(spelt)}.")
         name = _known(key, Settings.model_fields, str(path))
         if name == "arms":
             value = _read_arms(value, f"{path}: arms")
@@ -103,7 +115,8 @@ def merge(model: type[Model], *layers: Layer) -> Model:
         problem = error.errors()[0]
         name, *inner = map(str, problem["loc"])
         place = ".".join([merged.places[name], *inner])
-        cause = problem["msg"].removeprefix("Value error, ")
+        kind = problem["type"].partition("_")[0]
+        cause = _ADVICE.get(kind) or problem["msg"].removeprefix("Value error, ")
         shown = "the value" if name in SECRET_FIELDS else repr(problem["input"])[:100]
         raise SweeperError(f"{place}: cannot use {shown}: {cause[0].lower()}{cause[1:]}.") from None
 
@@ -125,12 +138,19 @@ def _table(value: Any, place: str) -> dict[str, Any]:
 
 def _read_arms(arms: Any, place: str) -> dict[str, Any]:
     def spelt(table: Any, names: Mapping[str, object], at: str) -> dict[str, Any]:
+        for key in _table(table, at).keys() & Settings.model_fields.keys() - names.keys():
+            raise SweeperError(
+                f'{at}: unknown key "{key}". It is a setting of the whole run, so move it above '
+                "the first [arms] table."
+            )
         return {_known(key, names, at): item for key, item in _table(table, at).items()}
 
     read = {
         name: spelt(arm, Arm.model_fields, f"{place}.{name}")
         for name, arm in _table(arms, place).items()
     }
+    if not read:
+        raise SweeperError(f"{place}: there is no arm. Add one, such as [arms.current].")
     for name, arm in read.items():
         at = f"{place}.{name}.tools"
         arm["tools"] = {

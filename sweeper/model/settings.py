@@ -20,6 +20,7 @@ from sweeper.model.values import (
     Seconds,
     Share,
     Timeout,
+    Viewport,
 )
 
 
@@ -61,7 +62,9 @@ class Thresholds(Frozen):
     ] = "tool"
     min_runs: Annotated[Count, gating("Runs that a gated utterance needs.", "N")] = 2
     min_valid: Annotated[Count, gating("Scored trials that a gated scenario needs.", "N")] = 2
-    max_missing: Annotated[int, Field(ge=0), gating("Trials that may be missing.", "N")] = 0
+    max_missing: Annotated[
+        int, Field(ge=0), gating("Trials that may be missing. Default: 0.", "N")
+    ] = 0
 
     @property
     def gated(self) -> bool:
@@ -78,7 +81,7 @@ class Settings(Thresholds):
         str | None, common("The page. Default: the suite's.", "URL", experiment=True)
     ] = None
     serve: Annotated[
-        Path | None, common("Publish this folder on loopback; --url is then relative.", "DIR")
+        Path | None, common("Publish this folder on loopback; the URL is a path in it.", "DIR")
     ] = None
     judge: Annotated[str, common("The model that picks the tool.", "PROVIDER:MODEL")] = "embedded"
     sessions: Annotated[Count, common("Processes, each with a cold browser.", "N")] = 3
@@ -125,12 +128,7 @@ class Settings(Thresholds):
     ] = {}
     locale: Annotated[str | None, page("Such as de-DE.", "LOCALE", experiment=True)] = None
     timezone: Annotated[str | None, page("Such as Asia/Tokyo.", "ZONE", experiment=True)] = None
-    viewport: Annotated[
-        str,
-        Lowered,
-        Field(pattern=r"^[1-9]\d{0,3}x[1-9]\d{0,3}$"),
-        page("In CSS pixels.", "WxH", experiment=True),
-    ] = "1280x720"
+    viewport: Annotated[Viewport, page("In CSS pixels.", "WxH", experiment=True)] = "1280x720"
     headed: Annotated[bool, page("Show the browser's window.")] = False
     screenshots: Annotated[
         Literal["none", "failures"], Lowered, page("Keep a picture of each miss.", "none|failures")
@@ -192,7 +190,7 @@ class Settings(Thresholds):
     gap: Annotated[Seconds, pace("A pause between sessions.", "TIME")] = 0
     trial_timeout: Annotated[Timeout, pace("The deadline of a whole trial.", "TIME")] = 180
     load_timeout: Annotated[Timeout, pace("The deadline of a page load.", "TIME")] = 30
-    judge_timeout: Annotated[Timeout, pace("The judge's, retries included.", "TIME")] = 60
+    judge_timeout: Annotated[Timeout, pace("The deadline of an answer, with retries.", "TIME")] = 60
     tool_timeout: Annotated[
         Timeout, pace("A slower tool is an exec_error.", "TIME", experiment=True)
     ] = 30

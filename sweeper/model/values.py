@@ -52,7 +52,17 @@ def _pairs(separator: str, example: str) -> BeforeValidator:
 
 
 def _json(value: Any) -> Any:
-    return json.loads(value) if isinstance(value, str) else value
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        raise ValueError('write a JSON object such as {"top_p": 0.9}') from None
+
+
+def _viewport(value: Any) -> str:
+    text = str(value).strip().lower()
+    if not re.fullmatch(r"[1-9]\d{0,3}x[1-9]\d{0,3}", text):
+        raise ValueError("write a size such as 1280x720, each side from 1 to 9999")
+    return text
 
 
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
@@ -63,5 +73,6 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Headers = Annotated[dict[str, str], _pairs(":", "Name: value")]
 Floors = Annotated[dict[str, Share], _pairs("=", "tool=90%")]
 JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(_json)]
+Viewport = Annotated[str, BeforeValidator(_viewport)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

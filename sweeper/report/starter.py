@@ -45,7 +45,11 @@ def config_text(settings: Mapping[str, Any], manifest: Manifest) -> str:
     lines = [
         f"{key} = {_quoted(value)}\n" for key, value in {"suite": SUITE_FILE, **settings}.items()
     ]
-    return "".join(lines) + _COMMENTED_SETTINGS.format(tool=_quoted(manifest.tools[0].suite_name))
+    hints = _COMMENTED_SETTINGS.format(tool=_quoted(manifest.tools[0].suite_name))
+    # TOML refuses a key twice, so a hint for one that is set could not be uncommented.
+    taken = tuple(f"# {key} = " for key in settings)
+    lines += [line for line in hints.splitlines(keepends=True) if not line.startswith(taken)]
+    return "".join(lines)
 
 
 def suite_text(

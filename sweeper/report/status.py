@@ -27,5 +27,5 @@ def status_blocks(name: str, status: Status) -> Iterator[Block]:
     yield Table(("Session", "Measured", "Failures", "Launches"), rows, (0, 1, 2, 3))
     for arm, rate in status.rates.items():
         so_far = f"{rate.ok}/{rate.trials}, {percent(rate.rate)} ({span(rate.wilson)})"
-        yield Line(f"Rate so far in {arm}: {so_far}")
+        yield Line(f"Rate so far in {arm}: {so_far if rate.trials else 'no trial of a tool yet'}")
     yield Line(f"Failures: {counted(status.failures) or 'none'}")

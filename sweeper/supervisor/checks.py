@@ -23,6 +23,7 @@ def check_request(info: RunInfo) -> Plan:
     _check_arms(info.settings)
     _check_author(info)
     _check_prices(info.settings)
+    _check_paths(info.settings)
     if info.settings.gated and any(u.tag == PLACEHOLDER for u in plan.utterances.values()):
         raise SweeperError(
             "The suite still has placeholders from `sweeper init`, which would flatter the page. "
@@ -75,6 +76,16 @@ def _check_prices(settings: Settings) -> None:
     wanted = (settings.max_cost, settings.price_input, settings.price_cached, settings.price_output)
     if any(value is not None for value in wanted) and cost_of(Usage(), settings) is None:
         raise SweeperError("A cost needs both --price-input and --price-output. Give them.")
+
+
+def _check_paths(settings: Settings) -> None:
+    if settings.metrics_file and settings.metrics_file.is_dir():
+        raise SweeperError(
+            f"--metrics-file: {settings.metrics_file} is a folder. Name a file in it, such as "
+            "sweeper.prom."
+        )
+    if settings.runs_dir.is_file():
+        raise SweeperError(f"--runs-dir: {settings.runs_dir} is a file. Name a folder.")
 
 
 def check_page(settings: Settings) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ _DEMO_ARMS = {
     "bad": {MAIN: _BAD_ARM},
     "both": {"clean": Arm(), "bad": _BAD_ARM},
 }
+_ADDRESS = re.compile(r"https?:/|localhost(/|$)|[\w.-]+:\d+(/|$)", re.IGNORECASE)
 _NOT_PART_OF_A_SITE = ("*.log", "nohup.out", "sweeper.toml", "*.prom")
 
 
@@ -57,6 +59,11 @@ class Request:
         config: StrPath | None = None,
         flags: Mapping[str, Any] | None = None,
     ) -> "Request":
+        if suite and _ADDRESS.match(str(suite).strip()) and not Path(suite).exists():
+            raise SweeperError(
+                "An address was given where the suite's file goes. Pass the page with --url, "
+                "or write a suite for it with `sweeper init URL`."
+            )
         if suite and Path(suite).suffix.lower() == ".toml":
             suite, config = None, suite
         given = {**(flags or {}), "suite": Path(suite) if suite else None}
@@ -90,10 +97,20 @@ def settings_and_suite(
                 "No suite was given. Name one, on the command line or as `suite` in "
                 "sweeper.toml, or pass --demo to measure the bundled demo."
             )
+        _refuse_below_a_project()
     if settings.suite is None:
         return _as_demo(settings), load_suite(SUITES[settings.demo_suite])
     suite = load_suite(settings.suite)
     return settings if has_page else settings.model_copy(update={"url": suite.url}), suite
+
+
+def _refuse_below_a_project() -> None:
+    for folder in Path.cwd().parents:
+        if (folder / DEFAULT_CONFIG).is_file():
+            raise SweeperError(
+                f"There is no {DEFAULT_CONFIG} here, but {folder} has one. Run sweeper there, or "
+                "pass --demo to measure the bundled demo."
+            )
 
 
 def describe_new_run(request: Request, *, scheduled: bool = False) -> RunInfo:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -50,6 +51,8 @@ def newest(request: Request) -> RunFolder:
 
 
 def runs_dir(request: Request) -> Path:
+    if not request.config and (named := request.environ.get("SWEEPER_CONFIG")):
+        request = replace(request, config=Path(named))
     layers = request.with_default_config().layers()
     return merge(Settings, *(layer.only("runs_dir") for layer in layers)).runs_dir
 

@@ -19,6 +19,8 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
 
 def test_a_path_in_the_file_is_relative_to_the_file(tmp_path):
     assert read(tmp_path, 'suite = "a/b.yaml"').suite == tmp_path / "a/b.yaml"
+    assert read(tmp_path, 'browser = "bin/chrome"').browser == str(tmp_path / "bin/chrome")
+    assert read(tmp_path, 'browser = "chromium"').browser == "chromium"
 
 
 @pytest.mark.parametrize(
@@ -32,6 +34,13 @@ def test_a_path_in_the_file_is_relative_to_the_file(tmp_path):
         ('settle = "soon"', "such as 30, 90s"),
         ("sessions = ", "line 1|end of document"),
         ("[arms.b]\nfail_under = 0.9", 'arms.b: unknown key "fail_under"'),
+        ("[arms.b.tools.t]\nsessions = 5", "move it above"),
+        ("[arms]", "there is no arm"),
+        ("auto-resume = true", "Pass --auto-resume"),
+        ('sessions = "three"', "write a whole number"),
+        ('date = "tomorrow"', "such as 2026-03-01"),
+        ("viewport = 80", "such as 1280x720"),
+        ('judge_body = "top_p"', "write a JSON object"),
         ("[arms.b.tools.t]\ndescripton = 'x'", 'Did you mean "description"?'),
     ],
 )

@@ -1,0 +1,106 @@
+"""What people get wrong on their first day, and what they then see."""
+
+import io
+import re
+import tomllib
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+from rich.console import Console
+
+from sweeper.api.sweep import dry_run
+from sweeper.cli.main import cli
+from sweeper.model.errors import SweeperError
+from sweeper.report.document import Line, Table, for_terminal
+from sweeper.report.starter import config_text
+from sweeper.report.status import status_blocks
+from sweeper.supervisor.experiment import Request
+from sweeper.supervisor.schedule import runs_dir
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1/a.toml", "localhost:3000", "127.0.0.1:80/a"])
+def test_an_address_in_place_of_the_suite_points_to_the_url_flag(address):
+    with pytest.raises(SweeperError, match="--url"):
+        dry_run(address)
+
+
+def test_a_subfolder_of_a_project_measures_the_demo_only_when_asked(tmp_path, monkeypatch):
+    (tmp_path / "sweeper.toml").write_text("fail_under = 0.9")
+    (tmp_path / "src").mkdir()
+    monkeypatch.chdir(tmp_path / "src")
+    with pytest.raises(SweeperError, match="has one"):
+        dry_run()
+    assert dry_run(demo=True)
+
+
+def test_the_newest_run_is_looked_for_where_the_configured_file_says(tmp_path, monkeypatch):
+    (tmp_path / "nightly.toml").write_text('runs_dir = "nights"')
+    monkeypatch.setenv("SWEEPER_CONFIG", "nightly.toml")
+    assert runs_dir(Request.of()) == tmp_path / "nights"
+
+
+def test_a_folder_or_a_file_in_the_wrong_place_is_refused_before_the_run(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(SweeperError, match="is a folder"):
+        dry_run(demo=True, metrics_file=tmp_path)
+    with pytest.raises(SweeperError, match="is a file"):
+        dry_run(demo=True, runs_dir="file")
+
+
+def test_a_misspelt_command_gets_the_nearest():
+    assert 'Did you mean "compare"?' in CliRunner().invoke(cli, ["compar"]).output
+
+
+def test_init_without_a_page_shows_how_to_give_one():
+    assert "sweeper init http" in str(CliRunner().invoke(cli, ["init"]).exception)
+
+
+def test_help_starts_with_the_flags_that_most_runs_need():
+    assert "Common:\n  --fail-under" in CliRunner().invoke(cli, ["run", "--help"]).output
+
+
+def test_every_hint_in_a_new_config_can_be_uncommented():
+    manifest = SimpleNamespace(tools=[SimpleNamespace(suite_name="a")])
+    text = config_text({"judge": "ollama:m"}, manifest)
+    settings = tomllib.loads(re.sub(r"(?m)^# (?=\w+ = |\[)", "", text))
+    assert (settings["judge"], settings["sessions"]) == ("ollama:m", 5)
+
+
+def test_status_gives_no_rate_before_a_tool_was_tried():
+    rate = SimpleNamespace(ok=0, trials=0, rate=None, wilson=SimpleNamespace(low=None, high=None))
+    status = SimpleNamespace(
+        state="running",
+        supervisor=None,
+        coverage=SimpleNamespace(measured=1, planned=9),
+        eta_seconds=None,
+        sessions=[],
+        rates={"main": rate},
+        failures={},
+    )
+    assert Line("Rate so far in main: no trial of a tool yet") in status_blocks("run", status)
+
+
+@pytest.mark.parametrize("width", [60, 72, 80, 81, 140])
+def test_a_narrow_terminal_breaks_no_name_and_loses_no_figure(width):
+    columns = ("Tool", "Verdict", "Baseline", "Candidate", "Delta", "Detail", "To detect")
+    row = (
+        "set_pizza_size",
+        "no_detectable_change",
+        "3/3",
+        "2/3",
+        "-33.3",
+        "word " * 30,
+        "50.0: 11",
+    )
+    console = Console(file=io.StringIO(), width=width)
+    console.print(*for_terminal([Table(columns, [row], (2, 3, 4, 6))], width))
+    text = console.file.getvalue()
+    assert set(" ".join(columns + row).split()) <= set(text.split())
+    assert "50.0: 11" in text
+    assert text.split().count("word") == 30
