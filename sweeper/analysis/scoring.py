@@ -5,9 +5,9 @@ from typing import Any
 
 from sweeper.analysis.arguments import violations
 from sweeper.analysis.matching import mismatches
-from sweeper.analysis.results import reported_error
 from sweeper.model.manifest import Manifest, Tool
 from sweeper.model.records import Outcome
+from sweeper.model.results import reported_error
 from sweeper.model.suite import ExpectedCall
 
 

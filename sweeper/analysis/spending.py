@@ -22,6 +22,9 @@ class Spending(Frozen):
 
 
 class Estimate(Spending):
+    page: str
+    judge: str
+    demo: bool
     arms: tuple[str, ...]
     sessions: int
     repeats: int
@@ -78,6 +81,9 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
     tokens = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
     rpm = settings.requests_per_minute
     return Estimate(
+        page=settings.page_label,
+        judge=settings.judge,
+        demo=settings.demo,
         arms=plan.arms,
         sessions=settings.sessions,
         repeats=settings.repeats,

@@ -103,7 +103,8 @@ def _bears_out(row: Row, utterance: Utterance, required: Counter[str]) -> bool:
     if row.kind == "control":
         return row.tested and bool(row.calls) == (row.outcome == "wrong_tool")
     made = len(row.calls) >= required.total() and required.keys() <= set(row.calls)
-    return not row.passed or (made and not row.violations)
+    erred = row.erred and not any(call.result for call in utterance.expected.calls())
+    return not row.passed or (made and not (row.violations or row.fruitless or erred))
 
 
 def set_up(run: RunData) -> Finding:

@@ -70,7 +70,7 @@ def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> 
     show(run.report, report_blocks(run.report), as_json=as_json)
     if run.report.run.stopped and not exit_code:
         complain(run.report.run.stopped)
-    tell(f"The reports are in {run.path}")
+    tell(f"The full report is {run.path / 'report.html'}")
     if run.report.coverage.missing:
         resume = f"sweeper run --resume --out {shlex.quote(str(run.path))}"
         if arguments["scheduler"]:

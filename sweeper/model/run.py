@@ -11,6 +11,7 @@ from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest
 from sweeper.model.plan import Plan
 from sweeper.model.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
+from sweeper.model.results import is_empty, reported_error
 from sweeper.model.settings import Settings
 from sweeper.model.suite import Kind, Suite
 
@@ -73,6 +74,10 @@ class Row(NamedTuple):
     """The tools called, in order. The last is the one that decided the trial."""
     violations: int
     """In the deciding call."""
+    fruitless: bool
+    """The deciding call ran, and returned nothing and changed nothing."""
+    erred: bool
+    """Its result reports an error, which only a suite that expects a result may accept."""
     unexecuted: bool
     """A call that was right was not run."""
     further_calls: int
@@ -113,6 +118,7 @@ class Row(NamedTuple):
             if usage := step.usage:
                 spent, cached = spent + usage.input, cached + usage.cached
                 written += usage.output
+        last = trial.steps[-1] if trial.steps and trial.steps[-1].executed else None
         return cls(
             arm=trial.arm,
             session=trial.session,
@@ -126,6 +132,8 @@ class Row(NamedTuple):
             manifest=trial.manifest,
             calls=tuple(calls),
             violations=violations,
+            fruitless=last is not None and not last.changed and is_empty(last.result),
+            erred=last is not None and bool(reported_error(last.result, expected=False)),
             unexecuted=unexecuted and trial.outcome == "ok",
             further_calls=len(trial.further_calls),
             setup=len(trial.setup),

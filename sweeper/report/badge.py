@@ -5,6 +5,7 @@ import json
 from sweeper.analysis.statistics import percent
 from sweeper.analysis.summary import Report
 from sweeper.model.run import CONTROLS
+from sweeper.model.suite import PLACEHOLDER
 
 _GREEN, _RED, _BLUE, _GREY = "2e7d32", "c62828", "1565c0", "757575"
 _PADDING = 6
@@ -43,6 +44,7 @@ def _content(report: Report) -> tuple[str, str, str]:
     marks = {
         "demo": report.run.demo,
         "not executed": any(arm.not_executed for arm in report.arms.values()),
+        "placeholders": any(PLACEHOLDER in arm.tags for arm in report.arms.values()),
         "first arm": len(report.arms) > 1,
     }
     marked = ", ".join(mark for mark, applies in marks.items() if applies)

@@ -17,6 +17,8 @@ def spending_line(spending: Spending) -> Line:
 def estimate_blocks(estimate: Estimate) -> Iterator[Block]:
     kinds = ", ".join(f"{kind}: {count}" for kind, count in estimate.utterances.items())
     yield Heading("Plan (dry run: nothing was sent or written)")
+    page = "the bundled demo" if estimate.demo else estimate.page
+    yield Line(f"Page: {page}, judge: {estimate.judge}")
     yield Line(f"Utterances by kind: {kinds}. Arms: {', '.join(estimate.arms)}.")
     yield Line(f"Sessions: {estimate.sessions}. Repeats: {estimate.repeats}.")
     yield Line(f"Trials to measure: {estimate.trials:,}.")

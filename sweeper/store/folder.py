@@ -51,6 +51,8 @@ class RunFolder:
         return any(path.exists() and path.stat().st_size for path in journals)
 
     def info(self) -> RunInfo:
+        if not self.exists and (inside := sorted(self.path.glob("*/run.json"))):
+            raise SweeperError(f"{self.path} holds runs. Name one, such as {inside[-1].parent}.")
         if not self.exists:
             raise SweeperError(f"{self.path} is not a run folder: it has no run.json.")
         return self._read("run.json", RunInfo)

@@ -14,7 +14,6 @@ from sweeper.model.records import Usage
 from sweeper.model.run import RunInfo
 from sweeper.model.settings import Settings
 from sweeper.model.storage_state import load_storage_state
-from sweeper.model.suite import PLACEHOLDER
 
 
 def check_request(info: RunInfo) -> Plan:
@@ -24,11 +23,6 @@ def check_request(info: RunInfo) -> Plan:
     _check_author(info)
     _check_prices(info.settings)
     _check_paths(info.settings)
-    if info.settings.gated and any(u.tag == PLACEHOLDER for u in plan.utterances.values()):
-        raise SweeperError(
-            "The suite still has placeholders from `sweeper init`, which would flatter the page. "
-            "Replace them, and their tag, before setting a threshold."
-        )
     check_gateable(plan, info.settings)
     return plan
 

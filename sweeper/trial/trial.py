@@ -4,10 +4,10 @@ import socket
 import time
 
 from sweeper.analysis.expectation import Expectation
-from sweeper.analysis.results import PENDING_FORM
 from sweeper.analysis.scoring import Score, argument_violations, score_choice, score_result
 from sweeper.model.messages import Assign, Measured
 from sweeper.model.records import Trial, is_pass, now
+from sweeper.model.results import PENDING_FORM
 from sweeper.model.suite import ExpectedCall, Group, Utterance
 from sweeper.trial.bench import Bench
 from sweeper.trial.conversation import Conversation

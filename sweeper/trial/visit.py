@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sweeper.analysis.results import PENDING_FORM, is_empty, reported_error
 from sweeper.analysis.scoring import Score
 from sweeper.model.records import Denial, is_declared
+from sweeper.model.results import PENDING_FORM, is_empty, reported_error
 from sweeper.model.suite import ExpectedCall, SetupCall
 from sweeper.trial.bench import Bench
 from sweeper.trial.memory import look_of

@@ -1,8 +1,8 @@
 import pytest
 
-from sweeper.analysis.results import is_empty, reported_error
 from sweeper.analysis.scoring import score_choice, score_result
 from sweeper.model.manifest import Manifest, Tool
+from sweeper.model.results import is_empty, reported_error
 from sweeper.model.suite import ExpectedCall, Value
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}, "m": {}}}
