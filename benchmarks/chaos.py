@@ -120,6 +120,11 @@ def chaos(trials: int, faults: int, seed: int) -> dict:
             "faults": dict(inflicted),
             "resumes": resumes,
             "failures": dict(Counter(failure["kind"] for failure in project.failures())),
+            "differing": [
+                (key, expected[key], trial["outcome"], trial["reason"])
+                for (key, outcome), trial in zip(found, project.trials(), strict=True)
+                if expected[key] != outcome
+            ],
             "harm": {
                 "lost": len(expected.keys() - dict(found).keys()),
                 "recorded_twice": len(found) - len(dict(found)),

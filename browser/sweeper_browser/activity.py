@@ -1,6 +1,7 @@
 """What a page does beside its DOM: requests, dialogs, popups, downloads and console errors."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatch
 from urllib.parse import urlsplit
@@ -20,7 +21,9 @@ _NOT_THE_NETWORK = ("ERR_ABORTED", "ERR_BLOCKED_BY_", "ERR_FAILED", "ERR_HTTP_RE
 
 
 class Activity:
-    def __init__(self, page: Page, config: BrowserConfig, signal: Signal) -> None:
+    def __init__(
+        self, page: Page, config: BrowserConfig, signal: Signal, on_lost: Callable[[str], None]
+    ) -> None:
         self.pending: set[Request] = set()
         """Unfinished requests that may still bring tools."""
         self.events: set[str] = set()
@@ -29,6 +32,7 @@ class Activity:
         self.failed_registrations: list[str] = []
         self._allowed_hosts = config.allowed_hosts
         self._signal = signal
+        self._on_lost = on_lost
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_finished)
         page.on("requestfailed", self._on_failed)
@@ -53,6 +57,7 @@ class Activity:
         failure = request.failure or ""
         if failure.startswith("net::") and not any(name in failure for name in _NOT_THE_NETWORK):
             self._refuse_request(request.url)
+            self._on_lost(request.url)
         self._on_finished(request)
 
     def _on_websocket(self, socket: WebSocket) -> None:

@@ -121,6 +121,10 @@ class Tab(Protocol):
         """A label for each thing that differs since `mark`."""
         ...
 
+    async def met_outage(self) -> bool:
+        """Whether, since `mark`, a request was lost while the page itself could not be had."""
+        ...
+
     def has_requested(self, origin: str) -> bool:
         """Whether the page has sent a request to `origin` since `mark`."""
         ...

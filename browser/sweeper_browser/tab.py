@@ -49,8 +49,10 @@ class ChromiumTab:
         self._config = config
         self._clock = clock
         self._signal = Signal()
-        self._activity = Activity(page, config, self._signal)
+        self._activity = Activity(page, config, self._signal, self._on_request_lost)
         self._marked: list[PageTool] = []
+        self._url = ""
+        self._outage_check: asyncio.Task[bool] | None = None
 
     async def attach(self) -> None:
         self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
@@ -89,6 +91,7 @@ class ChromiumTab:
         return None
 
     async def load(self, url: str) -> None:
+        self._url = url
         if self._config.headers and not self.navigations:
             await self._add_headers(origin_of(url))
         before = self.navigations
@@ -157,6 +160,7 @@ class ChromiumTab:
     async def mark(self) -> None:
         await self._in_every_frame(f"({_OBSERVE})('mark')")
         self._activity.events.clear()
+        self._outage_check = None
         self._marked = self.tools()
 
     async def changes(self) -> set[str]:
@@ -166,6 +170,24 @@ class ChromiumTab:
         if self.tools() != self._marked:
             found.add("tools")
         return found | self._activity.events
+
+    async def met_outage(self) -> bool:
+        return self._outage_check is not None and await self._outage_check
+
+    def _on_request_lost(self, url: str) -> None:
+        """Looks at once, since a short outage may be over by the time the trial is scored."""
+        if origin_of(url) == origin_of(self._url) and self._outage_check is None:
+            self._outage_check = asyncio.create_task(self._site_is_down())
+
+    async def _site_is_down(self) -> bool:
+        options = {"disableCache": True, "includeCredentials": True}
+        request = {"frameId": self._target.root, "url": self._url, "options": options}
+        with suppress(Exception):
+            found = (await self._target.cdp.send("Network.loadNetworkResource", request))[
+                "resource"
+            ]
+            return not (found["success"] or found.get("httpStatusCode"))
+        return False
 
     def has_requested(self, origin: str) -> bool:
         return any(f" {origin}/" in event for event in self._activity.events)

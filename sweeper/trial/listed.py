@@ -47,6 +47,9 @@ class ListedPage:
     def has_requested(self, origin: str) -> bool:
         return False
 
+    async def met_outage(self) -> bool:
+        return False
+
     async def changes(self) -> set[str]:
         return set()
 

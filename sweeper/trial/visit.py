@@ -120,6 +120,9 @@ class Visit:
         """A call that went wrong and needed the page's server is a miss only if that is up."""
         if self._refusals_before_call is not None and self.tab.has_requested(origin_of(self._url)):
             self._stages.current = "execute"
+            with self._loading():
+                if await self.tab.met_outage():
+                    raise Unreachable("the site went down during the call")
             async with self._bench.browser.fresh_tab() as tab:
                 await self._load(tab)
 

@@ -1,5 +1,7 @@
 """Tools, pages and judges that hang, misbehave or go away."""
 
+import threading
+
 import pytest
 
 from tests.support import pages
@@ -165,3 +167,21 @@ def test_a_503_during_the_call_is_a_miss_only_if_the_site_is_up(project, whole_s
     assert [trial["outcome"] for trial in project.trials()] == (
         [] if whole_site else ["exec_error"]
     )
+
+
+@pytest.mark.parametrize("whole_site", [True, False])
+def test_a_dropped_request_is_a_miss_only_if_the_site_was_up_at_that_moment(project, whole_site):
+    def drop(request):
+        request.close_connection = True
+        if whole_site and not project.failures():
+            project.site.down = True
+            threading.Timer(2, setattr, (project.site, "down", False)).start()
+
+    gives_up_late = (
+        "() => fetch('api').catch(() => new Promise((_, fail) => setTimeout(fail, 2500)))"
+    )
+    project.site.pages |= {"": page(register("ping", gives_up_late)), "api": drop}
+    project.write_suite(pages.suite(utterances=1))
+    project.run()
+    assert [f["kind"] for f in project.failures()] == ["page_unreachable"] * whole_site
+    assert [trial["outcome"] for trial in project.trials()] == ["exec_error"]
