@@ -1,5 +1,6 @@
 """The `sweeper` command. Nothing here exits 1: that is kept for a page that is at fault."""
 
+import gc
 import importlib
 import os
 import signal
@@ -68,6 +69,8 @@ def cli() -> None:
 
 def main() -> NoReturn:
     become_init_if_pid_1()
+    # A large run's rows hold no cycles, and looking for some takes a third of a report's time.
+    gc.set_threshold(100_000)
     try:
         code = cli.main(prog_name="sweeper", standalone_mode=False) or 0
         sys.stdout.flush()

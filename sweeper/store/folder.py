@@ -1,6 +1,5 @@
 """A run folder: what is in it, and who may write to it."""
 
-import gc
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -63,8 +62,7 @@ class RunFolder:
     def load(self, info: RunInfo | None = None, known: Sequence[Row] = ()) -> RunData:
         """Read the run, less the `known` first rows. Nothing is repaired, or changed at all."""
         info = info or self.info()
-        with _collector_paused():
-            rows = [*known, *map(Row.of, self.trials.read(len(known)))]
+        rows = [*known, *map(Row.of, self.trials.read(len(known)))]
         manifests = {
             path.stem: self._read(f"manifests/{path.name}", Manifest)
             for path in sorted(self.path.glob("manifests/*.json"))
@@ -133,18 +131,6 @@ class RunFolder:
         except (ValueError, RecursionError) as error:
             cause = str(error)
         raise SweeperError(f"{path} is damaged ({cause}). Restore it, or start a new run.")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and looking for some takes a third of the time of a large load."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def runs_in(directory: Path) -> list[RunFolder]:

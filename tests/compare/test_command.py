@@ -43,7 +43,7 @@ def test_a_run_against_itself_says_so(tmp_path):
     [
         ("checkpoints/two:Worse", 'has no arm "Worse". Did you mean "worse"'),
         ("nowhere", "nowhere: no such run folder"),
-        ("checkpoints", "not a run folder"),
+        ("checkpoints", "holds runs. Name one"),
         ("", "is empty"),
     ],
 )
