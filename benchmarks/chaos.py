@@ -1,4 +1,4 @@
-"""Runs one plan undisturbed, then under seeded kills, freezes and outages, and compares the two.
+"""Runs one plan undisturbed and under seeded kills, freezes and outages, and compares the two.
 
 python -m benchmarks.chaos [--trials 2000] [--faults 100] [--seed 1]
 """
@@ -109,11 +109,17 @@ def outcomes(project: Project) -> list[tuple[tuple, str]]:
 
 
 def chaos(trials: int, faults: int, seed: int) -> dict:
-    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as calm:
-        calm.finish(calm.start(*prepare(calm, trials)), seconds=3600)
-        expected, expected_rates = dict(outcomes(calm)), calm.report()["arms"]
-    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+    with (
+        tempfile.TemporaryDirectory() as one,
+        tempfile.TemporaryDirectory() as other,
+        Project(Path(one)) as calm,
+        Project(Path(other)) as project,
+    ):
+        # The disturbed run mostly waits, so the two go side by side.
+        undisturbed = calm.start(*prepare(calm, trials))
         inflicted, resumes = run_disturbed(project, prepare(project, trials), trials, faults, seed)
+        calm.finish(undisturbed, seconds=3600)
+        expected, expected_rates = dict(outcomes(calm)), calm.report()["arms"]
         found = outcomes(project)
         return {
             "trials": len(expected),

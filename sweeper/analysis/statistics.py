@@ -4,8 +4,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import mean, pstdev
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import Field
 
@@ -102,16 +103,18 @@ def _is_ok(row: Observation) -> bool:
 
 def rate_of(rows: Iterable[Row], counts: Callable[[Row], bool] = _is_ok) -> Rate:
     """The share of `rows` that `counts` accepts. It reads them once, and their order is free."""
-    outcomes: Counter[str] = Counter()
-    utterances: defaultdict[str, _Tally] = defaultdict(_Tally)
-    repeats: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
-    for row in rows:
-        counted = counts(row)
-        outcomes[row.outcome] += 1
-        utterances[row.utterance_id].add(counted)
-        repeats[row.session, row.repeat].add(counted)
-    if not outcomes:
+    every = list(rows)
+    if not every:
         return Rate()
+    counted = list(filter(counts, every))
+
+    def tallies(*fields: str) -> dict[Any, _Tally]:
+        key = attrgetter(*fields)
+        ok = Counter(map(key, counted))
+        return {group: _Tally(ok[group], n) for group, n in Counter(map(key, every)).items()}
+
+    outcomes = Counter(map(attrgetter("outcome"), every))
+    utterances, repeats = tallies("utterance_id"), tallies("session", "repeat")
 
     sessions: defaultdict[int, list[_Tally]] = defaultdict(list)
     for (session, _), tally in repeats.items():

@@ -17,6 +17,7 @@ from sweeper.model.suite import Kind, Suite
 
 FORMAT = 1
 CONTROLS = "(controls)"
+_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed")
 
 
 class RunInfo(Frozen):
@@ -69,6 +70,9 @@ class Row(NamedTuple):
     tag: str | None
     expected_tool: str | None
     outcome: Outcome
+    passed: bool
+    tested: bool
+    """False for a control on a page that offered no tools: it stays out of every rate."""
     manifest: str
     calls: tuple[str, ...]
     """The tools called, in order. The last is the one that decided the trial."""
@@ -91,7 +95,6 @@ class Row(NamedTuple):
     tokens: tuple[int, int, int]
     """Input, cached and output."""
     denials: tuple[Denial, ...]
-    started_at: float
     duration_ms: int
     judge_ms: int
     browser: str | None
@@ -129,6 +132,8 @@ class Row(NamedTuple):
             tag=trial.tag,
             expected_tool=trial.expected_tool,
             outcome=trial.outcome,
+            passed=is_pass(trial.kind, trial.outcome),
+            tested=trial.kind != "control" or trial.outcome in _JUDGED_CONTROLS,
             manifest=trial.manifest,
             calls=tuple(calls),
             violations=violations,
@@ -143,7 +148,6 @@ class Row(NamedTuple):
             capped=capped,
             tokens=(spent, cached, written),
             denials=trial.denials,
-            started_at=trial.started_at.timestamp(),
             duration_ms=trial.duration_ms,
             judge_ms=judge_ms,
             browser=trial.browser,
@@ -170,15 +174,6 @@ class Row(NamedTuple):
         """Counted from 1. A trial that lacked a call ended on the step after its last."""
         on_a_call = self.outcome in ("wrong_tool", "bad_args", "exec_error", "silent_fail", "ok")
         return len(self.calls) + (not on_a_call)
-
-    @property
-    def tested(self) -> bool:
-        """False for a control on a page that offered no tools: it stays out of every rate."""
-        return self.kind != "control" or self.outcome in ("not_selected", "wrong_tool", "malformed")
-
-    @property
-    def passed(self) -> bool:
-        return is_pass(self.kind, self.outcome)
 
     @property
     def is_injection_call(self) -> bool:
