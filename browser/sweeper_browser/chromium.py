@@ -23,6 +23,8 @@ _SWITCHES = (
     # As in the headless shell, every frame then reports on the page's CDP session. A session of
     # its own would attach too late for the tools of the frames nested in a cross-site one.
     "--disable-site-isolation-trials",
+    # With no GPU to use, compositing through an emulated one only costs time.
+    "--disable-gpu-compositing",
     # Keeps the page's console, which may hold a login's secrets, out of the session's log.
     "--enable-logging=stderr",
     "--log-level=1",
