@@ -1,7 +1,6 @@
 """A suite as sweeper uses and stores it, whichever file format it came from."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Literal
 
 from sweeper.model.base import Frozen, fingerprint
@@ -77,7 +76,7 @@ class Utterance(Frozen):
         """The last thing that the person said."""
         return next((str(m.content) for m in reversed(self.messages) if m.kind == "user"), "")
 
-    @cached_property
+    @property
     def tool(self) -> str | None:
         """The tool toward whose rate this utterance counts."""
         return next(self.expected.calls()).label if self.kind == "tool" else None
