@@ -82,10 +82,12 @@ def started(run: RunData) -> Finding:
         utterance.id: Counter(c.label for c in utterance.expected.calls() if not c.optional)
         for utterance in run.plan.utterances.values()
     }
+    labels = {u.id: (u.kind, u.tool, u.tag) for u in run.plan.utterances.values()}
     unfounded = [
         row.key
         for row in run.measured.values()
-        if not _bears_out(row, run.plan.utterances[row.utterance_id], required[row.utterance_id])
+        if (row.kind, row.expected_tool, row.tag) != labels[row.utterance_id]
+        or not _bears_out(row, run.plan.utterances[row.utterance_id], required[row.utterance_id])
         or (row.unexecuted and not held_back(row))
     ]
     if unfounded:
@@ -94,8 +96,6 @@ def started(run: RunData) -> Finding:
 
 
 def _bears_out(row: Row, utterance: Utterance, required: Counter[str]) -> bool:
-    if (row.kind, row.expected_tool, row.tag) != (utterance.kind, utterance.tool, utterance.tag):
-        return False
     if row.outcome in _NEEDS_NO_JUDGE:
         return row.kind != "control" or not row.requests
     if not row.requests:
