@@ -2,25 +2,29 @@
 
     python -m benchmarks.trial_cost [--browser PATH] [--judge-delay 1] [--peer COMMAND]
 
-Each contender runs a small and a large number of trials, and the difference in wall time is
-divided by the difference in trials, so start-up is left out. COMMAND is run by the shell with
-{url}, {suite} (a webmcp-evals file), {base_url} (a Chat Completions judge) and {browser} filled in.
+Every trial loads the page once, so the site's server times all contenders alike: from the first
+load after a warm-up to the last. The contenders take turns, and a ratio is the median of the
+rounds' own ratios. COMMAND is run by the shell with {url}, {suite} (a webmcp-evals file),
+{base_url} (a Chat Completions judge) and {browser} filled in.
 """
 
 import argparse
 import asyncio
-import json
+import operator
 import shlex
 import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 from playwright.async_api import Browser, async_playwright
 
 from sweeper_browser.locate import find_browser
+from sweeper_browser.switches import switches
+from tests.support import pages
 from tests.support.project import Project
 from tests.support.servers import obey
 
@@ -50,9 +54,8 @@ async def bare_loop(executable: str, url: str, trials: int, concurrency: int) ->
             await bare_trial(browser, url)
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=executable, args=["--enable-features=WebMCP"]
-        )
+        # With sweeper's own switches, so that the ratio is the cost of sweeper's work alone.
+        browser = await playwright.chromium.launch(executable_path=executable, args=switches(()))
         await asyncio.gather(*(slot(browser) for _ in range(concurrency)))
         await browser.close()
 
@@ -92,37 +95,46 @@ def contenders(project: Project, options: argparse.Namespace) -> dict[str, Calla
     return found | ({"peer": peer} if options.peer else {})
 
 
+def milliseconds_a_trial(
+    project: Project, contender: Callable[[int], None], warm_up: int, trials: int
+) -> float:
+    loads: list[float] = []
+
+    def load(request) -> None:
+        loads.append(time.perf_counter())
+        request.reply(pages.page(pages.register("ping")))
+
+    project.site.pages[""] = load
+    write_cases(project, warm_up + trials)
+    contender(warm_up + trials)
+    # A preflight may add one.
+    assert len(loads) - warm_up - trials in (0, 1), "a trial does not load the page exactly once"
+    return 1000 * (loads[-1] - loads[-1 - trials]) / trials
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--browser", default=find_browser(None))
-    parser.add_argument("--trials", type=int, default=160)
-    parser.add_argument("--peer-trials", type=int, default=10)
+    parser.add_argument("--trials", type=int, default=96)
+    parser.add_argument("--peer-trials", type=int, default=5)
     parser.add_argument("--concurrency", type=int, default=8)
     parser.add_argument("--judge-delay", type=float, default=0)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--peer")
     options = parser.parse_args()
+    costs: defaultdict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.judge.script = lambda body: time.sleep(options.judge_delay) or obey(body)
-
-        def seconds(contender: Callable[[int], None], trials: int) -> float:
-            write_cases(project, trials)
-            started = time.perf_counter()
-            contender(trials)
-            return time.perf_counter() - started
-
-        costs: dict[str, list[float]] = {}
         for _ in range(options.rounds):
             for name, contender in contenders(project, options).items():
-                few, more = (
-                    (1, options.peer_trials)
-                    if name == "peer"
-                    else (options.concurrency, options.trials)
-                )
-                extra = seconds(contender, few + more) - seconds(contender, few)
-                costs.setdefault(name, []).append(round(1000 * extra / more, 1))
-    medians = {name: statistics.median(each) for name, each in costs.items()}
-    print(json.dumps({"ms_per_trial": medians, "rounds": costs}))
+                size = (2 * options.concurrency, options.trials)
+                size = (1, options.peer_trials) if name == "peer" else size
+                costs[name].append(milliseconds_a_trial(project, contender, *size))
+    for name, rounds in costs.items():
+        ratio = statistics.median(map(operator.truediv, costs["sweeper"], rounds))
+        spread = f"{min(rounds):.0f} to {max(rounds):.0f}"
+        against = "" if name == "sweeper" else f"; sweeper takes {ratio:.3f} times as long"
+        print(f"{name}: {statistics.median(rounds):.0f} ms a trial ({spread}){against}")
 
 
 if __name__ == "__main__":

@@ -14,21 +14,10 @@ from playwright.async_api import BrowserContext, CDPSession, Error, Playwright, 
 from sweeper_browser.clock import BEAT, PageClock
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
+from sweeper_browser.switches import switches
 from sweeper_browser.tab import ChromiumTab
 
 _LAUNCH_TIMEOUT_MS = 60_000
-_SWITCHES = (
-    # A second --enable-features replaces Playwright's, so its screenshot feature is named again.
-    "--enable-features=WebMCP,CDPScreenshotNewSurface",
-    # As in the headless shell, every frame then reports on the page's CDP session. A session of
-    # its own would attach too late for the tools of the frames nested in a cross-site one.
-    "--disable-site-isolation-trials",
-    # With no GPU to use, compositing through an emulated one only costs time.
-    "--disable-gpu-compositing",
-    # Keeps the page's console, which may hold a login's secrets, out of the session's log.
-    "--enable-logging=stderr",
-    "--log-level=1",
-)
 
 
 class Chromium:
@@ -153,16 +142,11 @@ async def launch(driver: Driver, config: BrowserConfig, profile: Path) -> Chromi
 async def _start(
     playwright: Playwright, executable: str, config: BrowserConfig, profile: Path
 ) -> BrowserContext:
-    args = list(_SWITCHES)
-    if config.allowed_hosts:
-        # The resolver also sees redirects, workers and WebSockets, which request routing misses.
-        exclusions = "".join(f", EXCLUDE {host}" for host in config.allowed_hosts)
-        args += [f"--host-resolver-rules=MAP * ~NOTFOUND{exclusions}", "--no-proxy-server"]
     try:
         return await playwright.chromium.launch_persistent_context(
             profile,
             executable_path=executable,
-            args=args,
+            args=switches(config.allowed_hosts),
             env={k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")},
             headless=not config.headed,
             chromium_sandbox=config.sandbox and os.geteuid() != 0,

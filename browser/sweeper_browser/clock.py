@@ -11,7 +11,8 @@ BEAT = 0.25
 """Seconds between two pings of the browser."""
 _LONGEST_BEAT = BEAT + 0.05
 _BRIEF = 0.05
-"""Most waits are over sooner, and never pay for a reading of the page's starvation."""
+_UNWATCHED_SHARE = 0.02
+"""Most waits are over within this share of their limit, and never pay for reading starvation."""
 
 
 class PageClock:
@@ -36,7 +37,7 @@ class PageClock:
         """`starved` reads how long the page has waited for a CPU, which is given back to it."""
 
         async def expire(end: float) -> None:
-            await self._sleep_until(min(end, self.now() + _BRIEF))
+            await self._sleep_until(min(end, self.now() + max(_BRIEF, _UNWATCHED_SHARE * seconds)))
             before = await starved()
             while True:
                 await self._sleep_until(end)
