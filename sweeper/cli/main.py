@@ -89,6 +89,8 @@ def main() -> NoReturn:
         code = CANNOT_ANSWER
     except Exception as error:
         code = _explain(error)
+    # Python would otherwise look through all those rows once more on its way out.
+    gc.freeze()
     sys.exit(code)
 
 
