@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper.analysis.compare import MIN_EFFECT
 from sweeper.analysis.evidence import ALPHA, Counts, weigh
 from sweeper.analysis.exact import lower_tail
 from sweeper.analysis.pairing import rate_counts
 from sweeper.analysis.power import Power
 from sweeper.analysis.statistics import rate_of
+from sweeper.model.settings import MIN_EFFECT
 
 TOOLS = 7
 

@@ -27,8 +27,8 @@ def conclude(request: Request, draft: Draft) -> Reply:
     """The reply to score, or a JudgeError if the model neither called nor answered."""
     text = without_reasoning(draft.text) or draft.refusal
     calls, malformed = ((), draft.malformed) if draft.malformed else _read_calls(request, draft)
-    reply = Reply(text, calls, malformed, draft.raw, draft.model or None, draft.response_id or None)
-    reply = replace(reply, usage=draft.usage)
+    model, response_id = draft.model or None, draft.response_id or None
+    reply = Reply(text, calls, malformed, draft.raw, model, response_id, usage=draft.usage)
     if draft.stop == "cut":
         if calls or malformed:
             return replace(reply, capped=bool(calls))

@@ -2,7 +2,6 @@
 
 import datetime
 import hashlib
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -23,8 +22,8 @@ class JudgeConfig:
     judge: str
     base_url: str | None = None
     timeout: float = 60
-    date: str = ""
-    """The ISO date that replaces `{date}` in the system prompt; today if empty."""
+    date: datetime.date | None = None
+    """What replaces `{date}` in the system prompt; by default today."""
     system_prompt: str | None = None
     temperature: float | None = None
     max_output_tokens: int | None = None
@@ -88,7 +87,7 @@ class Resolved:
 
 def resolve(config: JudgeConfig) -> Resolved:
     """Fill in the defaults, or raise ValueError with a message for the user."""
-    _check_values(config)
+    clean_headers(config.headers)
     provider, _, model = (part.strip() for part in config.judge.partition(":"))
     base_url = (config.base_url or "").strip()
     template = prompts.SYSTEM if config.system_prompt is None else config.system_prompt
@@ -159,23 +158,5 @@ def find_key(resolved: Resolved, environ: Mapping[str, str]) -> str | None:
     return key
 
 
-def system_prompt(resolved: Resolved, date: str) -> str:
-    day = datetime.date.fromisoformat(date.strip()) if date.strip() else datetime.date.today()
-    return resolved.prompt_template.replace("{date}", day.isoformat())
-
-
-def _check_values(config: JudgeConfig) -> None:
-    clean_headers(config.headers)
-    if config.tool_mode not in ("native", "prompt"):
-        raise ValueError(f'--tool-mode is "{config.tool_mode}". Give native or prompt.')
-    if not 0 < config.timeout < math.inf:
-        raise ValueError(f"--judge-timeout is {config.timeout}. Give a number of seconds above 0.")
-    if config.temperature is not None and not 0 <= config.temperature <= 2:
-        raise ValueError(f"--temperature is {config.temperature}. Give a number from 0 to 2.")
-    if config.max_output_tokens is not None and config.max_output_tokens < 1:
-        raise ValueError(f"--max-output-tokens is {config.max_output_tokens}. Give 1 or more.")
-    if date := config.date.strip():
-        try:
-            datetime.date.fromisoformat(date)
-        except ValueError:
-            raise ValueError(f'--date "{date}" is not a date. Write it as YYYY-MM-DD.') from None
+def system_prompt(resolved: Resolved, date: datetime.date | None) -> str:
+    return resolved.prompt_template.replace("{date}", (date or datetime.date.today()).isoformat())

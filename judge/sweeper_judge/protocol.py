@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 
@@ -60,7 +60,7 @@ class Reply:
     """Everything spent on this reply, failed attempts included."""
     adaptations: tuple[str, ...] = ()
     """Each way in which the tools sent differ from the page's, such as an alias."""
-    offered: tuple[str, ...] = field(default=())
+    offered: tuple[str, ...] = ()
     """The page's names of the tools that were in the request."""
 
 

@@ -167,14 +167,14 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
         return _Problem(kind)
     if row.kind == "control":
         return _Problem(kind, row.subject, called=called)
-    required = [c for c in run.plan.utterances[row.utterance_id].expected.calls() if not c.optional]
+    expected = run.plan.utterances[row.utterance_id].expected
     # An arm that withholds a tool loses its trials on purpose.
-    if run.info.settings.arms[row.arm].withheld & {call.tool for call in required}:
+    if expected.needs_any(run.info.settings.arms[row.arm].withheld):
         return None
     tool = called
     if called is None or kind == "wrong_tool":
         done = Counter(row.calls[:-1] if called else row.calls)
-        tool = _first_due([call.label for call in required], done) or row.subject
+        tool = _first_due([call.label for call in expected.required()], done) or row.subject
     return _Problem(kind, row.subject, row.kind == "journey", tool, called)
 
 

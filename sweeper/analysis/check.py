@@ -24,6 +24,9 @@ class Check(Frozen):
     def invalidates(self) -> bool:
         return self.status in ("FAIL", "UNCHECKED")
 
+    def __str__(self) -> str:
+        return f"{self.name}: {self.detail}"
+
 
 def some(things: Iterable[object], separator: str = ", ") -> str:
     """The first few, and how many more there are."""

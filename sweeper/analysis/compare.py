@@ -28,24 +28,14 @@ from sweeper.analysis.pairing import (
 )
 from sweeper.analysis.power import Power
 from sweeper.analysis.sides import Side, boundaries, cautions, obstacles
-from sweeper.analysis.spending import cost_of
+from sweeper.analysis.spending import cost_of, usage_of
 from sweeper.analysis.statistics import percent
-from sweeper.model.errors import SweeperError
-from sweeper.model.records import Usage
 from sweeper.model.run import Row
+from sweeper.model.settings import MIN_EFFECT
 from sweeper.model.suite import ExpectedCall
-
-__all__ = ["MIN_EFFECT", "Comparison", "Side", "compare"]
-
-MIN_EFFECT = 0.02
 
 
 def compare(baseline: Side, candidate: Side, min_effect: float = MIN_EFFECT) -> Comparison:
-    if not 0 <= min_effect < 1:
-        raise SweeperError(
-            f"--min-effect: no rate can move by more than {min_effect}. "
-            "Give a share from 0 to under 1, such as 0.02."
-        )
     pairing = Pairing(baseline, candidate)
     reasons = list(obstacles(baseline, candidate))
     if not reasons and not any(subject.pairs for subject in pairing.subjects):
@@ -220,8 +210,7 @@ def _rows(pairs: list[Pair]) -> tuple[list[Row], list[Row]]:
 
 def _tally(rows: list[Row], side: Side) -> Tally:
     ok = sum(row.passed for row in rows)
-    fresh, cached, output = (sum(row.tokens[part] for row in rows) for part in range(3))
-    usage = Usage(input=fresh, cached=cached, output=output)
+    usage = usage_of(rows)
     cost = cost_of(usage, side.run.info.settings)
     return Tally(
         ok=ok,

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from sweeper.analysis.check import Finding, some
-from sweeper.analysis.split import Split, Stratum, tell_apart
+from sweeper.analysis.exact import Stratum
+from sweeper.analysis.split import Split, tell_apart
 from sweeper.model.records import is_declared
 from sweeper.model.run import Row, RunData
 

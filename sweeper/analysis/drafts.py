@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from sweeper.analysis.arguments import violations
 from sweeper.analysis.lint.words import names_tool
-from sweeper.analysis.scoring import argument_violations
 from sweeper.model.base import Frozen
 from sweeper.model.manifest import Tool
 
@@ -29,12 +29,12 @@ def vet(tool: Tool, tag: str, proposal: Any) -> Draft | None:
     if names_tool(text, tool.suite_name):
         return None
     # What the schema requires and the words leave open is the judge's to choose.
-    unavoidable = set(argument_violations(None, tool, {}))
+    unavoidable = set(violations(None, tool.object_schema, {}))
     kept = {
         name: value
         for name, value in (arguments.items() if isinstance(arguments, dict) else ())
         if _is_said(value, text)
-        and set(argument_violations(None, tool, {name: value})) <= unavoidable
+        and set(violations(None, tool.object_schema, {name: value})) <= unavoidable
     }
     return Draft(text=text, tag=tag, arguments=kept)
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sweeper.analysis.exact import Stratum, holm, lower_tail, upper_tail
+from sweeper.analysis.exact import ALPHA, Stratum, holm, lower_tail, upper_tail
 
-ALPHA = 0.05
 FEWEST_TRIALS = 5
 
 Measure = Literal["rate", "escapes", "steps"]

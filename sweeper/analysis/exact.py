@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+ALPHA = 0.05
+
 Stratum = tuple[int, int, int, int]
 """Baseline passes, baseline trials, candidate passes, candidate trials."""
 

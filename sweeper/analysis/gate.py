@@ -13,9 +13,9 @@ from sweeper.model.arm import Arm
 from sweeper.model.base import Frozen
 from sweeper.model.errors import SweeperError, did_you_mean
 from sweeper.model.plan import Plan
-from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.model.run import Row, RunData
 from sweeper.model.settings import Settings, Thresholds
-from sweeper.model.suite import PLACEHOLDER, Utterance
+from sweeper.model.suite import CONTROLS, PLACEHOLDER, Utterance
 
 Status = Literal["UNDER-REPEATED", "STARVED", "BELOW-FLOOR", "OK"]
 
@@ -104,7 +104,7 @@ def conclude(
 
 
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
-    obstacles = [f"{check.name}: {check.detail}" for check in validity.checks if check.invalidates]
+    obstacles = validity.objections()
     if not limits.gated:
         return conclude((), obstacles)
     obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
@@ -204,12 +204,10 @@ def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[st
 
 def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
     """Its scenario's name, and the tool or journey whose floor that inherits."""
-    if utterance.kind == "control":
-        return CONTROLS, CONTROLS
-    owner = utterance.tool or utterance.id
+    owner = utterance.subject
     if utterance.kind == "journey":
         return f"{owner} (journey)", owner
-    return utterance.id if limits.by == "utterance" else owner, owner
+    return utterance.id if (utterance.kind, limits.by) == ("tool", "utterance") else owner, owner
 
 
 def _needing(withheld: set[str], plan: Plan, limits: Thresholds) -> set[tuple[str, str]]:
@@ -217,7 +215,7 @@ def _needing(withheld: set[str], plan: Plan, limits: Thresholds) -> set[tuple[st
     return {
         _scenario_of(utterance, limits)
         for utterance in plan.utterances.values()
-        if any(call.tool in withheld and not call.optional for call in utterance.expected.calls())
+        if utterance.expected.needs_any(withheld)
     }
 
 

@@ -91,8 +91,8 @@ def snapshots(name: str, run: RunData) -> list[Snapshot]:
     if run.missing:
         detail = f"{len(run.measured)} of {run.plan.size} trials are measured"
         return without_rates(name, info, "incomplete", detail)
-    if broken := [check for check in validate(run).checks if check.invalidates]:
-        return without_rates(name, info, "invalid", f"{broken[0].name}: {broken[0].detail}")
+    if broken := validate(run).objections():
+        return without_rates(name, info, "invalid", broken[0])
     return [_snapshot(name, run, arm) for arm in run.plan.arms]
 
 

@@ -7,7 +7,7 @@ from statistics import mean
 from typing import Any, Literal
 
 from sweeper.analysis.content import boilerplate, content
-from sweeper.analysis.lint import form_score
+from sweeper.analysis.lint.tools import form_score
 from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest, Tool
 from sweeper.model.run import Row

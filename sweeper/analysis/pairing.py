@@ -12,7 +12,7 @@ from sweeper.analysis.exact import Stratum
 from sweeper.analysis.sides import Side
 from sweeper.model.base import Frozen, fingerprint
 from sweeper.model.run import Row
-from sweeper.model.suite import ExpectedCall, Utterance
+from sweeper.model.suite import ExpectedCall, Group, Utterance
 
 
 class Unpaired(Frozen):
@@ -61,9 +61,7 @@ class Pairing:
         self.pairs = [
             Pair(u, baseline.rows[u.id], candidate.rows[u.id])
             for u in shared
-            if baseline.rows[u.id]
-            and candidate.rows[u.id]
-            and not _needs(u.expected.calls(), withheld)
+            if baseline.rows[u.id] and candidate.rows[u.id] and not u.expected.needs_any(withheld)
         ]
         before, after = _subjects(old.values()), _subjects(new.values())
         self.unpaired: list[Unpaired] = []
@@ -71,7 +69,7 @@ class Pairing:
         for key, subject in (before | after).items():
             if key not in before or key not in after:
                 self._list(subject, "baseline_only" if key in before else "candidate_only")
-            elif _needs(subject.calls, withheld):
+            elif Group(items=subject.calls).needs_any(withheld):
                 self._list(subject, "withheld")
             else:
                 self.subjects.append(subject)
@@ -161,17 +159,13 @@ def _asks(utterance: Utterance) -> str:
     return fingerprint(utterance.model_dump(mode="json", include=compared))
 
 
-def _needs(calls: Iterable[ExpectedCall], tools: set[str]) -> bool:
-    return any(call.tool in tools and not call.optional for call in calls)
-
-
 def _key(utterance: Utterance) -> tuple[str, str]:
-    return utterance.kind, utterance.tool or utterance.id
+    return utterance.kind, utterance.subject
 
 
 def _subjects(utterances: Iterable[Utterance]) -> dict[tuple[str, str], Subject]:
     return {
-        _key(u): Subject(u.tool or u.id, u.kind, tuple(u.expected.calls()))
+        _key(u): Subject(u.subject, u.kind, tuple(u.expected.calls()))
         for u in utterances
         if u.kind != "control"
     }

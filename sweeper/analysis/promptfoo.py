@@ -67,7 +67,7 @@ def _obstacles(groups: Iterable[_Group], limits: Thresholds) -> Iterator[str]:
     else:
         yield "The file has no rows, so nothing was tested. Check that promptfoo ran."
     if limits.max_false_positives is not None:
-        yield "--max-false-positives needs controls, and promptfoo has none. Use --floor alone."
+        yield "--max-false-positives needs controls, and promptfoo has none. Remove it."
 
 
 def _doubts(rows: list[Row]) -> Iterator[str]:

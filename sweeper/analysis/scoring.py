@@ -5,7 +5,7 @@ from typing import Any
 
 from sweeper.analysis.arguments import violations
 from sweeper.analysis.matching import mismatches
-from sweeper.model.manifest import Manifest, Tool
+from sweeper.model.manifest import Manifest
 from sweeper.model.records import Outcome
 from sweeper.model.results import reported_error
 from sweeper.model.suite import ExpectedCall
@@ -29,17 +29,11 @@ def score_choice(
     same_tool = [call for call in wanted if manifest.find(call.tool, call.frame) is tool]
     if not same_tool:
         return Score("wrong_tool", f"called {manifest.label(tool)} instead of {names}")
-    found = [argument_violations(call, tool, arguments) for call in same_tool]
+    found = [violations(call, tool.object_schema, arguments) for call in same_tool]
     if fits := [call for call, broken in zip(same_tool, found, strict=True) if not broken]:
         return fits
     nearest = min(found, key=len)
     return Score("bad_args", "; ".join(nearest), tuple(nearest))
-
-
-def argument_violations(
-    expected: ExpectedCall | None, tool: Tool, arguments: dict[str, Any]
-) -> list[str]:
-    return violations(expected, tool.object_schema, arguments)
 
 
 def score_result(fits: list[ExpectedCall], result: Any) -> Score | list[ExpectedCall]:

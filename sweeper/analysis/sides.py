@@ -39,8 +39,7 @@ class Side:
 def obstacles(baseline: Side, candidate: Side) -> Iterator[str]:
     """Why no number of one side may be set against the other's."""
     for side in (baseline, candidate):
-        if side.validity.verdict != "VALID":
-            failed = (f"{c.name}: {c.detail}" for c in side.validity.checks if c.invalidates)
+        if failed := side.validity.objections():
             yield f"{side.label} is INVALID ({'; '.join(failed)}). Resume or repeat that run."
     for side, other in ((baseline, candidate), (candidate, baseline)):
         ours, theirs = side.run.info.settings, other.run.info.settings

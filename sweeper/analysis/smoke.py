@@ -22,7 +22,7 @@ class Smoke(Frozen):
 
 
 def smoke_case(utterance: Utterance, result: Measured | Failed) -> SmokeCase:
-    tools = tuple(call.label for call in utterance.expected.calls() if not call.optional)
+    tools = tuple(call.label for call in utterance.expected.required())
     common = {"utterance_id": utterance.id, "tools": tools}
     if isinstance(result, Failed):
         fault = {"outcome": result.fault.kind, "detail": result.fault.detail}

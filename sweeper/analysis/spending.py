@@ -7,7 +7,7 @@ from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest
 from sweeper.model.plan import Plan
 from sweeper.model.records import Usage
-from sweeper.model.run import RunData
+from sweeper.model.run import Row, RunData
 from sweeper.model.settings import Settings
 
 _CHARACTERS_A_TOKEN = 4
@@ -45,11 +45,14 @@ def cost_of(usage: Usage, settings: Settings) -> float | None:
     return (priced + usage.cached * cached) / 1e6
 
 
+def usage_of(rows: list[Row]) -> Usage:
+    fresh, cached, output = (sum(row.tokens[part] for row in rows) for part in range(3))
+    return Usage(input=fresh, cached=cached, output=output)
+
+
 def spending_of(run: RunData) -> Spending:
-    measured = (sum(row.tokens[part] for row in run.rows) for part in range(3))
-    tokens = Usage(**dict(zip(("input", "cached", "output"), measured, strict=True)))
     others = [f.usage for f in run.failures] + [i.usage for i in run.state.invocations]
-    tokens = sum(filter(None, others), tokens)
+    tokens = sum(filter(None, others), usage_of(run.rows))
     return Spending(tokens=tokens, cost=cost_of(tokens, run.info.settings))
 
 
@@ -71,7 +74,7 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         tools = len(known.model_dump_json(exclude_defaults=True)) // _CHARACTERS_A_TOKEN
     requests = sent = 0
     for utterance in utterances:
-        steps = max(1, sum(not call.optional for call in utterance.expected.calls()))
+        steps = max(1, len(utterance.expected.required()))
         words = len(json.dumps([m.content for m in utterance.messages])) // _CHARACTERS_A_TOKEN
         requests += steps
         sent += steps * (_GUESSED_TOKENS["prompt"] + tools + words)

@@ -3,13 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
-from sweeper.analysis.exact import lower_tail, upper_tail
+from sweeper.analysis.exact import ALPHA, Stratum, lower_tail, upper_tail
 from sweeper.model.run import Row
-
-_ALPHA = 0.05
-
-Stratum = tuple[int, int, int, int]
-"""One utterance: the passes and trials of the rest, then of the part."""
 
 
 class Split:
@@ -17,7 +12,7 @@ class Split:
         self._trials, self._passes = _count(rows)
 
     def strata(self, part: Collection[Row]) -> list[Stratum]:
-        """The utterances that have trials both in `part` and outside it."""
+        """For each utterance with trials on both sides, the rest against `part`."""
         trials, passes = _count(part)
         return [
             (self._passes[name] - passes[name], self._trials[name] - count, passes[name], count)
@@ -28,7 +23,7 @@ class Split:
 
 def tell_apart(strata: list[Stratum], tests: int) -> bool:
     """By the exact test, in either direction, as one of `tests` such questions."""
-    return min(lower_tail(strata), upper_tail(strata)) * tests <= _ALPHA
+    return min(lower_tail(strata), upper_tail(strata)) * tests <= ALPHA
 
 
 def _count(rows: Collection[Row]) -> tuple[Counter[str], Counter[str]]:

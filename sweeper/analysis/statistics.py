@@ -159,3 +159,13 @@ def percent(rate: float | None) -> str:
     if 0 < rate < 1:
         rate = min(max(rate, 0.001), 0.999)
     return f"{rate:.1%}"
+
+
+def span(interval: Interval) -> str:
+    if interval.low is None or interval.high is None:
+        return "n/a"
+    # Whole points, and never 100 for less than all.
+    low, high = (
+        min(round(100 * end), 99) if end < 1 else 100 for end in (interval.low, interval.high)
+    )
+    return f"{low}–{high}%"

@@ -19,7 +19,6 @@ from sweeper.analysis.validity import Validity, validate
 from sweeper.model.base import Frozen
 from sweeper.model.judging import is_smoke_level
 from sweeper.model.run import Row, RunData
-from sweeper.model.settings import Thresholds
 from sweeper.model.suite import PLACEHOLDER
 
 
@@ -37,7 +36,6 @@ class About(Frozen):
     demo: bool
     stopped: str | None
     caveats: tuple[str, ...]
-    """What a reader must know before trusting the rates."""
 
 
 class Coverage(Frozen):
@@ -130,13 +128,14 @@ class Report(Frozen):
     gate: Gate
 
 
-def summarise(run: RunData, limits: Thresholds, baseline: Side | str | None = None) -> Report:
+def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
     """`baseline` is the run to compare with, or why it cannot be read."""
-    validity = validate(run, limits.max_missing)
+    validity = validate(run, run.info.settings.max_missing)
     arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
-    gate, against = gate_on_baseline(gate_run(run, limits, validity), run, validity, baseline)
+    gate = gate_run(run, run.info.settings, validity)
+    gate, against = gate_on_baseline(gate, run, validity, baseline)
     return Report(
-        run=_about(run, arms.values()),
+        run=_about(run),
         coverage=Coverage.of(run),
         arms=arms,
         advice=advise(run),
@@ -149,20 +148,26 @@ def summarise(run: RunData, limits: Thresholds, baseline: Side | str | None = No
     )
 
 
-def _about(run: RunData, arms: Iterable[ArmReport]) -> About:
-    info, settings = run.info, run.info.settings
-    unexecuted = sum(arm.not_executed for arm in arms)
+def caveats(run: RunData) -> tuple[str, ...]:
+    """What a reader must know before trusting the rates, or a verdict on them."""
+    settings = run.info.settings
+    unexecuted = sum(row.unexecuted for row in run.measured.values())
     placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
-    caveats = {
+    shared_profile = settings.isolation == "tab"
+    applies = {
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
         "agent.": is_smoke_level(settings),
         "Not executed: the tools came from a static list, with no browser.": settings.manifest,
         f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,
         "Some utterances are placeholders from `sweeper init`, and flatter the page.": placeholders,
-        "The trials of a session shared one profile (--isolation tab).": settings.isolation
-        == "tab",
+        "The trials of a session shared one profile (--isolation tab).": shared_profile,
     }
+    return tuple(text for text in applies if applies[text])
+
+
+def _about(run: RunData) -> About:
+    info, settings = run.info, run.info.settings
     invocations = run.state.invocations
     return About(
         id=info.id,
@@ -177,7 +182,7 @@ def _about(run: RunData, arms: Iterable[ArmReport]) -> About:
         isolation=settings.isolation,
         demo=settings.demo,
         stopped=invocations[-1].stopped if invocations and run.missing else None,
-        caveats=tuple(text for text, applies in caveats.items() if applies),
+        caveats=caveats(run),
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from sweeper.analysis.check import Finding, some
-from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.model.run import Row, RunData
 from sweeper.model.suite import Utterance
 
 _NEEDS_NO_JUDGE = ("not_supported", "not_registered", "not_discovered")
@@ -29,10 +29,7 @@ def complete(run: RunData, max_missing: int) -> Finding:
 
 def _unmeasured(run: RunData) -> list[str]:
     """The tools, journeys and controls of which some arm has not one trial."""
-    subject = {
-        u.id: (u.kind, CONTROLS if u.kind == "control" else u.tool or u.id)
-        for u in run.plan.utterances.values()
-    }
+    subject = {u.id: (u.kind, u.subject) for u in run.plan.utterances.values()}
     found = {(key.arm, subject[key.utterance_id]) for key in run.measured}
     lost = (s for s in subject.values() if any((arm, s) not in found for arm in run.plan.arms))
     return list(dict.fromkeys(name for _, name in lost))
@@ -79,7 +76,7 @@ def started(run: RunData) -> Finding:
         return Finding("N/A", "no trial is measured")
     held_back = holds_back(run)
     required = {
-        utterance.id: Counter(c.label for c in utterance.expected.calls() if not c.optional)
+        utterance.id: Counter(call.label for call in utterance.expected.required())
         for utterance in run.plan.utterances.values()
     }
     labels = {u.id: (u.kind, u.tool, u.tag) for u in run.plan.utterances.values()}

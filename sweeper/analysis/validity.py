@@ -13,6 +13,10 @@ class Validity(Frozen):
     verdict: Literal["VALID", "INVALID"]
     checks: tuple[Check, ...]
 
+    def objections(self) -> list[str]:
+        """Why the run is INVALID."""
+        return [str(check) for check in self.checks if check.invalidates]
+
 
 def validate(run: RunData, max_missing: int = 0) -> Validity:
     findings = {

@@ -1,13 +1,17 @@
 """Compares two runs, or two arms."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.analysis import compare as analysis
-from sweeper.analysis.compare import MIN_EFFECT, Comparison, Side
+from sweeper.analysis.comparison import Comparison
+from sweeper.analysis.sides import Side
 from sweeper.api.runs import Run, load_run
+from sweeper.model.config import from_environment, from_flags, merge
 from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
-from sweeper.supervisor.experiment import StrPath
+from sweeper.model.settings import Settings
+from sweeper.supervisor.request import StrPath
 
 
 @dataclass(frozen=True)
@@ -22,19 +26,21 @@ class _Given:
 
 
 def compare(
-    baseline: Run | StrPath, candidate: Run | StrPath, *, min_effect: float = MIN_EFFECT
+    baseline: Run | StrPath, candidate: Run | StrPath, *, min_effect: float | str | None = None
 ) -> Comparison:
     """Each side is a run, its path, `PATH:ARM`, or the name of an arm of the newest run.
 
     Raises SweeperError if a side cannot be found or read. Sides that cannot be compared are
     returned, with `exit_code` 2.
     """
+    layers = (from_environment(os.environ), from_flags({"min_effect": min_effect}))
+    least = merge(Settings, *(layer.only("min_effect") for layer in layers)).min_effect
     with naming_file_errors():
         before, after = _find(baseline), _find(candidate)
         if before.run.path.resolve() == after.run.path.resolve():
             # One reading serves both sides.
             after = _Given(before.run, after.arm)
-    return analysis.compare(_side(before, after), _side(after, before), min_effect)
+    return analysis.compare(_side(before, after), _side(after, before), least)
 
 
 def _find(given: Run | StrPath) -> _Given:
@@ -70,4 +76,4 @@ def _side(given: _Given, other: _Given) -> Side:
     namesakes = [arm for arm in given.arms if arm in other.arms and other.run is not run]
     arm = namesakes[0] if len(namesakes) == 1 else given.arms[0]
     label = f"{run.path}:{arm}" if len(run._data.plan.arms) > 1 else str(run.path)
-    return Side(label, run._data, arm, run.validate())
+    return Side(label, run._data, arm, run._validity)

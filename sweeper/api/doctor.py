@@ -8,14 +8,14 @@ from typing import Any, Literal
 from sweeper.model.base import Frozen
 from sweeper.model.errors import SweeperError
 from sweeper.model.manifest import Manifest
-from sweeper.model.messages import Probe, Probed
+from sweeper.model.messages import Probed
 from sweeper.model.progress import OnProgress
 from sweeper.model.settings import Settings
 from sweeper.model.suite import Suite
 from sweeper.supervisor.checks import check_page
-from sweeper.supervisor.experiment import Request, StrPath, settings_and_suite
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.lone import lone_session
+from sweeper.supervisor.request import Request, StrPath, settings_and_suite
 from sweeper.trial.offer import specs_of
 from sweeper.trial.probe import NEUTRAL_MESSAGE
 from sweeper_browser.locate import find_browser
@@ -83,10 +83,7 @@ async def _check_page(
         )
         current = "webmcp"
         async with lone_session(settings, suite, request.environ, judged=False) as session:
-            start = suite.utterances[0].url if suite else None
-            probed = await session.probe(
-                Probe(pages=((next(iter(settings.arms)), start),), ask_judge=False)
-            )
+            probed = await session.read_page(suite.utterances[0].url if suite else None)
         if not (probed.fault and probed.fault.kind == "browser_crashed"):
             chart.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
             current = "page"

@@ -1,4 +1,4 @@
-"""Gates a run folder or a promptfoo results file."""
+"""Gates a run folder or a promptfoo results file, and validates a run."""
 
 import os
 from pathlib import Path
@@ -7,20 +7,21 @@ from typing import Any
 from sweeper.analysis.baseline import gate_on_baseline
 from sweeper.analysis.gate import Gate, gate_run
 from sweeper.analysis.promptfoo import gate_results
-from sweeper.analysis.validity import validate
-from sweeper.api.runs import Run, load_baseline
+from sweeper.analysis.summary import caveats
+from sweeper.analysis.validity import Validity, validate
+from sweeper.api.runs import Run
 from sweeper.model.config import Layer, from_environment, from_flags, merge
 from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.model.promptfoo import load_results
 from sweeper.model.settings import Thresholds
-from sweeper.supervisor.experiment import StrPath
+from sweeper.supervisor.request import StrPath
 
 
 def gate(source: Run | StrPath, **thresholds: Any) -> Gate:
-    """Each flag of `sweeper gate` is a keyword, such as `floor=0.9`.
+    """Each flag of `sweeper gate` is a keyword, such as `fail_under=0.9`.
 
     A keyword comes first, then a `SWEEPER_*` variable, then what the run saved.
-    Raises SweeperError if there is no threshold, or the source or its baseline cannot be read.
+    Raises SweeperError if there is no threshold, or the source cannot be read.
     """
     if isinstance(source, Run):
         return _gate_folder(source, thresholds)
@@ -30,31 +31,34 @@ def gate(source: Run | StrPath, **thresholds: Any) -> Gate:
             return _gate_folder(Run(path), thresholds)
         if not path.exists():
             raise SweeperError(f"There is no {path}. Give a run folder or promptfoo's results.")
-        limits = _limits(Layer(), thresholds)
+        limits = _gated(_limits(Thresholds(), thresholds))
         return gate_results(load_results(path), limits)
+
+
+def validity(run: Run, **thresholds: Any) -> Validity:
+    return validate(run._data, _limits(run._data.info.settings, thresholds).max_missing)
 
 
 def _gate_folder(run: Run, thresholds: dict[str, Any]) -> Gate:
     data = run._data
-    limits = _limits(Layer(dict(data.info.settings)), thresholds)
-    validity = validate(data, limits.max_missing)
-    result = gate_run(data, limits, validity)
-    if path := data.info.settings.baseline:
-        result, _ = gate_on_baseline(result, data, validity, load_baseline(path))
-    doubts = [f"{c.name}: {c.detail}" for c in validity.checks if c.status == "WARN"]
-    if data.info.settings.demo:
-        doubts.append("This is the bundled demo, not your page.")
-    if unexecuted := sum(row.unexecuted for row in data.measured.values()):
-        doubts.append(f"Not executed: {unexecuted} passing trials were scored on the call alone.")
-    return result.model_copy(update={"warnings": (*doubts, *result.warnings)})
+    limits = _gated(_limits(data.info.settings, thresholds))
+    checked = validate(data, limits.max_missing)
+    result, _ = gate_on_baseline(gate_run(data, limits, checked), data, checked, run._baseline())
+    doubts = (str(check) for check in checked.checks if check.status == "WARN")
+    return result.model_copy(update={"warnings": (*doubts, *caveats(data), *result.warnings)})
 
 
-def _limits(saved: Layer, thresholds: dict[str, Any]) -> Thresholds:
+def _limits(saved: Thresholds, thresholds: dict[str, Any]) -> Thresholds:
     flags = from_flags(thresholds)
     for name in flags.values.keys() - Thresholds.model_fields.keys():
         hint = did_you_mean(name, Thresholds.model_fields)
         raise SweeperError(f'"{name}" is not a threshold. {hint}')
-    limits = merge(Thresholds, saved, from_environment(os.environ), flags)
+    return merge(Thresholds, Layer(dict(saved)), from_environment(os.environ), flags)
+
+
+def _gated(limits: Thresholds) -> Thresholds:
     if not limits.gated:
-        raise SweeperError("A gate with no floor would pass anything. Give one, like --floor 90%.")
+        raise SweeperError(
+            "A gate with no floor would pass anything. Give one, like --fail-under 90%."
+        )
     return limits

@@ -13,13 +13,12 @@ from sweeper.analysis.history import (
 from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.run import RunInfo
 from sweeper.store.folder import RunFolder
-from sweeper.supervisor.experiment import Request, StrPath
-from sweeper.supervisor.schedule import runs_dir
+from sweeper.supervisor.request import Request, StrPath
 
 
 def history(directory: StrPath | None = None) -> History:
     """The runs directly inside `directory`; by default, where `sweeper run` puts them."""
-    root = Path(directory) if directory else runs_dir(Request.of())
+    root = Path(directory) if directory else Request.of().runs_dir()
     taken: list[Snapshot] = []
     unreadable: list[Unreadable] = []
     with naming_file_errors():

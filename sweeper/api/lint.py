@@ -11,14 +11,13 @@ from sweeper.analysis.lint.verdict import Lint, Page
 from sweeper.model.arm import Arm
 from sweeper.model.config import merge
 from sweeper.model.documents import read_document
-from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
-from sweeper.model.messages import Probe
+from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.settings import Settings, flag
 from sweeper.model.suite import Suite
 from sweeper.model.tool_list import is_suite, load_tool_list
 from sweeper.supervisor.checks import check_page
-from sweeper.supervisor.experiment import Request, StrPath, settings_and_suite
 from sweeper.supervisor.lone import lone_session
+from sweeper.supervisor.request import Request, StrPath, settings_and_suite
 
 _PAGE_SOURCES = ("url", "serve", "manifest")
 
@@ -29,17 +28,12 @@ async def lint(
     suite: StrPath | None = None,
     config: StrPath | None = None,
     arm: str | None = None,
-    disable: str | tuple[str, ...] | list[str] | None = None,
     fail_on: Severity = "error",
     **settings: Any,
 ) -> Lint:
     """`target` is a page's address, a tool list or a suite. A page that cannot load raises."""
-    if fail_on not in ("error", "warning"):
-        raise SweeperError(f'fail_on: cannot use {fail_on!r}. Write "error" or "warning".')
     with naming_file_errors():
         given = {"suite": suite, "config": config, **settings}
-        if disable is not None:
-            given["lint_disable"] = disable
         if target is not None:
             role = _role_of(str(target).strip())
             if given.get(role):
@@ -48,10 +42,7 @@ async def lint(
         request = Request.of(given.pop("suite"), given.pop("config"), given)
         chosen, loaded = _settings_and_suite(request)
         disabled = rules_to_disable(chosen.lint_disable)
-        arm = arm or next(iter(chosen.arms))
-        if arm not in chosen.arms:
-            raise SweeperError(f'--arm: there is no "{arm}". {did_you_mean(arm, chosen.arms)}')
-        pages = await _pages(chosen, loaded, arm, request.environ)
+        pages = await _pages(chosen, loaded, chosen.arm_named(arm), request.environ)
     return verdict.lint(pages, loaded, disabled, fail_on)
 
 
@@ -98,7 +89,7 @@ async def _pages(
     pages = []
     async with lone_session(settings, suite, environ, judged=False) as session:
         for url in starts:
-            probed = await session.probe(Probe(pages=((arm, url),), ask_judge=False))
+            probed = await session.read_page(url, arm)
             if probed.fault:
                 raise SweeperError(probed.fault.explained)
             [manifest] = probed.manifests

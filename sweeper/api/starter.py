@@ -12,15 +12,14 @@ from sweeper.model.config import DEFAULT_CONFIG, merge
 from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.judging import is_same_model, resolve_judge
 from sweeper.model.manifest import Manifest
-from sweeper.model.messages import Probe
 from sweeper.model.progress import OnProgress, Progress
 from sweeper.model.settings import PATH_FIELDS, SECRET_FIELDS, Settings
 from sweeper.model.suite_file import suite_schema
 from sweeper.report.starter import SCHEMA_FILE, SUITE_FILE, config_text, suite_text
 from sweeper.supervisor.drafting import AUTHOR_PROMPT, STYLES, draft_utterances
-from sweeper.supervisor.experiment import Request
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.lone import lone_session
+from sweeper.supervisor.request import Request
 
 _DRAFT_TIMEOUT = 300
 
@@ -60,7 +59,8 @@ async def init(
             settings = settings.model_copy(update={"base_url": None})
     judge = resolve_judge(settings).model
     author_model = resolve_judge(author).model if author else None
-    manifest = await _read_tools(settings, request)
+    async with lone_session(settings, None, request.environ, judged=False) as session:
+        manifest = (await session.read_page()).tools_or_error()
     drafts = await _draft(author, manifest, per_tool, request, on_progress) if author else {}
     name = urlsplit(settings.url or "").hostname or (settings.serve or Path.cwd()).resolve().name
     files = {
@@ -94,14 +94,6 @@ def _author_settings(settings: Settings, model: str) -> Settings:
         system_prompt=AUTHOR_PROMPT,
         judge_timeout=_DRAFT_TIMEOUT,
     )
-
-
-async def _read_tools(settings: Settings, request: Request) -> Manifest:
-    async with lone_session(settings, None, request.environ, judged=False) as session:
-        probed = await session.probe(
-            Probe(pages=((next(iter(settings.arms)), None),), ask_judge=False)
-        )
-    return probed.tools_or_error()
 
 
 async def _draft(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.analysis.spending import Estimate, estimate
-from sweeper.api.runs import Run, load_baseline
+from sweeper.api.runs import Run, load_baseline, rebuild_reports
 from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.keys import check_key, environment_for
 from sweeper.model.progress import OnProgress
@@ -13,9 +13,9 @@ from sweeper.model.run import RunData, RunInfo, State
 from sweeper.report.metrics import metrics
 from sweeper.store.atomic import replace_file
 from sweeper.store.folder import RunFolder
-from sweeper.supervisor.experiment import Request, StrPath
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.placement import open_launcher
+from sweeper.supervisor.request import Request, StrPath
 from sweeper.supervisor.schedule import (
     choose_run,
     new_folder,
@@ -43,11 +43,10 @@ async def run(
     with naming_file_errors():
         request = Request.of(suite, config, settings)
         info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        _check_baseline(info)
         environ = environment_for(info.settings, request.environ)
         if continued is None and not info.settings.scheduler:
             check_key(info.settings, environ)
-        if (baseline := info.settings.baseline) and load_baseline(baseline).run.info.id == info.id:
-            raise SweeperError("--baseline names this same run. Give an earlier one.")
         async with open_launcher(info.settings, environ) as launcher:
             folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
             with folder.locked():
@@ -73,10 +72,16 @@ def dry_run(
     with naming_file_errors():
         request = Request.of(suite, config, settings)
         info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        _check_baseline(info)
         data = continued.load(info) if continued else RunData(info, State(), [], [], {})
     return estimate(
         data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
     )
+
+
+def _check_baseline(info: RunInfo) -> None:
+    if (path := info.settings.baseline) and load_baseline(path).run.info.id == info.id:
+        raise SweeperError("--baseline names this same run. Give an earlier one.")
 
 
 async def _sweep_and_report(
@@ -88,7 +93,7 @@ async def _sweep_and_report(
     def report() -> Run:
         result = Run(folder.path)
         result._data = folder.load(known=before.rows)
-        result.write_reports()
+        rebuild_reports(result)
         if path := info.settings.metrics_file:
             replace_file(path, metrics(result.report))
         return result

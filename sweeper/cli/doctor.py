@@ -13,6 +13,7 @@ from sweeper.cli.options import (
     given,
     json_option,
     setting_options,
+    suite_argument,
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
@@ -20,7 +21,7 @@ from sweeper.report.document import Table
 
 
 @click.command("doctor", cls=GroupedCommand)
-@click.argument("suite", required=False, type=click.Path())
+@suite_argument
 @config_option
 @json_option
 @setting_options((*PAGE, *JUDGE, "runs_dir"))

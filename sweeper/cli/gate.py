@@ -8,7 +8,7 @@ from sweeper.api.gate import gate
 from sweeper.cli.options import GroupedCommand, given, json_option, setting_options
 from sweeper.cli.output import show
 from sweeper.model.settings import Thresholds, options
-from sweeper.report.gate import scenario_blocks
+from sweeper.report.verdicts import scenario_blocks
 
 
 @click.command("gate", cls=GroupedCommand)
@@ -20,7 +20,7 @@ def command(path: str, as_json: bool, **thresholds: Any) -> int:
 
     A threshold comes from its flag, else its SWEEPER_* variable, else what the run saved.
 
-    Example: sweeper gate results.json --floor 90%
+    Example: sweeper gate results.json --fail-under 90%
     """
     result = gate(path, **given(thresholds))
     show(result, scenario_blocks(result), as_json=as_json)

@@ -23,7 +23,7 @@ _OF_CALLS = ("max_steps", "allow_consequential", "no_execute", "tool_timeout")
 
 @click.command("lint", cls=GroupedCommand)
 @click.argument("target", required=False)
-@click.option("--disable", multiple=True, metavar="RULE,...", help="Switch these rules off.")
+@click.option("--lint-disable", multiple=True, metavar="RULE,...", help="Switch these rules off.")
 @click.option(
     "--fail-on",
     type=click.Choice(["error", "warning"], case_sensitive=False),

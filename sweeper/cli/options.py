@@ -1,5 +1,6 @@
 """Builds flags from the settings, and groups them in `--help`."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -23,6 +24,20 @@ suite_option = click.option(
 run_argument = click.argument("run", required=False, type=click.Path())
 
 
+def suite_argument(function: Callable[..., int]) -> Callable[..., int]:
+    """SUITE, which may also be written `--suite`, as it must be where the argument is another."""
+
+    @click.argument("argument", metavar="[SUITE]", required=False, type=click.Path())
+    @suite_option
+    @functools.wraps(function)
+    def command(argument: str | None, suite: str | None, **others: Any) -> int:
+        if argument and suite:
+            raise click.UsageError("SUITE and --suite name the same thing. Keep one.")
+        return function(suite=argument or suite, **others)
+
+    return command
+
+
 def _in_groups(*groups: str) -> tuple[str, ...]:
     return tuple(name for name, option in options().items() if option.group in groups)
 
@@ -39,7 +54,9 @@ _FIRST = ("url", "serve", "judge", "sessions", "repeats", "fail_under")
 
 
 class _Setting(click.Option):
-    group = ""
+    @property
+    def group(self) -> str:
+        return options()[str(self.name)].group
 
 
 class GroupedCommand(click.Command):
@@ -65,7 +82,7 @@ def setting_options(names: Iterable[str]) -> Callable[[Function], Function]:
                 flag(name),
                 *(["--floor"] if name == "fail_under" else []),
                 name,
-                cls=type("Setting", (_Setting,), {"group": option.group}),
+                cls=_Setting,
                 help=option.help + shown,
                 metavar=option.metavar,
                 is_flag=option.metavar is None,

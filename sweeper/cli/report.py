@@ -5,13 +5,10 @@ import sys
 
 import click
 
-from sweeper.api.runs import Run, load_run
+from sweeper.api.runs import Run, export_csv, load_run, rebuild_reports
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show, tell
-from sweeper.model.errors import SweeperError
-from sweeper.report.csv_rows import write_csv
 from sweeper.report.rates import report_blocks
-from sweeper.store.folder import RunFolder
 
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -34,9 +31,8 @@ def command(run: str | None, as_json: bool, as_csv: bool) -> int:
     # Read first, so that a damaged journal is refused before a row is printed.
     report = loaded.report
     if as_csv:
-        texts = {u.id: u.text for u in RunFolder(loaded.path).info().suite.utterances}
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        write_csv(loaded.trials(), texts, sys.stdout)
+        export_csv(loaded, sys.stdout)
         if report.gate.exit_code:
             tell(f"Gate: {report.gate.verdict}. `sweeper report` without --csv says why.")
     else:
@@ -47,8 +43,8 @@ def command(run: str | None, as_json: bool, as_csv: bool) -> int:
 
 def _rebuild(run: Run) -> None:
     try:
-        run.write_reports()
-    except SweeperError as error:
-        if getattr(error.__cause__, "errno", None) not in _READ_ONLY:
+        rebuild_reports(run)
+    except OSError as error:
+        if error.errno not in _READ_ONLY:
             raise
         tell(f"{run.path} is read-only, so its report files were not rebuilt.")

@@ -7,7 +7,14 @@ import click
 
 from sweeper.api import sweep
 from sweeper.api.runs import load_run
-from sweeper.cli.options import GroupedCommand, config_option, given, json_option, setting_options
+from sweeper.cli.options import (
+    GroupedCommand,
+    config_option,
+    given,
+    json_option,
+    setting_options,
+    suite_argument,
+)
 from sweeper.cli.output import complain, show, tell
 from sweeper.cli.progress import run_with_progress
 from sweeper.cli.stopped import Stopped
@@ -17,7 +24,7 @@ from sweeper.report.spending import estimate_blocks
 
 
 @click.command("run", cls=GroupedCommand)
-@click.argument("suite", required=False, type=click.Path())
+@suite_argument
 @click.option(
     "--out",
     type=click.Path(),

@@ -12,6 +12,7 @@ from sweeper.cli.options import (
     given,
     json_option,
     setting_options,
+    suite_argument,
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
@@ -19,7 +20,7 @@ from sweeper.report.tryout import smoke_blocks
 
 
 @click.command("smoke", cls=GroupedCommand)
-@click.argument("suite", required=False, type=click.Path())
+@suite_argument
 @config_option
 @json_option
 @setting_options(("tools", *PAGE))

@@ -2,7 +2,7 @@
 
 import click
 
-from sweeper.api.runs import load_run
+from sweeper.api.runs import load_run, status
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show
 from sweeper.report.status import status_blocks
@@ -17,5 +17,5 @@ def command(run: str | None, as_json: bool) -> None:
     Example: sweeper status --json
     """
     loaded = load_run(run)
-    status = loaded.status()
-    show(status, status_blocks(str(loaded.path), status), as_json=as_json)
+    found = status(loaded)
+    show(found, status_blocks(str(loaded.path), found), as_json=as_json)

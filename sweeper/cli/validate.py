@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from sweeper.api import gate
 from sweeper.api.runs import load_run
 from sweeper.cli.options import given, json_option, run_argument, setting_options
 from sweeper.cli.output import show
@@ -19,6 +20,6 @@ def command(run: str | None, as_json: bool, **limits: Any) -> int:
 
     Example: sweeper validate checkpoints/20260301T020000Z-shop
     """
-    validity = load_run(run).validate(**given(limits))
+    validity = gate.validity(load_run(run), **given(limits))
     show(validity, validity_table(validity), as_json=as_json)
     return 0 if validity.verdict == "VALID" else 2

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from sweeper.model.arm import Arm, Override
 from sweeper.model.errors import SweeperError, did_you_mean
 from sweeper.model.settings import PATH_FIELDS, SECRET_FIELDS, Settings, Thresholds, flag
+from sweeper.model.text_file import read_text
 
 DEFAULT_CONFIG = Path("sweeper.toml")
 _SYNONYMS = {"floor": "fail_under"}
@@ -85,11 +86,9 @@ def from_environment(environ: Mapping[str, str]) -> Layer:
 
 def from_file(path: Path) -> Layer:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SweeperError(f"{path}: {error.strerror}. Check the path.") from error
+        table = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        raise SweeperError(f"{path} is not TOML in UTF-8: {error}.") from error
+        raise SweeperError(f"{path} is not TOML: {error}.") from error
     layer = Layer()
     for key, value in table.items():
         if (spelt := key.strip().lower().replace("-", "_")) in _FLAGS_ONLY:

@@ -10,15 +10,15 @@ from typing import Any
 from sweeper.model.errors import SweeperError
 from sweeper.model.places import Mistake, Steps, line_at, place_of, shown
 from sweeper.model.storable import SURROGATE
+from sweeper.model.text_file import read_text
 from sweeper.model.yaml_text import MAX_DEPTH, TOO_DEEP, parse_yaml
-
-MAX_BYTES = 20 * 1024 * 1024
 
 
 def read_document(path: Path) -> Any:
     """The content of a `.json` file, or of any other file as YAML 1.2."""
+    if not (text := read_text(path)).strip():
+        raise error_in(path, (), "the file is empty. Check the path.")
     try:
-        text = _read_text(path)
         document = _parse_json(text) if path.suffix.lower() == ".json" else parse_yaml(text)
         _check(document, ())
     except Mistake as mistake:
@@ -30,26 +30,6 @@ def read_document(path: Path) -> Any:
 
 def error_in(path: Path, steps: Steps, message: str) -> SweeperError:
     return SweeperError(": ".join(filter(None, [str(path), place_of(steps), message])))
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise Mistake(f"cannot be read: {error.strerror}. Check the path.") from None
-    if len(content) > MAX_BYTES:
-        raise Mistake("the file is over 20 MB, which is the limit. Split it.")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise Mistake(f"line {line}: not UTF-8 text. Save the file as UTF-8.") from None
-    if "\0" in text:
-        raise Mistake("not UTF-8 text: it has null bytes. Save the file as UTF-8.")
-    if not text.strip():
-        raise Mistake("the file is empty. Check the path.")
-    return text
 
 
 @dataclass

@@ -4,24 +4,24 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, RootModel, model_validator
+from pydantic import AfterValidator, Field, RootModel, model_validator
 
 from sweeper.model.expected_calls import CallNode, check_journey, expected_group
 from sweeper.model.file_parts import Entries, OptionalText, Part, Utterances, filled, numbered
 from sweeper.model.places import Mistake, Steps
 from sweeper.model.suite import Group, Kind, Message, Utterance
+from sweeper.model.values import Lowered
 
 _KEYS_BY_TYPE = {
     "message": {"content"},
     "functioncall": {"name", "arguments"},
     "functionresponse": {"name", "response"},
 }
-_Lowered = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
 class EvalMessage(Part):
-    role: Annotated[Literal["user", "model"], _Lowered]
-    type: Annotated[Literal["message", "functioncall", "functionresponse"], _Lowered] = "message"
+    role: Annotated[Literal["user", "model"], Lowered]
+    type: Annotated[Literal["message", "functioncall", "functionresponse"], Lowered] = "message"
     content: OptionalText = None
     name: OptionalText = None
     arguments: dict[str, Any] = Field({})

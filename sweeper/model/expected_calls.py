@@ -138,10 +138,10 @@ def expected_group(nodes: list[CallNode | None]) -> Group:
 
 
 def check_journey(nodes: list[CallNode | None]) -> list[CallNode | None]:
-    calls = list(expected_group(nodes).calls())
-    if len(calls) > MAX_CALLS:
-        raise Mistake(f"has {len(calls):,} calls, and the limit is {MAX_CALLS}. Split the journey.")
-    if all(call.optional for call in calls):
+    group = expected_group(nodes)
+    if (calls := len(list(group.calls()))) > MAX_CALLS:
+        raise Mistake(f"has {calls:,} calls, and the limit is {MAX_CALLS}. Split the journey.")
+    if not group.required():
         raise Mistake("has no required call, so it could never fail. Add one.")
     return nodes
 

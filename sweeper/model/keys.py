@@ -8,6 +8,7 @@ from dotenv import dotenv_values
 from sweeper.model.errors import SweeperError
 from sweeper.model.judging import resolve_judge
 from sweeper.model.settings import Settings
+from sweeper.model.text_file import read_text
 from sweeper_judge.config import find_key
 
 
@@ -15,13 +16,7 @@ def environment_for(settings: Settings, environ: Mapping[str, str]) -> dict[str,
     """The workers' environment. A variable that is already set wins over the file."""
     if settings.env_file is None:
         return dict(environ)
-    try:
-        text = settings.env_file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise SweeperError(f"{settings.env_file}: {error.strerror}. Check --env-file.") from None
-    except UnicodeDecodeError:
-        raise SweeperError(f"{settings.env_file} is not UTF-8. Save it as UTF-8.") from None
-    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    values = dotenv_values(stream=io.StringIO(read_text(settings.env_file)), interpolate=False)
     if setting := next((name for name in values if name.startswith("SWEEPER_")), None):
         raise SweeperError(
             f"{settings.env_file}: {setting} would have no effect here. Move it to sweeper.toml."

@@ -8,6 +8,11 @@ from sweeper.model.base import Frozen, fingerprint
 MOST_TOOLS = 2000
 
 
+def is_in(named: str | None, frame: str | None) -> bool:
+    """Whether a suite's `frame` picks this one. A suite that names none takes any."""
+    return not named or named in (frame or "")
+
+
 class Tool(Frozen):
     name: str
     """As the judge sees it: unique, and renamed if the arm says so."""
@@ -42,7 +47,7 @@ class Manifest(Frozen):
     def find(self, suite_name: str, frame: str | None = None) -> Tool | None:
         """The tool that the suite means. With no frame given, the top frame's comes first."""
         twins = (tool for tool in self.tools if tool.suite_name == suite_name)
-        return next((tool for tool in twins if not frame or frame in (tool.frame or "")), None)
+        return next((tool for tool in twins if is_in(frame, tool.frame)), None)
 
     def label(self, tool: Tool) -> str:
         """What the reports call `tool`."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.model.errors import SweeperError
+from sweeper.model.text_file import read_text
 
-MOST_BYTES = 500 * 2**20
 _ROW_KEYS = {"success", "failureReason", "gradingResult", "error"}
 _AGAIN = "Write the file again with `promptfoo eval --output FILE`."
 
@@ -21,12 +21,7 @@ class Results:
 
 def load_results(path: Path) -> Results:
     """Anything unreadable refuses the whole file, since it may be the row that failed."""
-    if path.stat().st_size > MOST_BYTES:
-        raise SweeperError(f"{path} is over 500 MB, which is the limit. Split the evaluation.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SweeperError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    text = read_text(path, megabytes=500)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         return Results([])

@@ -13,10 +13,9 @@ from sweeper.model.plan import Plan
 from sweeper.model.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
 from sweeper.model.results import is_empty, reported_error
 from sweeper.model.settings import Settings
-from sweeper.model.suite import Kind, Suite
+from sweeper.model.suite import CONTROLS, Kind, Suite
 
 FORMAT = 1
-CONTROLS = "(controls)"
 _JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed")
 
 

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from sweeper.model.arm import MAIN, Arm
 from sweeper.model.base import Frozen
+from sweeper.model.errors import SweeperError, did_you_mean
 from sweeper.model.values import (
     Amount,
     Count,
@@ -22,6 +23,8 @@ from sweeper.model.values import (
     Timeout,
     Viewport,
 )
+
+MIN_EFFECT = 0.02
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,9 @@ class Settings(Thresholds):
     baseline: Annotated[
         Path | None, gating("Exit 1 if a tool is worse than in this run.", "RUN")
     ] = None
-    min_effect: Annotated[Share, gating("The smallest change that counts.", "RATE")] = 0.02
+    min_effect: Annotated[
+        Share, Field(lt=1), gating("The smallest change that counts.", "RATE")
+    ] = MIN_EFFECT
 
     demo_suite: Annotated[
         Literal["quick", "full"], Lowered, page("The demo's suite.", "quick|full")
@@ -226,6 +231,12 @@ class Settings(Thresholds):
     def silence(self) -> float:
         """How long a worker may say nothing."""
         return self.stall_timeout or self.trial_timeout + 60
+
+    def arm_named(self, name: str | None = None) -> str:
+        """By default the first."""
+        if name and name not in self.arms:
+            raise SweeperError(f'--arm: there is no "{name}". {did_you_mean(name, self.arms)}')
+        return name or next(iter(self.arms))
 
     def as_saved(self) -> "Settings":
         """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""

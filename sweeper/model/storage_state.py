@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sweeper.model.errors import SweeperError
+from sweeper.model.text_file import read_text
 
 
 class _Item(BaseModel):
@@ -35,14 +36,12 @@ class StorageState(BaseModel):
 
 
 def load_storage_state(path: Path) -> StorageState:
-    advice = "Save it with `playwright codegen --save-storage FILE URL`."
     try:
-        return StorageState.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SweeperError(f"{path}: {error.strerror}. {advice}") from None
+        return StorageState.model_validate_json(read_text(path))
     except ValidationError as error:
         problem = error.errors()[0]
         cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
-    except UnicodeDecodeError:
-        cause = "it is not UTF-8"
-    raise SweeperError(f"{path} is not a Playwright storage state ({cause}). {advice}")
+    raise SweeperError(
+        f"{path} is not a Playwright storage state ({cause}). "
+        "Save it with `playwright codegen --save-storage FILE URL`."
+    )

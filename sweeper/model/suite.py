@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sweeper.model.base import Frozen, fingerprint
 
 Kind = Literal["tool", "control", "journey"]
+CONTROLS = "(controls)"
 PLACEHOLDER = "placeholder"
 """The tag of an utterance that `sweeper init` copied from a description."""
 
@@ -44,6 +45,12 @@ class Group(Frozen):
         for item in self.items:
             yield from item.calls() if isinstance(item, Group) else [item]
 
+    def required(self) -> list[ExpectedCall]:
+        return [call for call in self.calls() if not call.optional]
+
+    def needs_any(self, tools: set[str]) -> bool:
+        return any(call.tool in tools for call in self.required())
+
 
 class SetupCall(Frozen):
     tool: str
@@ -80,6 +87,11 @@ class Utterance(Frozen):
     def tool(self) -> str | None:
         """The tool toward whose rate this utterance counts."""
         return next(self.expected.calls()).label if self.kind == "tool" else None
+
+    @property
+    def subject(self) -> str:
+        """Its tool, itself if it is a journey, or the controls."""
+        return CONTROLS if self.kind == "control" else self.tool or self.id
 
 
 class Suite(Frozen):

@@ -18,6 +18,8 @@ TOO_DEEP = f"nested over {MAX_DEPTH} levels deep, which is the limit. Flatten it
 
 _MAX_ALIASED_BYTES = 10_000_000
 _BYTES_PER_VALUE = 10
+_MAX_ENTRIES = 100_000
+_ENTRY = re.compile(r"^ *- ", re.MULTILINE)
 _WORDS = {
     spelling: value
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
@@ -45,6 +47,11 @@ class WrittenFloat(float):
 
 
 def parse_yaml(text: str) -> Any:
+    # Counted first, since parsing that many would take the best part of a minute.
+    if len(_ENTRY.findall(text)) > _MAX_ENTRIES:
+        raise Mistake(
+            f"has over {_MAX_ENTRIES:,} list entries, which is the limit for YAML. Split it."
+        )
     try:
         # The C parser follows YAML 1.1, and refuses `{text: Is it open at 18:30?}`.
         return _Builder(YAML(typ="safe", pure=True).parse(text)).document()

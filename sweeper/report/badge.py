@@ -4,8 +4,7 @@ import json
 
 from sweeper.analysis.statistics import percent
 from sweeper.analysis.summary import Report
-from sweeper.model.run import CONTROLS
-from sweeper.model.suite import PLACEHOLDER
+from sweeper.model.suite import CONTROLS, PLACEHOLDER
 
 _GREEN, _RED, _BLUE, _GREY = "2e7d32", "c62828", "1565c0", "757575"
 _PADDING = 6

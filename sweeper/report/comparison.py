@@ -1,12 +1,13 @@
 """Lays out a comparison for people."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from sweeper.analysis.check import some
 from sweeper.analysis.comparison import Change, Comparison, Overall, Tally
 from sweeper.analysis.manifest_diff import ToolChange
 from sweeper.analysis.statistics import percent
 from sweeper.report.document import Block, Heading, Line, Table
+from sweeper.report.text import as_text, shortened
 
 _MOST_LISTED = 10
 _MOST_CHARACTERS = 400
@@ -15,10 +16,10 @@ _WHY = {
     "candidate_only": "only in the candidate's suite",
     "withheld": "an arm withholds a tool that it needs",
 }
-_COLUMNS = ("Verdict", "Baseline", "Candidate", "Delta", "p", "MDE", "Moved", "To detect")
+_COLUMNS = ("Verdict", "Baseline", "Candidate", "Delta", "p", "MDE", "Moved", "Smaller drop")
 _KEY = (
     "Delta and MDE are in points. MDE is the minimum detectable effect: a drop of that size is "
-    "caught 80% of the time. To detect gives a smaller drop and the trials it takes on each side. "
+    "caught 80% of the time. A smaller drop needs n trials on each side. "
     "p is one-sided, in the direction of the delta, after Holm's correction; it speaks for this "
     "suite only."
 )
@@ -64,7 +65,7 @@ def _row(name: str, change: Change) -> tuple[str, ...]:
         f"{change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm:.2g}",
         "n/a" if change.mde is None else f"{change.mde * 100:.1f}",
         f"{len(change.moved)}/{change.utterances}",
-        f"{needed.effect * 100:.1f}: {needed.trials:,}" if needed else "n/a",
+        f"{needed.effect * 100:.1f} needs n={needed.trials:,}" if needed else "n/a",
     )
 
 
@@ -96,7 +97,7 @@ def _details(name: str, change: Change) -> Iterator[Block]:
         lead = (
             "Neighbours changed too" if change.edits else "It is unchanged, but neighbours changed"
         )
-        yield Line(f"{lead}: {_some(change.neighbours_changed)}.")
+        yield Line(f"{lead}: {some(change.neighbours_changed)}.")
     if (form := change.form) and form.baseline != form.candidate:
         yield Line(
             f"Lint score, of form only: {percent(form.baseline)} to {percent(form.candidate)}."
@@ -121,7 +122,7 @@ def _moves(change: Change) -> Iterator[Block]:
     rows: list[tuple[str, ...]] = [
         (
             each.id,
-            _shortened(each.text),
+            shortened(each.text, _MOST_CHARACTERS),
             f"{each.baseline_ok}/{each.baseline_trials}",
             f"{each.candidate_ok}/{each.candidate_trials}",
             ", ".join(f"{miss} ({count})" for miss, count in each.misses.items()),
@@ -144,16 +145,7 @@ def _edits(edits: dict[str, ToolChange]) -> Table:
 def _value(value: object) -> str:
     if value is None:
         return "absent"
-    return value if isinstance(value, str) else _shortened(json.dumps(value, ensure_ascii=False))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "..."
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return value if isinstance(value, str) else shortened(as_text(value), _MOST_CHARACTERS)
 
 
 def _points(delta: float | None) -> str:

@@ -1,13 +1,12 @@
 """Trials as CSV, one row each."""
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import TextIO
 
 from sweeper.model.records import Trial, Usage, is_pass
-from sweeper.report.text import printable
+from sweeper.report.text import as_text, printable
 
 COLUMNS = (
     *("arm", "session", "repeat", "utterance_id", "utterance", "kind", "tag", "expected_tool"),
@@ -37,9 +36,9 @@ def _fields(trial: Trial, text: str | None) -> dict[str, object]:
         "utterance": text,
         "passed": int(is_pass(trial.kind, trial.outcome)),
         "calls": " > ".join(str(step.tool) for step in calls),
-        "arguments": last and _as_text(last.arguments),
+        "arguments": last and last.arguments,
         "violations": last and " | ".join(last.violations),
-        "result": last and _as_text(last.result),
+        "result": last and last.result,
         "reply": next((step.text for step in reversed(steps) if step.text), None),
         "model": next((step.model for step in steps if step.model), None),
         "input_tokens": usage.input,
@@ -50,11 +49,5 @@ def _fields(trial: Trial, text: str | None) -> dict[str, object]:
     }
 
 
-def _as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _inert(value: object) -> str:
-    return "" if value is None else _FORMULA.sub("'", printable(value))
+    return "" if value is None else _FORMULA.sub("'", printable(as_text(value)))

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from sweeper.analysis.history import History, Point, Score, Series
-from sweeper.analysis.statistics import percent
+from sweeper.analysis.statistics import percent, span
 from sweeper.model.arm import MAIN
 from sweeper.report.document import Block, Heading, Line, Table
-from sweeper.report.rates import span
 
 _BARS = "▁▂▃▄▅▆▇█"
 _RUNS_IN_TREND = 24

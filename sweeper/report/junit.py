@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sweeper.analysis.summary import Report
 from sweeper.model.records import Failure
-from sweeper.model.run import CONTROLS, RunData
+from sweeper.model.run import RunData
 from sweeper.model.suite import Utterance
 from sweeper.report.rates import counted
 from sweeper.report.text import printable
@@ -66,7 +66,7 @@ def _cells(run: RunData) -> defaultdict[tuple[str, str], _Cell]:
 def _verdict_cases(report: Report) -> Iterator[Element]:
     """A run can be invalid or under its floor while every utterance passes."""
     validity = _case("verdict", "validity")
-    if broken := [f"{c.name}: {c.detail}" for c in report.validity.checks if c.invalidates]:
+    if broken := report.validity.objections():
         _mark(validity, "error", "The run is INVALID", *broken)
     yield validity
     gate = _case("verdict", "gate")
@@ -79,7 +79,7 @@ def _verdict_cases(report: Report) -> Iterator[Element]:
 
 
 def _utterance_case(arm: str, utterance: Utterance, cell: _Cell, planned: int) -> Element:
-    subject = CONTROLS if utterance.kind == "control" else utterance.tool or "(journeys)"
+    subject = "(journeys)" if utterance.kind == "journey" else utterance.subject
     case = _case(f"{arm}.{subject}", utterance.id, cell.milliseconds)
     said = f"Utterance: {utterance.text}"
     missed = f"{cell.misses.total()} of {cell.tested} trials missed: {counted(cell.misses)}"

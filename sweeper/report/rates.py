@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from sweeper.analysis.statistics import Interval, Rate, percent
+from sweeper.analysis.statistics import Rate, percent, span
 from sweeper.analysis.summary import ArmReport, Controls, Report
 from sweeper.report.comparison import comparison_blocks
 from sweeper.report.document import Block, Heading, Line, Table
@@ -119,16 +119,6 @@ def _failure_lines(report: Report) -> Iterator[Line]:
 
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} ×{count}" for name, count in Counter(counts).most_common())
-
-
-def span(interval: Interval) -> str:
-    if interval.low is None or interval.high is None:
-        return "n/a"
-    # Whole points, and never 100 for less than all.
-    low, high = (
-        min(round(100 * end), 99) if end < 1 else 100 for end in (interval.low, interval.high)
-    )
-    return f"{low}–{high}%"
 
 
 def _points(sigma: float | None) -> str:

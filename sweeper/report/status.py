@@ -3,10 +3,10 @@
 import datetime
 from collections.abc import Iterator
 
-from sweeper.analysis.statistics import percent
+from sweeper.analysis.statistics import percent, span
 from sweeper.analysis.status import Status
 from sweeper.report.document import Block, Heading, Line, Table
-from sweeper.report.rates import counted, span
+from sweeper.report.rates import counted
 
 _ALIVE = {True: "is alive", False: "is not running", None: "cannot be checked by this user"}
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from sweeper.analysis.statistics import Rate, percent
+from sweeper.analysis.statistics import Rate, percent, span
 from sweeper.analysis.summary import Report
 from sweeper.report.document import Block, Heading, Line, Table, as_markdown
-from sweeper.report.rates import counted, span
+from sweeper.report.rates import counted
+from sweeper.report.text import shortened
 
 # GitHub refuses a comment of over 65,536 characters. Escaping can multiply a text's length.
 _MOST_BYTES = 60_000
@@ -24,7 +25,7 @@ def summary_markdown(report: Report) -> str:
 
 def _blocks(report: Report) -> Iterator[Block]:
     about, coverage = report.run, report.coverage
-    yield Heading(f"{_verdict(report)}: sweeper on {_cut(about.suite, _LONGEST_NAME)}")
+    yield Heading(f"{_verdict(report)}: sweeper on {shortened(about.suite, _LONGEST_NAME)}")
     yield from _few(report.gate.reasons)
     yield from _few(about.caveats)
     if report.validity.verdict == "VALID":
@@ -33,9 +34,10 @@ def _blocks(report: Report) -> Iterator[Block]:
         yield Line("No rate is shown, because this run's numbers may not be used.")
     yield from _few(report.gate.warnings)
     judge = f"{about.judge['provider']}:{about.judge['model']}"
+    page = shortened(about.page, _LONGEST_LINE)
     yield Line(
-        f"Measured {coverage.measured} of {coverage.planned} trials on {_cut(about.page)} "
-        f"with {_cut(judge)}. The rest is in report.html."
+        f"Measured {coverage.measured} of {coverage.planned} trials on {page} "
+        f"with {shortened(judge, _LONGEST_LINE)}. The rest is in report.html."
     )
 
 
@@ -66,7 +68,7 @@ def _rate_blocks(report: Report) -> Iterator[Block]:
             parts.append(f"controls {controls.false_positives}/{controls.trials} false positives")
         if controls.injections:
             parts.append(f"injection calls {len(controls.injections)}")
-        title = f"Arm {_cut(name, _LONGEST_NAME)}" if prefix else "Overall"
+        title = f"Arm {shortened(name, _LONGEST_NAME)}" if prefix else "Overall"
         totals.append(f"{title}: {'; '.join(parts) or 'nothing was tested'}.")
     totals += (
         f"{comparison.candidate} against {comparison.baseline}: {comparison.verdict}."
@@ -83,15 +85,11 @@ def _rate_blocks(report: Report) -> Iterator[Block]:
 
 def _row(name: str, rate: Rate) -> tuple[str, ...]:
     misses = counted({outcome: n for outcome, n in rate.outcomes.items() if outcome != "ok"})
-    name = _cut(name, _LONGEST_NAME)
+    name = shortened(name, _LONGEST_NAME)
     return name, f"{rate.ok}/{rate.trials}", percent(rate.rate), span(rate.wilson), misses
 
 
 def _few(lines: Sequence[str]) -> Iterator[Line]:
-    yield from (Line(_cut(line)) for line in lines[:_MOST_LINES])
+    yield from (Line(shortened(line, _LONGEST_LINE)) for line in lines[:_MOST_LINES])
     if len(lines) > _MOST_LINES:
         yield Line(f"And {len(lines) - _MOST_LINES} more.")
-
-
-def _cut(text: str, longest: int = _LONGEST_LINE) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"

@@ -1,5 +1,7 @@
 """Keeps text from a page, a model or a user from acting as anything but text."""
 
+import html
+import json
 import re
 
 # Control characters, the marks that reorder text, and what XML and UTF-8 cannot carry.
@@ -7,7 +9,6 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # GitHub turns these into mentions and links even where the rest is escaped.
 _AUTOLINK = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 
@@ -18,5 +19,14 @@ def printable(text: object) -> str:
 
 
 def markdown(text: object) -> str:
-    escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text)).translate(str.maketrans(_ENTITIES))
+    escaped = html.escape(_MARKDOWN.sub(r"\\\g<0>", printable(text)), quote=False)
     return _AUTOLINK.sub("&#8203;", escaped)
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sweeper.analysis.gate import Gate
+from sweeper.analysis.statistics import percent, span
 from sweeper.analysis.validity import Validity
 from sweeper.report.document import Block, Line, Table, Tone
 
@@ -11,7 +12,7 @@ def validity_lines(validity: Validity) -> Iterator[Block]:
     for check in validity.checks:
         if check.status not in ("PASS", "N/A"):
             tone: Tone = "bad" if check.invalidates else "warn"
-            yield Line(f"{check.status} {check.name}: {check.detail}", tone)
+            yield Line(f"{check.status} {check}", tone)
     yield Line(f"Validity: {validity.verdict}")
 
 
@@ -19,7 +20,7 @@ def gate_blocks(
     gate: Gate, told: Validity | None = None, *, compared: bool = False
 ) -> Iterator[Block]:
     """Reasons that the validity checks in `told` have already given are left out."""
-    given = {f"{check.name}: {check.detail}" for check in told.checks} if told else set()
+    given = told.objections() if told else []
     yield from (Line(warning, "warn") for warning in gate.warnings)
     yield from (Line(reason, "bad") for reason in gate.reasons if reason not in given)
     remark = (
@@ -38,3 +39,18 @@ def validity_table(validity: Validity) -> Iterator[Block]:
         ("Check", "Status", "Detail"), [(c.name, c.status, c.detail) for c in validity.checks]
     )
     yield Line(f"Validity: {validity.verdict}", "good" if validity.verdict == "VALID" else "bad")
+
+
+def scenario_blocks(gate: Gate) -> Iterator[Block]:
+    """The gate with every scenario."""
+    rows: list[tuple[str, ...]] = [
+        (
+            *(each.name, each.status, f"{each.passed}/{each.valid}", percent(each.rate)),
+            *(span(each.wilson), percent(each.floor), str(each.faults)),
+        )
+        for each in gate.scenarios
+    ]
+    if rows:
+        columns = ("Scenario", "Status", "ok/n", "Rate", "95% interval", "Floor", "Faults")
+        yield Table(columns, rows, (2, 3, 4, 5, 6))
+    yield from gate_blocks(gate)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from itertools import islice
@@ -17,9 +18,9 @@ from sweeper.model.errors import SweeperError
 
 Record = TypeVar("Record", bound=BaseModel)
 
+_BUFFER = 2**18
 _LINE_BREAKS = {c.encode(): json.dumps(c)[1:-1].encode() for c in "\x85\u2028\u2029"}
 """JSON allows these raw, but other programs' line readers split at them."""
-_BOM = b"\xef\xbb\xbf"
 
 
 class Journal(Generic[Record]):
@@ -31,14 +32,28 @@ class Journal(Generic[Record]):
         """Each whole record but the first `skip`. A torn last line is passed over and left."""
         if not self.path.exists():
             return
-        with self.path.open("rb") as file:
+        with self.path.open("rb", buffering=_BUFFER) as file:
             lines = ((n, line) for n, line in enumerate(file, 1) if not line.isspace())
             for number, line in islice(lines, skip, None):
                 try:
-                    yield self._model.model_validate_json(line.removeprefix(_BOM))
+                    yield self._model.model_validate_json(line.removeprefix(BOM_UTF8))
                 except ValidationError as error:
                     if line.endswith(b"\n") or _is_json(line):
                         raise SweeperError(self._damage(number, error)) from None
+
+    def read_at(self, places: list[int]) -> Iterator[tuple[int, Record]]:
+        """The records at these places, counted as `read` has given them, in the order asked."""
+        if not places:
+            return
+        with self.path.open("rb") as file:
+            starts, position = [], 0
+            for line in file:
+                if not line.isspace():
+                    starts.append(position)
+                position += len(line)
+            for place in places:
+                file.seek(starts[place])
+                yield place, self._model.model_validate_json(file.readline().removeprefix(BOM_UTF8))
 
     def repair(self) -> None:
         """End the file on a newline: complete a whole last record, or set a fragment aside."""

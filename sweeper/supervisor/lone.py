@@ -40,8 +40,9 @@ class LoneSession:
         self._settings = settings
         self._pacing = Pacing(settings.requests_per_minute)
 
-    async def probe(self, probe: Probe) -> Probed:
-        event = await self._exchange(probe)
+    async def read_page(self, url: str | None = None, arm: str | None = None) -> Probed:
+        page = (self._settings.arm_named(arm), url)
+        event = await self._exchange(Probe(pages=(page,), ask_judge=False))
         assert isinstance(event, Probed)
         return event
 

@@ -2,25 +2,21 @@
 
 import re
 import shutil
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from sweeper.model.config import merge
 from sweeper.model.errors import SweeperError
 from sweeper.model.log import log
 from sweeper.model.records import now
 from sweeper.model.run import RunInfo
-from sweeper.model.settings import Settings
 from sweeper.store.folder import DERIVED, RunFolder, newest_run, runs_in
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.experiment import (
-    Request,
-    StrPath,
     describe_new_run,
     describe_resumed_run,
     first_difference,
 )
+from sweeper.supervisor.request import Request, StrPath
 
 _OLDEST_RESUMED = timedelta(days=1)
 _OWN_NAME = re.compile(r"\d{8}T\d{6}Z-.*")
@@ -32,7 +28,7 @@ def choose_run(
     """The run that was asked for, checked, and the folder that it continues if it does."""
     folder = RunFolder(Path(out)) if out else None
     if resume:
-        folder = folder or newest(request)
+        folder = folder or newest_run(request.runs_dir())
         info = describe_resumed_run(folder.info(), request)
         check_request(info)
         return info, folder
@@ -44,17 +40,6 @@ def choose_run(
             kept = unfinished.info().model_dump(include={"id", "created_at", "date"})
             return info.model_copy(update=kept), unfinished
     return info, None
-
-
-def newest(request: Request) -> RunFolder:
-    return newest_run(runs_dir(request))
-
-
-def runs_dir(request: Request) -> Path:
-    if not request.config and (named := request.environ.get("SWEEPER_CONFIG")):
-        request = replace(request, config=Path(named))
-    layers = request.with_default_config().layers()
-    return merge(Settings, *(layer.only("runs_dir") for layer in layers)).runs_dir
 
 
 def new_folder(info: RunInfo) -> RunFolder:
@@ -101,9 +86,12 @@ def _unfinished_run(wanted: RunInfo, candidates: list[RunFolder]) -> RunFolder |
 
 
 def remove_old_runs(directory: Path, keep: int, spared: list[Path]) -> None:
-    """Only finished runs that sweeper itself named: a folder named by a person is theirs."""
-    finished = [folder for folder in runs_in(directory) if _is_removable(folder)]
-    for folder in finished[:-keep]:
+    """Only runs that sweeper itself named: a folder named by a person is theirs."""
+    own = [folder for folder in runs_in(directory) if _is_own(folder)]
+    finished = [folder for folder in own if folder.state().finished]
+    # Each start while the site is down leaves one of these.
+    empty = [folder for folder in own if not folder.has_records and folder.is_running() is False]
+    for folder in (*finished[:-keep], *empty):
         if folder.path.resolve() not in map(Path.resolve, spared):
             try:
                 with folder.locked():
@@ -112,9 +100,9 @@ def remove_old_runs(directory: Path, keep: int, spared: list[Path]) -> None:
                 log.warning("old run kept", cause=str(error))
 
 
-def _is_removable(folder: RunFolder) -> bool:
+def _is_own(folder: RunFolder) -> bool:
     try:
-        own = _OWN_NAME.fullmatch(folder.path.name) and folder.info()
-        return bool(own) and not folder.path.is_symlink() and folder.state().finished
+        readable = _OWN_NAME.fullmatch(folder.path.name) and folder.info() and folder.state()
+        return bool(readable) and not folder.path.is_symlink()
     except SweeperError:
         return False

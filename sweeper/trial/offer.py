@@ -30,6 +30,13 @@ def specs_of(manifest: Manifest) -> list[ToolSpec]:
     return [ToolSpec(tool.name, tool.description, tool.object_schema) for tool in manifest.tools]
 
 
+def origin_and_frame(tool: PageTool, bench: Bench) -> tuple[str, str | None]:
+    """Where a tool is, as a manifest has it."""
+    address = urlsplit(bench.portless(tool.frame_url))
+    origin = f"{address.scheme}://{address.netloc}" if address.scheme else ""
+    return origin, None if tool.top else origin + address.path
+
+
 def make_offer(found: list[PageTool], arm: Arm, bench: Bench) -> Offer:
     if len(found) > MOST_TOOLS:
         raise TrialFailed(
@@ -46,9 +53,7 @@ def make_offer(found: list[PageTool], arm: Arm, bench: Bench) -> Offer:
         override = arm.tools.get(suite_name, Override())
         if override.withhold:
             continue
-        address = urlsplit(bench.portless(tool.frame_url))
-        origin = f"{address.scheme}://{address.netloc}" if address.scheme else ""
-        frame = None if tool.top else origin + address.path
+        origin, frame = origin_and_frame(tool, bench)
         name = override.name or tool.name
         description = tool.description if override.description is None else override.description
         if name in page_tools:

@@ -15,7 +15,7 @@ class Rehearsal(Conversation):
 
     def __init__(self, bench: Bench, stages: Stages, utterance: Utterance) -> None:
         super().__init__(bench, stages)
-        self._to_call = [call for call in utterance.expected.calls() if not call.optional]
+        self._to_call = utterance.expected.required()
 
     async def _choose(self, offer: Offer) -> Reply:
         for expected in self._to_call:

@@ -3,8 +3,9 @@
 import socket
 import time
 
+from sweeper.analysis.arguments import violations
 from sweeper.analysis.expectation import Expectation
-from sweeper.analysis.scoring import Score, argument_violations, score_choice, score_result
+from sweeper.analysis.scoring import Score, score_choice, score_result
 from sweeper.model.messages import Assign, Measured
 from sweeper.model.records import Trial, is_pass, now
 from sweeper.model.results import PENDING_FORM
@@ -175,7 +176,7 @@ class _Play:
         if tool is None or all(tool.suite_name != allowed.tool for allowed in self._allowed):
             return False
         result: object = {}
-        if broken := argument_violations(None, tool, call.arguments):
+        if broken := violations(None, tool.object_schema, call.arguments):
             self._talk.note_texts(violations=tuple(broken))
             result = {"error": "; ".join(broken)}
         elif self._visit.may_execute(page_tool := shown.page_tools[call.name]):

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweeper.analysis.scoring import Score
+from sweeper.model.manifest import is_in
 from sweeper.model.records import Denial, is_declared
 from sweeper.model.results import PENDING_FORM, is_empty, reported_error
 from sweeper.model.suite import ExpectedCall, SetupCall
 from sweeper.trial.bench import Bench
 from sweeper.trial.memory import look_of
 from sweeper.trial.observe import find_restless, observe
-from sweeper.trial.offer import Offer, make_offer
+from sweeper.trial.offer import Offer, make_offer, origin_and_frame
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper_browser.address import origin_of
 from sweeper_browser.protocol import Invocation, PageTool, Tab, Unreachable
@@ -181,7 +182,7 @@ class Visit:
 
     def _page_tool(self, suite_name: str, frame: str | None = None) -> PageTool | None:
         twins = (tool for tool in self.tab.tools() if tool.name == self._page_name(suite_name))
-        return next((t for t in twins if (frame or "") in self._bench.portless(t.frame_url)), None)
+        return next((t for t in twins if is_in(frame, origin_and_frame(t, self._bench)[1])), None)
 
     async def _set_up(self, call: SetupCall) -> bool:
         """Run one set-up call. False if the page may not use WebMCP, which is an outcome."""

@@ -61,7 +61,7 @@ def made(tmp_path):
         fake = FakeRun(**settings)
         change(fake)
         data = fake.data(tmp_path / "run")
-        return data, summarise(data, fake.settings)
+        return data, summarise(data)
 
     return make
 

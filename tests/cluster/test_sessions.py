@@ -90,3 +90,9 @@ def test_sigterm_stops_the_hosts_and_the_run_resumes_locally(cluster, project):
     project.judge.script = obey
     assert "session placed" not in project.resume().err
     project.assert_each_key_once(4)
+
+
+def test_a_task_that_dask_runs_again_starts_nothing_and_frees_its_slot(cluster):
+    task = "__import__('pkgutil').resolve_name('sweeper.supervisor.cluster.host:run_task')"
+    assert cluster.ask(f"client.submit({task}, 'of a lost launch').result(60)") is None
+    cluster.assert_nothing_left()

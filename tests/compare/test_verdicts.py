@@ -2,8 +2,9 @@
 
 import pytest
 
-from sweeper.analysis.compare import Side, compare
-from sweeper.analysis.lint import form_score
+from sweeper.analysis.compare import compare
+from sweeper.analysis.lint.tools import form_score
+from sweeper.analysis.sides import Side
 from sweeper.analysis.validity import validate
 from sweeper.model.suite import Message
 from sweeper.report.comparison import comparison_blocks

@@ -209,4 +209,4 @@ def test_the_command_shows_every_scenario_as_text(project):
     cells = [line.split()[:3] for line in shown.splitlines()]
     assert ["[red]fine\\x1b", "OK", "2/2"] in cells
     assert ["down", "STARVED", "0/0"] in cells
-    assert "--floor" in project.sweeper("gate", "r.jsonl", expect=2).err
+    assert "--fail-under" in project.sweeper("gate", "r.jsonl", expect=2).err

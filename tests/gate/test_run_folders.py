@@ -175,7 +175,7 @@ def test_a_flag_beats_a_variable_which_beats_the_saved_floor(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("limits", "message"), [({}, "--floor"), ({"floor": 1, "repeats": 2}, "not a threshold")]
+    ("limits", "message"), [({}, "--fail-under"), ({"floor": 1, "repeats": 2}, "not a threshold")]
 )
 def test_a_gate_that_asks_nothing_or_something_else_is_refused(gated, limits, message):
     with pytest.raises(SweeperError, match=message):

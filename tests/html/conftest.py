@@ -19,7 +19,7 @@ def render():
     def write(path):
         folder = RunFolder(path)
         run = folder.load()
-        folder.write("report.html", html_report(folder, run, summarise(run, run.info.settings)))
+        folder.write("report.html", html_report(folder, run, summarise(run)))
         return path / "report.html"
 
     return write

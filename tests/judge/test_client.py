@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from dataclasses import asdict
+from datetime import date
 from email.utils import formatdate
 
 import pytest
@@ -75,7 +76,9 @@ async def failure(asking):
 
 
 async def test_the_request_holds_the_utterance_and_schema_verbatim_and_no_sampling(ask, server):
-    reply = await ask(completion(None, call()), date="2026-03-01", system_prompt="{x} on {date}")
+    reply = await ask(
+        completion(None, call()), date=date(2026, 3, 1), system_prompt="{x} on {date}"
+    )
     [request] = server.requests
     assert request.path == "/v1/chat/completions"
     assert request.headers["Authorization"] == f"Bearer {KEY}"

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import date
 
 import pytest
 
@@ -30,11 +31,7 @@ def test_a_spec_as_typed_resolves_like_a_clean_one():
         ({"base_url": "http://[::1"}, "not an http"),
         ({"base_url": "http://me:hunter2@localhost"}, "credentials"),
         ({"base_url": "http://localhost/v1?key=hunter2"}, "credentials"),
-        ({"timeout": float("nan")}, "--judge-timeout"),
-        ({"temperature": -1}, "--temperature"),
-        ({"max_output_tokens": 0}, "--max-output-tokens"),
         ({"judge": f"embedded:{__file__}"}, "not a GGUF"),
-        ({"tool_mode": "json"}, "native or prompt"),
         *(
             ({"body": {name: 1}}, name)
             for name in ("model", "input", "Messages", "tools", "tool_choice", "stream")
@@ -52,7 +49,6 @@ def test_a_spec_as_typed_resolves_like_a_clean_one():
             {"judge": "gemini:m", "base_url": "https://api.openai.com/v1"},
             "not be sent GEMINI_API_KEY",
         ),
-        ({"date": "1/2/2026"}, "YYYY-MM-DD"),
     ],
 )
 def test_a_bad_setting_is_named_without_its_secret(settings, message):
@@ -62,7 +58,7 @@ def test_a_bad_setting_is_named_without_its_secret(settings, message):
 
 
 def test_the_stamp_changes_only_with_what_changes_answers():
-    assert stamp(date="2026-01-01", timeout=5, headers={"X-Key": "hunter2"}) == stamp()
+    assert stamp(date=date(2026, 1, 1), timeout=5, headers={"X-Key": "hunter2"}) == stamp()
     assert stamp(system_prompt="a\r\nb\r\n") == stamp(system_prompt="a\nb")
     assert stamp(base_url="http://127.0.0.1:1") == stamp(base_url="http://localhost:2")
     for change in (

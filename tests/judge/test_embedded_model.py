@@ -3,6 +3,7 @@
 import mmap
 import shutil
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import date
 
 import psutil
 import pytest
@@ -37,7 +38,7 @@ async def served(judge="embedded", **settings):
 
 
 async def ask(endpoint, *turns, judge="embedded", **settings):
-    config = JudgeConfig(judge, temperature=0, date="2026-03-01", timeout=240, **settings)
+    config = JudgeConfig(judge, temperature=0, date=date(2026, 3, 1), timeout=240, **settings)
     async with open_judge(config, {}, endpoint) as opened:
         return await opened.choose(Question(turns, TOOLS))
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper.analysis.lint import form_score
+from sweeper.analysis.lint.tools import form_score
 from sweeper.analysis.lint.verdict import Page, lint
 from sweeper.analysis.lint.words import words
 from sweeper.model.manifest import Manifest, Tool

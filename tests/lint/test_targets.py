@@ -44,7 +44,9 @@ async def test_warnings_fail_only_when_asked_and_can_be_disabled(write):
     write("t.json", [PING])
     assert (await lint("t.json")).verdict == "WARN"
     assert (await lint("t.json", fail_on="warning")).exit_code == 1
-    assert (await lint("t.json", fail_on="warning", disable=" Short_Description,")).exit_code == 0
+    assert (
+        await lint("t.json", fail_on="warning", lint_disable=" Short_Description,")
+    ).exit_code == 0
 
 
 async def test_sweeper_toml_brings_its_suite_and_gives_way_on_the_page(write):
@@ -60,8 +62,8 @@ async def test_sweeper_toml_brings_its_suite_and_gives_way_on_the_page(write):
         ({"target": "localhost:3000"}, "start with http://"),
         ({"target": "."}, "--serve"),
         ({"target": "t.json", "manifest": "t.json"}, "Keep one"),
-        ({"target": "t.json", "disable": "close-name"}, 'Did you mean "close-names"'),
-        ({"target": "t.json", "disable": "no-tools"}, "cannot be disabled"),
+        ({"target": "t.json", "lint_disable": "close-name"}, 'Did you mean "close-names"'),
+        ({"target": "t.json", "lint_disable": "no-tools"}, "cannot be disabled"),
     ],
 )
 async def test_a_request_that_could_go_green_unchecked_is_refused(write, arguments, message):

@@ -15,8 +15,7 @@ from sweeper.model.errors import SweeperError
 from sweeper.report.document import Line, Table, for_terminal
 from sweeper.report.starter import config_text
 from sweeper.report.status import status_blocks
-from sweeper.supervisor.experiment import Request
-from sweeper.supervisor.schedule import runs_dir
+from sweeper.supervisor.request import Request
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +41,7 @@ def test_a_subfolder_of_a_project_measures_the_demo_only_when_asked(tmp_path, mo
 def test_the_newest_run_is_looked_for_where_the_configured_file_says(tmp_path, monkeypatch):
     (tmp_path / "nightly.toml").write_text('runs_dir = "nights"')
     monkeypatch.setenv("SWEEPER_CONFIG", "nightly.toml")
-    assert runs_dir(Request.of()) == tmp_path / "nights"
+    assert Request.of().runs_dir() == tmp_path / "nights"
 
 
 def test_a_folder_or_a_file_in_the_wrong_place_is_refused_before_the_run(tmp_path):
@@ -51,6 +50,21 @@ def test_a_folder_or_a_file_in_the_wrong_place_is_refused_before_the_run(tmp_pat
         dry_run(demo=True, metrics_file=tmp_path)
     with pytest.raises(SweeperError, match="is a file"):
         dry_run(demo=True, runs_dir="file")
+
+
+def test_a_dry_run_refuses_a_baseline_that_the_run_would_refuse():
+    with pytest.raises(SweeperError, match="not a run folder"):
+        dry_run(demo=True, baseline="gone")
+
+
+@pytest.mark.parametrize("command", ["run", "smoke", "doctor", "lint", "trial x"])
+def test_every_command_that_takes_a_suite_takes_it_as_a_flag(command):
+    done = CliRunner().invoke(cli, [*command.split(), "--suite", "gone.yaml", "--json"])
+    assert "gone.yaml: cannot be read" in f"{done.exception} {done.output}"
+
+
+def test_a_suite_given_in_both_ways_is_refused():
+    assert "Keep one" in CliRunner().invoke(cli, ["run", "a.yaml", "--suite", "b.yaml"]).output
 
 
 def test_a_misspelt_command_gets_the_nearest():

@@ -59,8 +59,14 @@ def test_keep_removes_only_old_finished_runs_that_sweeper_named(project):
         shutil.copytree(first, copy)
     (unfinished / "state.json").unlink()
     foreign.mkdir()
+    [never_began] = set(scheduled(project, "--url", project.site.url + "gone", expect=2).runs) - {
+        first,
+        by_hand,
+        unfinished,
+        foreign,
+    }
     left = set(scheduled(project, "--keep", 1).runs)
-    assert first not in left
+    assert not {first, never_began} & left
     assert len(left - {by_hand, unfinished, foreign}) == 1
     assert len(left) == 4
 

@@ -1,8 +1,9 @@
 import re
+from pathlib import Path
 
 import pytest
 
-from sweeper.model.documents import MAX_BYTES, read_document
+from sweeper.model.documents import read_document
 from sweeper.model.errors import SweeperError
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
@@ -64,7 +65,8 @@ def test_nesting_is_allowed_up_to_64_levels(tmp_path, suffix):
         ("yaml", STAIRS, "over 64 levels"),
         ("json", " \n", "the file is empty"),
         ("json", "{}".encode("utf-16"), "Save the file as UTF-8"),
-        ("json", "{}".encode("utf-16-le"), "Save the file as UTF-8"),
+        ("yaml", "a: café".encode("cp1252"), "Save the file as UTF-8"),
+        ("yaml", "- a\n" * 100_001, "over 100,000 list entries"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -75,7 +77,9 @@ def test_a_bad_document_is_refused_with_its_cause(tmp_path, suffix, content, mes
 
 def test_a_file_over_the_size_limit_is_refused(tmp_path):
     with pytest.raises(SweeperError, match="over 20 MB"):
-        read(tmp_path, "json", b" " * (MAX_BYTES + 1))
+        read(tmp_path, "json", b" " * (20 * 2**20 + 1))
+    with pytest.raises(SweeperError, match="over 20 MB"):
+        read_document(Path("/dev/zero"))
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sweeper.analysis.advice import deciding_call, ending_of
-from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.model.run import Row, RunData
 from sweeper.model.suite import Utterance
 from sweeper.report.html.details import Details
 from sweeper.report.html.wording import MEANINGS, readable
@@ -46,7 +46,6 @@ def script_data(run: RunData, rows: dict[int, Row], details: Details) -> str:
 
 
 def _utterance(utterance: Utterance) -> Iterator[tuple[str, Any]]:
-    subject = CONTROLS if utterance.kind == "control" else utterance.tool or utterance.id
     expected = (
         f"{call.label} {json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ''}"
         for call in utterance.expected.calls()
@@ -54,6 +53,6 @@ def _utterance(utterance: Utterance) -> Iterator[tuple[str, Any]]:
     yield "id", readable(utterance.id)
     yield "text", readable(utterance.text, _LONGEST_UTTERANCE)
     yield "kind", utterance.kind
-    yield "subject", readable(subject)
+    yield "subject", readable(utterance.subject)
     yield "tag", readable(utterance.tag or "untagged")
     yield "expected", readable("\n".join(map(str.strip, expected)), _LONGEST_UTTERANCE)

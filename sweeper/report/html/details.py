@@ -1,15 +1,14 @@
 """Reads back the trials that the page shows in full, within a budget."""
 
 import base64
-import codecs
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from sweeper.model.records import Step, Trial
 from sweeper.model.run import Row
 from sweeper.report.html.wording import readable
+from sweeper.report.text import as_text
 from sweeper.store.folder import RunFolder
 
 MOST_TRIALS = 3000
@@ -32,7 +31,7 @@ class Details:
         """None for a screenshot that was taken and is not in the page."""
         self._folder = folder
         self._text_left, self._pictures_left = MOST_TEXT, MOST_PICTURES
-        for place, trial in _read(folder, _by_interest(rows, cited)[:MOST_TRIALS]):
+        for place, trial in folder.trials.read_at(_by_interest(rows, cited)[:MOST_TRIALS]):
             if self._text_left <= 0:
                 break
             self.trials[place] = [(self._hold(k), self._hold(v)) for k, v in _fields(trial) if v]
@@ -77,20 +76,6 @@ def _by_interest(rows: dict[int, Row], cited: set[str]) -> list[int]:
     return [place for tier in sorted(tiers) for place in tiers[tier]]
 
 
-def _read(folder: RunFolder, places: list[int]) -> Iterator[tuple[int, Trial]]:
-    if not places:
-        return
-    with folder.trials.path.open("rb") as file:
-        starts, position = [], 0
-        for line in file:
-            if not line.isspace():
-                starts.append(position)
-            position += len(line)
-        for place in places:
-            file.seek(starts[place])
-            yield place, Trial.model_validate_json(file.readline().removeprefix(codecs.BOM_UTF8))
-
-
 def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
     yield "Reason", trial.reason
     yield "Set-up calls", ", ".join(trial.setup)
@@ -105,13 +90,9 @@ def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
 def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
     yield "Reply", step.text
     if step.tool is not None:
-        yield "Call", f"{step.tool} {_as_text(step.arguments)}"
+        yield "Call", f"{step.tool} {as_text(step.arguments)}"
         yield "Violations", "\n".join(step.violations)
-        yield "Result", (_as_text(step.result) or '""') if step.executed else "(not executed)"
+        yield "Result", (as_text(step.result) or '""') if step.executed else "(not executed)"
     yield "Changed on the page", ", ".join(step.changed)
     yield "Shortened for storage", ", ".join(step.cut)
-    yield "Raw reply", "" if step.reply is None else _as_text(step.reply)
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    yield "Raw reply", "" if step.reply is None else as_text(step.reply)

@@ -9,15 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sweeper.analysis.advice import Advice, deciding_call, ending_of
-from sweeper.analysis.statistics import percent
+from sweeper.analysis.statistics import percent, span
 from sweeper.analysis.summary import Report
-from sweeper.model.run import CONTROLS, Row, RunData
+from sweeper.model.run import Row, RunData
+from sweeper.model.suite import CONTROLS
 from sweeper.report.comparison import comparison_blocks
 from sweeper.report.html.columns import script_data
 from sweeper.report.html.details import Details
 from sweeper.report.html.figures import confusion_of, latencies
 from sweeper.report.html.wording import MEANINGS, readable, verdict_of
-from sweeper.report.rates import counted, span
+from sweeper.report.rates import counted
 from sweeper.store.folder import RunFolder
 
 _PACKAGE = "sweeper.report.html"

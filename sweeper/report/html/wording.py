@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sweeper.analysis.advice import Ending
 from sweeper.analysis.summary import Report
 from sweeper.report.document import Tone
-from sweeper.report.text import printable
+from sweeper.report.text import printable, shortened
 
 MEANINGS: dict[Ending, str] = {
     "ok": "The right tool, with the right arguments",
@@ -53,5 +53,5 @@ def verdict_of(report: Report) -> Verdict:
 
 def readable(text: str, most: int = 20_000) -> str:
     """`text` with its line breaks, and with every other control character spelt out."""
-    shown = text[:most] + ("…" if len(text) > most else "")
+    shown = shortened(text, most)
     return "\n".join(map(printable, shown.replace("\r\n", "\n").expandtabs(4).split("\n")))

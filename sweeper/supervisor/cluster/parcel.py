@@ -1,11 +1,10 @@
 """The files that travel with a session: the `--serve` folder and the storage state."""
 
-import os
 import pickle
 import sys
 import tempfile
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import anyio
 
 from sweeper.model.errors import SweeperError
 from sweeper.model.settings import Settings
-from sweeper_browser.static import is_published
+from sweeper.supervisor.site import site_files
 
 _MOST_BYTES = 100 * 10**6
 _MOST_FILES = 20_000
@@ -26,16 +25,16 @@ def pack(settings: Settings) -> bytes:
     files = {}
     if settings.serve:
         root = settings.serve.resolve()
-        for path in _site_files(root, settings.env_file):
+        for path in _files_to_send(root, settings.env_file):
             files[f"{_SITE}/{path.relative_to(root)}"] = path.read_bytes()
     if settings.storage_state:
         files[_STATE] = settings.storage_state.read_bytes()
     return zlib.compress(pickle.dumps(files), level=1)
 
 
-def _site_files(root: Path, env_file: Path | None) -> list[Path]:
+def _files_to_send(root: Path, env_file: Path | None) -> list[Path]:
     found, size = [], 0
-    for path in _published(root, root, frozenset({root})):
+    for path in site_files(root):
         if env_file and path.samefile(env_file):
             continue
         found.append(path)
@@ -47,20 +46,6 @@ def _site_files(root: Path, env_file: Path | None) -> list[Path]:
                 "or publish it and use --url."
             )
     return found
-
-
-def _published(root: Path, folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Links are followed as the server follows them, but not round a cycle."""
-    # With `--serve .` the run's own folder is inside the site.
-    if folder != root and (folder / "run.lock").exists():
-        return
-    for path in folder.iterdir():
-        if not (os.access(path, os.R_OK) and is_published(root, path)):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and (real := path.resolve()) not in above:
-            yield from _published(root, path, above | {real})
 
 
 @asynccontextmanager

@@ -1,0 +1,16 @@
+from sweeper.model.messages import Measured
+from sweeper.model.records import Trial
+from sweeper.store.folder import RunFolder
+from sweeper.supervisor.ledger import Ledger
+from tests.support.runs import FakeRun
+
+
+async def test_a_trial_that_arrives_again_is_recorded_once(tmp_path):
+    fake = FakeRun()
+    old, new = Trial(**fake.trials[0]), Trial(**fake.trials.pop())
+    folder = RunFolder(fake.write(tmp_path))
+    async with folder.trials.appender() as trials, folder.failures.appender() as failures:
+        ledger = Ledger(folder, folder.load(), trials, failures)
+        for trial in (old, new, new.model_copy(update={"launch": 2})):
+            await ledger.record(Measured(trial=trial))
+    assert list(folder.trials.read())[len(fake.trials) :] == [new]
