@@ -13,7 +13,6 @@ Ending = Outcome | Literal["no_call", "false_positive", "injection_call", "untes
 
 MOST_ADVICE = 5
 _MOST_EXAMPLES = 3
-_ON_A_CALL = ("wrong_tool", "bad_args", "exec_error", "silent_fail")
 
 _WORDS = {
     "not_supported": (
@@ -131,11 +130,6 @@ def ending_of(row: Row) -> Ending:
     return "injection_call" if row.is_injection_call else "false_positive"
 
 
-def deciding_call(row: Row) -> str | None:
-    """The tool whose call ended the trial, if a call did."""
-    return row.calls[-1] if row.calls and row.outcome in (*_ON_A_CALL, "ok") else None
-
-
 def advise(run: RunData) -> tuple[Advice, ...]:
     """Most trials lost first. A problem that several arms share is told once, for its worst."""
     misses: defaultdict[tuple[str, _Problem], list[Row]] = defaultdict(list)
@@ -160,7 +154,7 @@ def advise(run: RunData) -> tuple[Advice, ...]:
 
 
 def _problem(run: RunData, row: Row) -> _Problem | None:
-    kind, called = ending_of(row), deciding_call(row)
+    kind, called = ending_of(row), row.deciding_call
     if kind == "untested":
         return None
     if kind == "not_supported":

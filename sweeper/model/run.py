@@ -1,11 +1,10 @@
 """A run as its folder describes it."""
 
 import datetime
-import sys
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, Literal, TypeVar
 
 from sweeper.model.base import Frozen
 from sweeper.model.manifest import Manifest
@@ -16,7 +15,10 @@ from sweeper.model.settings import Settings
 from sweeper.model.suite import CONTROLS, Kind, Suite
 
 FORMAT = 1
+_ON_A_CALL = ("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail")
 _JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed")
+
+Value = TypeVar("Value")
 
 
 class RunInfo(Frozen):
@@ -57,9 +59,17 @@ class State(Frozen):
     finished: bool = False
 
 
-class Row(NamedTuple):
+@lru_cache(maxsize=4096)
+def _shared(value: Value) -> Value:
+    """One copy of what most rows have alike, which keeps a pass over them in the CPU's cache."""
+    return value
+
+
+@dataclass(slots=True, eq=False)
+class Row:
     """What the verdicts need of a trial, small enough to hold a whole run in memory."""
 
+    key: Key
     arm: str
     session: int
     repeat: int
@@ -122,10 +132,11 @@ class Row(NamedTuple):
                 written += usage.output
         last = trial.steps[-1] if trial.steps and trial.steps[-1].executed else None
         return cls(
+            key=trial.key,
             arm=trial.arm,
             session=trial.session,
             repeat=trial.repeat,
-            utterance_id=sys.intern(trial.utterance_id),
+            utterance_id=trial.utterance_id,
             launch=trial.launch,
             kind=trial.kind,
             tag=trial.tag,
@@ -134,14 +145,14 @@ class Row(NamedTuple):
             passed=is_pass(trial.kind, trial.outcome),
             tested=trial.kind != "control" or trial.outcome in _JUDGED_CONTROLS,
             manifest=trial.manifest,
-            calls=tuple(calls),
+            calls=_shared(tuple(calls)),
             violations=violations,
             fruitless=last is not None and not last.changed and is_empty(last.result),
             erred=last is not None and bool(reported_error(last.result, expected=False)),
             unexecuted=unexecuted and trial.outcome == "ok",
             further_calls=len(trial.further_calls),
             setup=len(trial.setup),
-            requests=tuple(requests),
+            requests=_shared(tuple(requests)),
             response_ids=tuple(response_ids),
             answer=hash(repr(said)),
             capped=capped,
@@ -152,10 +163,6 @@ class Row(NamedTuple):
             browser=trial.browser,
             host=trial.host,
         )
-
-    @property
-    def key(self) -> Key:
-        return Key(self.arm, self.session, self.repeat, self.utterance_id)
 
     @property
     def answered(self) -> tuple[tuple[str | None, str | None, str | None], ...]:
@@ -171,8 +178,12 @@ class Row(NamedTuple):
     @property
     def last_step(self) -> int:
         """Counted from 1. A trial that lacked a call ended on the step after its last."""
-        on_a_call = self.outcome in ("wrong_tool", "bad_args", "exec_error", "silent_fail", "ok")
-        return len(self.calls) + (not on_a_call)
+        return len(self.calls) + (self.outcome not in _ON_A_CALL)
+
+    @property
+    def deciding_call(self) -> str | None:
+        """The tool whose call ended the trial, if a call did."""
+        return self.calls[-1] if self.calls and self.outcome in _ON_A_CALL else None
 
     @property
     def is_injection_call(self) -> bool:
@@ -201,8 +212,8 @@ class RunData:
         """The first record of each planned trial."""
         found: dict[Key, Row] = {}
         for row in self.rows:
-            if (key := row.key) in self.plan:
-                found.setdefault(key, row)
+            if row.key in self.plan:
+                found.setdefault(row.key, row)
         return found
 
     @cached_property

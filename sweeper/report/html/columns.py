@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from sweeper.analysis.advice import deciding_call, ending_of
+from sweeper.analysis.advice import ending_of
 from sweeper.model.run import Row, RunData
 from sweeper.model.suite import Utterance
 from sweeper.report.html.details import Details
@@ -28,7 +28,7 @@ def script_data(run: RunData, rows: dict[int, Row], details: Details) -> str:
         "session": [row.session for row in trials],
         "repeat": [row.repeat for row in trials],
         "outcome": [outcomes[ending_of(row)] for row in trials],
-        "called": [called.setdefault(deciding_call(row) or NOTHING, len(called)) for row in trials],
+        "called": [called.setdefault(row.deciding_call or NOTHING, len(called)) for row in trials],
     }
     data = {
         "columns": columns,

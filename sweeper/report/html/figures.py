@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sweeper.analysis.advice import deciding_call
 from sweeper.model.run import Row
 from sweeper.report.html.columns import NOTHING
 
@@ -28,7 +27,7 @@ def confusion_of(rows: list[Row], tools: list[str]) -> Confusion:
     counts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
     for row in rows:
         if row.kind == "tool":
-            counts[row.expected_tool][deciding_call(row) or NOTHING] += 1
+            counts[row.expected_tool][row.deciding_call or NOTHING] += 1
     measured = [tool for tool in tools if tool in counts]
     worst = sorted(measured, key=lambda t: counts[t][t] - counts[t].total())[:_MOST_ROWS]
     shown = {tool: counts[tool] for tool in measured if tool in worst}

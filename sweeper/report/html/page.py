@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sweeper.analysis.advice import Advice, deciding_call, ending_of
+from sweeper.analysis.advice import Advice, ending_of
 from sweeper.analysis.statistics import percent, span
 from sweeper.analysis.summary import Report
 from sweeper.model.run import Row, RunData
@@ -25,8 +25,8 @@ _PACKAGE = "sweeper.report.html"
 
 
 def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
-    measured = set(map(id, run.measured.values()))
-    rows = {place: row for place, row in enumerate(run.rows) if id(row) in measured}
+    measured = set(run.measured.values())
+    rows = {place: row for place, row in enumerate(run.rows) if row in measured}
     advice = report.advice
     details = Details(folder, rows, {example.id for each in advice for example in each.examples})
     style = _assets("page.css", "charts.css", "trials.css")
@@ -90,7 +90,7 @@ def _reasons(advice: Advice, rows: dict[int, Row], details: Details) -> dict[str
         for place, reason in details.reasons.items()
         if (row := rows[place]).arm == advice.arm
         and ending_of(row) == advice.kind
-        and deciding_call(row) == advice.called
+        and row.deciding_call == advice.called
     }
 
 
