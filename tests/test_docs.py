@@ -18,7 +18,13 @@ from tests.support.runs import STARTED, FakeRun, manifest
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
-OTHER_PROGRAMS_FLAGS = {"--save-storage", "--repeat", "--no-cache"}
+OTHER_PROGRAMS_FLAGS = {
+    "--save-storage",
+    "--repeat",
+    "--no-cache",
+    "--enable-features",
+    "--disable-features",
+}
 
 
 def commands_of(name):

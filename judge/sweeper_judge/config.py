@@ -14,8 +14,6 @@ from sweeper_judge.embedded import own_model
 from sweeper_judge.extras import clean_body, clean_headers
 from sweeper_judge.hosts import HOSTED, foreign_issuer, is_loopback, locate
 
-KEY_VARIABLES = tuple(dict.fromkeys(h.key_variable for h in HOSTED.values() if h.key_variable))
-
 
 @dataclass(frozen=True)
 class JudgeConfig:

@@ -1,7 +1,9 @@
 """Compares a run's arms with its first, and the run with a baseline."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from sweeper.analysis.check import some
 from sweeper.analysis.compare import compare
 from sweeper.analysis.comparison import Comparison
 from sweeper.analysis.gate import Gate
@@ -15,44 +17,44 @@ def compare_arms(run: RunData, validity: Validity) -> dict[str, Comparison]:
     return {side.arm: compare(first, side, run.info.settings.min_effect) for side in others}
 
 
-def _compare_with_baseline(
-    run: RunData, validity: Validity, baseline: Side
-) -> dict[str, Comparison]:
-    """Each arm against the baseline's of the same name; with none alike, first against first."""
-    pairs = [(arm, arm) for arm in run.plan.arms if arm in baseline.run.plan.arms]
-    return {
-        ours: compare(
-            Side(baseline.label, baseline.run, theirs, baseline.validity),
-            Side(f"this run ({ours})", run, ours, validity),
-            run.info.settings.min_effect,
-        )
-        for ours, theirs in pairs or [(run.plan.arms[0], baseline.arm)]
-    }
-
-
 def gate_on_baseline(
-    gate: Gate, run: RunData, validity: Validity, baseline: Side | str | None
+    gate: Gate, run: RunData, validity: Validity, baseline: Side | str | None, min_effect: float
 ) -> tuple[Gate, dict[str, Comparison]]:
-    """`baseline` is the run to compare with, or why it cannot be read."""
+    """`baseline` is the run to compare with, or why it cannot be used.
+
+    Each arm meets the baseline's arm of the same name, or else its first.
+    """
     if isinstance(baseline, str):
         return _with_verdict(gate, 2, [baseline]), {}
     if baseline is None or validity.verdict != "VALID":
         return gate, {}
-    if baseline.run.info.id == run.info.id:
-        reason = f"{baseline.label} now holds this same run. Put the earlier one back."
-        return _with_verdict(gate, 2, [reason]), {}
-    comparisons = _compare_with_baseline(run, validity, baseline)
-    for comparison in comparisons.values():
-        gate = _with_verdict(gate, comparison.exit_code, comparison.reasons)
+    comparisons = {}
+    for arm in run.plan.arms:
+        theirs = replace(baseline, arm=arm) if arm in baseline.run.plan.arms else baseline
+        ours = Side(f"this run ({arm})", run, arm, validity)
+        found = comparisons[arm] = compare(theirs, ours, min_effect)
+        prefix = f"{arm}/" if len(run.plan.arms) > 1 else ""
+        reasons = (prefix + reason for reason in found.reasons)
+        gate = _with_verdict(gate, found.exit_code, reasons, _left_out(found, prefix))
     return gate, comparisons
 
 
-def _with_verdict(gate: Gate, exit_code: int, reasons: Iterable[str]) -> Gate:
+def _left_out(comparison: Comparison, prefix: str) -> Iterator[str]:
+    if names := [prefix + each.name for each in comparison.not_compared]:
+        yield f"Not compared with the baseline: {some(names)}."
+    if names := [prefix + name for name in comparison.unshared_utterances]:
+        yield f"New, gone or edited since the baseline, so not compared: {some(names)}."
+
+
+def _with_verdict(
+    gate: Gate, exit_code: int, reasons: Iterable[str], warnings: Iterable[str] = ()
+) -> Gate:
     exit_code = max(gate.exit_code, exit_code)
     return gate.model_copy(
         update={
             "verdict": ("PASS", "FAIL", "INCONCLUSIVE")[exit_code],
             "exit_code": exit_code,
             "reasons": (*gate.reasons, *(f"Against the baseline: {reason}" for reason in reasons)),
+            "warnings": (*gate.warnings, *warnings),
         }
     )

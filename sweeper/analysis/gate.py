@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Literal
 
 from sweeper.analysis.check import some
@@ -106,7 +107,7 @@ def conclude(
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     obstacles = validity.objections()
     if not limits.gated:
-        return conclude((), obstacles)
+        return conclude((), obstacles, [] if obstacles else _never_scored(run))
     obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     scenarios: list[Scenario] = []
     floorless, warnings = [], []
@@ -129,10 +130,9 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
             else:
                 scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
                 obstacles += _unfair(scenarios[-1], tally)
-        warnings += _never_scored(run.plan, rows, prefix)
     if not scenarios and not obstacles:
         obstacles.append("There is nothing to gate: no scenario has a floor.")
-    return conclude(scenarios, obstacles, [*warnings, *unlimited(floorless)])
+    return conclude(scenarios, obstacles, [*warnings, *_never_scored(run), *unlimited(floorless)])
 
 
 def _unfair(scenario: Scenario, tally: Tally) -> list[str]:
@@ -148,9 +148,13 @@ def _unfair(scenario: Scenario, tally: Tally) -> list[str]:
     ]
 
 
-def _never_scored(plan: Plan, rows: list[Row], prefix: str) -> list[str]:
-    scored = {row.utterance_id for row in rows if row.tested}
-    names = [prefix + name for name in plan.utterances if name not in scored]
+def _never_scored(run: RunData) -> list[str]:
+    scored = {(row.arm, row.utterance_id) for row in run.measured.values() if row.tested}
+    names = [
+        f"{arm}/{name}" if len(run.plan.arms) > 1 else name
+        for arm, name in product(run.plan.arms, run.plan.utterances)
+        if (arm, name) not in scored
+    ]
     return [f"Never scored, so in no rate: {some(names)}."] if names else []
 
 

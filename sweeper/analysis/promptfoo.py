@@ -68,10 +68,13 @@ def _obstacles(groups: Iterable[_Group], limits: Thresholds) -> Iterator[str]:
         yield "The file has no rows, so nothing was tested. Check that promptfoo ran."
     if limits.max_false_positives is not None:
         yield "--max-false-positives needs controls, and promptfoo has none. Remove it."
+    if limits.baseline:
+        yield "--baseline compares runs of sweeper, and this is promptfoo's file. Remove it."
 
 
 def _doubts(rows: list[Row]) -> Iterator[str]:
     ids = [_text(row["id"]) for row in rows if row.get("id")]
+    faults = sum(classify(row) == "FAULT" for row in rows)
     counts = {
         "passed with no assertions": sum(
             classify(row) == "PASS" and not _has_assertions(row) for row in rows
@@ -79,6 +82,7 @@ def _doubts(rows: list[Row]) -> Iterator[str]:
         "came from a cache, so are no real repeats; run promptfoo with --no-cache": sum(
             _at(row, "response", "cached") is True for row in rows
         ),
+        "are faults, and count neither way": faults if 2 * faults > len(rows) else 0,
         "repeat another row's id": len(ids) - len(set(ids)),
         'have a "success" that is neither true nor false, which is no pass': sum(
             not isinstance(row.get("success"), bool) for row in rows

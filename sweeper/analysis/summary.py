@@ -133,7 +133,7 @@ def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
     validity = validate(run, run.info.settings.max_missing)
     arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
     gate = gate_run(run, run.info.settings, validity)
-    gate, against = gate_on_baseline(gate, run, validity, baseline)
+    gate, against = gate_on_baseline(gate, run, validity, baseline, run.info.settings.min_effect)
     return Report(
         run=_about(run),
         coverage=Coverage.of(run),

@@ -43,7 +43,9 @@ def _gate_folder(run: Run, thresholds: dict[str, Any]) -> Gate:
     data = run._data
     limits = _gated(_limits(data.info.settings, thresholds))
     checked = validate(data, limits.max_missing)
-    result, _ = gate_on_baseline(gate_run(data, limits, checked), data, checked, run._baseline())
+    baseline = run._baseline(instead=_limits(Thresholds(), thresholds).baseline)
+    result = gate_run(data, limits, checked)
+    result, _ = gate_on_baseline(result, data, checked, baseline, limits.min_effect)
     doubts = (str(check) for check in checked.checks if check.status == "WARN")
     return result.model_copy(update={"warnings": (*doubts, *caveats(data), *result.warnings)})
 
@@ -57,8 +59,8 @@ def _limits(saved: Thresholds, thresholds: dict[str, Any]) -> Thresholds:
 
 
 def _gated(limits: Thresholds) -> Thresholds:
-    if not limits.gated:
+    if not (limits.gated or limits.baseline):
         raise SweeperError(
-            "A gate with no floor would pass anything. Give one, like --fail-under 90%."
+            "A gate with no threshold would pass anything. Give --fail-under 90%, or --baseline."
         )
     return limits

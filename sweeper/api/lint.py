@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.analysis.lint import verdict
-from sweeper.analysis.lint.rules import Severity, rules_to_disable
+from sweeper.analysis.lint.rules import rules_to_disable
 from sweeper.analysis.lint.verdict import Lint, Page
 from sweeper.model.arm import Arm
 from sweeper.model.config import merge
@@ -28,7 +28,6 @@ async def lint(
     suite: StrPath | None = None,
     config: StrPath | None = None,
     arm: str | None = None,
-    fail_on: Severity = "error",
     **settings: Any,
 ) -> Lint:
     """`target` is a page's address, a tool list or a suite. A page that cannot load raises."""
@@ -43,7 +42,7 @@ async def lint(
         chosen, loaded = _settings_and_suite(request)
         disabled = rules_to_disable(chosen.lint_disable)
         pages = await _pages(chosen, loaded, chosen.arm_named(arm), request.environ)
-    return verdict.lint(pages, loaded, disabled, fail_on)
+    return verdict.lint(pages, loaded, disabled, chosen.fail_on)
 
 
 def _role_of(target: str) -> str:

@@ -11,7 +11,7 @@ from sweeper.analysis.summary import Report, summarise
 from sweeper.analysis.validity import Validity, validate
 from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.records import Failure, Trial, now
-from sweeper.model.run import RunData
+from sweeper.model.run import RunData, RunInfo
 from sweeper.report.csv_rows import write_csv
 from sweeper.report.files import write_reports
 from sweeper.store.folder import RunFolder, newest_run
@@ -27,6 +27,9 @@ class Run:
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
         self._folder = RunFolder(self.path)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @cached_property
     def report(self) -> Report:
@@ -49,11 +52,10 @@ class Run:
     def _validity(self) -> Validity:
         return validate(self._data, self._data.info.settings.max_missing)
 
-    def _baseline(self) -> Side | str | None:
-        """The run that `--baseline` named, or why it can no longer be used."""
-        path = self._data.info.settings.baseline
+    def _baseline(self, instead: Path | None = None) -> Side | str | None:
+        """The run to compare with, or why it cannot be used."""
         try:
-            return load_baseline(path) if path else None
+            return load_baseline(self._data.info, instead)
         except SweeperError as error:
             return str(error)
 
@@ -66,8 +68,19 @@ def load_run(path: StrPath | None = None) -> Run:
     return Run(folder.path)
 
 
-def load_baseline(path: Path) -> Side:
+def load_baseline(info: RunInfo, instead: Path | None = None) -> Side | None:
+    """The baseline that the run was given, unless another is named `instead`."""
+    if not (path := instead or info.settings.baseline):
+        return None
     run = load_run(path)
+    found = run._data.info.id
+    if found == info.id:
+        raise SweeperError(f"The baseline {path} holds this same run. Give an earlier one.")
+    if not instead and info.baseline_id not in (None, found):
+        raise SweeperError(
+            f"The baseline {path} now holds another run than it did. Put that one back, or accept "
+            "this one by giving --baseline to `sweeper gate` or to a resume."
+        )
     if objections := run._validity.objections():
         raise SweeperError(f"The baseline {path} is INVALID ({objections[0]}). Choose another.")
     return Side(path.name, run._data, run._data.plan.arms[0], run._validity)

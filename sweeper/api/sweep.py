@@ -16,11 +16,11 @@ from sweeper.store.folder import RunFolder
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.placement import open_launcher
 from sweeper.supervisor.request import Request, StrPath
+from sweeper.supervisor.retention import remove_old_runs
 from sweeper.supervisor.schedule import (
     choose_run,
     new_folder,
     refuse_to_overwrite,
-    remove_old_runs,
 )
 from sweeper.supervisor.sweep import sweep
 
@@ -43,7 +43,7 @@ async def run(
     with naming_file_errors():
         request = Request.of(suite, config, settings)
         info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
-        _check_baseline(info)
+        info = _with_baseline_id(info)
         environ = environment_for(info.settings, request.environ)
         if continued is None and not info.settings.scheduler:
             check_key(info.settings, environ)
@@ -53,9 +53,7 @@ async def run(
                 if continued is None:
                     refuse_to_overwrite(folder)
                 result = await _sweep_and_report(folder, info, launcher, on_progress)
-        if info.settings.keep:
-            spared = [folder.path, info.settings.baseline or folder.path]
-            remove_old_runs(info.settings.runs_dir, info.settings.keep, spared)
+        remove_old_runs(info, folder)
     return result
 
 
@@ -72,16 +70,16 @@ def dry_run(
     with naming_file_errors():
         request = Request.of(suite, config, settings)
         info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
-        _check_baseline(info)
+        load_baseline(info)
         data = continued.load(info) if continued else RunData(info, State(), [], [], {})
     return estimate(
         data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
     )
 
 
-def _check_baseline(info: RunInfo) -> None:
-    if (path := info.settings.baseline) and load_baseline(path).run.info.id == info.id:
-        raise SweeperError("--baseline names this same run. Give an earlier one.")
+def _with_baseline_id(info: RunInfo) -> RunInfo:
+    baseline = load_baseline(info)
+    return info.model_copy(update={"baseline_id": baseline and baseline.run.info.id})
 
 
 async def _sweep_and_report(

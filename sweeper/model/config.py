@@ -1,5 +1,6 @@
 """Merges settings: flag, then `SWEEPER_*` variable, then `sweeper.toml`, then what was saved."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -40,8 +41,8 @@ class Layer:
     def put(self, name: str, value: Any, place: str, home: Path = Path()) -> None:
         if name in self.values:
             raise SweeperError(f"{place}: also set as {self.places[name]}. Keep one of them.")
-        if name in PATH_FIELDS and isinstance(value, str | Path):
-            value = _absolute(value, home)
+        if name in PATH_FIELDS and isinstance(value, str | os.PathLike):
+            value = _absolute(os.fspath(value), home)
         if name == "browser" and isinstance(value, str) and "/" in value:
             value = str(_absolute(value, home))
         if name == "judge" and (own := re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(value), re.I)):
@@ -53,9 +54,9 @@ class Layer:
         return Layer({k: v for k, v in self.values.items() if k in names}, self.places)
 
 
-def _absolute(path: str | Path, home: Path) -> Path:
+def _absolute(path: str, home: Path) -> Path:
     """A resume may be typed in another folder."""
-    return (home / Path(str(path).strip()).expanduser()).absolute()
+    return (home / Path(path.strip()).expanduser()).absolute()
 
 
 def from_flags(flags: Mapping[str, Any]) -> Layer:

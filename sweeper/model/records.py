@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from fnmatch import fnmatch
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from sweeper.model.base import Frozen
 from sweeper.model.suite import Kind
@@ -19,7 +19,6 @@ Outcome = Literal[
     "silent_fail",
     "ok",
 ]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 FailureKind = Literal[
     "judge_unavailable",

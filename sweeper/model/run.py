@@ -38,6 +38,8 @@ class RunInfo(Frozen):
     judge: dict[str, Any]
     """The judge as resolved: everything about it that changes answers."""
     fingerprints: dict[str, str]
+    baseline_id: str | None = None
+    """The run that was at `--baseline`, whose folder may be replaced later."""
 
 
 class Invocation(Frozen):

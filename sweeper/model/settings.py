@@ -68,9 +68,16 @@ class Thresholds(Frozen):
     max_missing: Annotated[
         int, Field(ge=0), gating("Trials that may be missing. Default: 0.", "N")
     ] = 0
+    baseline: Annotated[
+        Path | None, gating("Exit 1 if a tool is worse than in this run.", "RUN")
+    ] = None
+    min_effect: Annotated[
+        Share, Field(lt=1), gating("The smallest change that counts.", "RATE")
+    ] = MIN_EFFECT
 
     @property
     def gated(self) -> bool:
+        """Whether any rate has a limit of its own. A baseline is none."""
         limits = (self.fail_under, self.max_false_positives)
         return bool(self.tool_floor) or any(limit is not None for limit in limits)
 
@@ -79,6 +86,7 @@ class Settings(Thresholds):
     suite: Path | None = None
     arms: dict[str, Arm] = {MAIN: Arm()}
     lint_disable: Names = ()
+    fail_on: Annotated[Literal["error", "warning"], Lowered] = "error"
 
     url: Annotated[
         str | None, common("The page. Default: the suite's.", "URL", experiment=True)
@@ -94,13 +102,6 @@ class Settings(Thresholds):
     ] = ()
     no_controls: Annotated[bool, common("Leave out the controls.", experiment=True)] = False
     demo: Annotated[bool, common("Measure the bundled demo.", experiment=True)] = False
-
-    baseline: Annotated[
-        Path | None, gating("Exit 1 if a tool is worse than in this run.", "RUN")
-    ] = None
-    min_effect: Annotated[
-        Share, Field(lt=1), gating("The smallest change that counts.", "RATE")
-    ] = MIN_EFFECT
 
     demo_suite: Annotated[
         Literal["quick", "full"], Lowered, page("The demo's suite.", "quick|full")

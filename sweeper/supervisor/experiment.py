@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from sweeper.analysis.check import some
 from sweeper.model.config import (
     Layer,
     from_file,
@@ -20,8 +21,10 @@ from sweeper.model.suite import Suite
 from sweeper.model.suite_file import load_suite
 from sweeper.model.tool_list import load_tool_list
 from sweeper.supervisor.request import Request, as_demo, settings_and_suite
-from sweeper.supervisor.site import site_fingerprint
+from sweeper.supervisor.site import changed_since, site_fingerprint
 from sweeper_fixtures import SITE, SUITES
+
+_LIMITS = ("fail_under", "tool_floor", "max_false_positives", "baseline")
 
 
 def describe_new_run(request: Request, *, scheduled: bool = False) -> RunInfo:
@@ -48,7 +51,9 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
     """The saved run with what was said this time on top."""
     layers = request.layers()
     if saved.config and Path(saved.config).exists():
-        layers.insert(0, from_file(Path(saved.config)).only(*SECRET_FIELDS))
+        # A limit that was added to the file since must not be passed over. None is ever loosened.
+        unset = [name for name in _LIMITS if getattr(saved.settings, name) in (None, {})]
+        layers.insert(0, from_file(Path(saved.config)).only(*SECRET_FIELDS, *unset))
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
     suite = saved.suite
@@ -68,6 +73,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
             "date": settings.date or saved.date,
             "judge": resolve_judge(settings).stamp,
             "fingerprints": _fingerprints(suite, settings, listed),
+            "baseline_id": None if "baseline" in given else saved.baseline_id,
         }
     )
     if difference := first_difference(saved, wanted):
@@ -85,6 +91,9 @@ def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:
     was, asked = _experiment(saved), _experiment(wanted)
     for name in was | asked:
         if was.get(name) != asked.get(name):
+            if name == "served files" and (folder := wanted.settings.serve):
+                newer = some(changed_since(folder, saved.created_at)) or "none"
+                return f"the served files changed (newer than the run: {newer})"
             if name in saved.fingerprints | wanted.fingerprints:
                 return f"the {name} changed"
             return f"{name} was {was.get(name)!r} and is now {asked.get(name)!r}"

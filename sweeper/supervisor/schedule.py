@@ -1,7 +1,6 @@
-"""Chooses a run's folder, and removes old ones."""
+"""Chooses a run's folder: a new one, or the one to continue."""
 
 import re
-import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -19,7 +18,6 @@ from sweeper.supervisor.experiment import (
 from sweeper.supervisor.request import Request, StrPath
 
 _OLDEST_RESUMED = timedelta(days=1)
-_OWN_NAME = re.compile(r"\d{8}T\d{6}Z-.*")
 
 
 def choose_run(
@@ -42,15 +40,21 @@ def choose_run(
     return info, None
 
 
+def own_names(info: RunInfo) -> tuple[str, str]:
+    """What sweeper calls a run's folder; the second, if the first is taken."""
+    suite = re.sub(r"[^\w.-]+", "-", info.suite.name)[:40].strip("-.") or "suite"
+    name = f"{info.created_at:%Y%m%dT%H%M%SZ}-{suite}"
+    return name, f"{name}-{info.id}"
+
+
 def new_folder(info: RunInfo) -> RunFolder:
     """Made here, so that two runs started in the same second cannot pick the same one."""
-    name = re.sub(r"[^\w.-]+", "-", info.suite.name)[:40].strip("-.") or "suite"
-    path = info.settings.runs_dir / f"{info.created_at:%Y%m%dT%H%M%SZ}-{name}"
+    first, second = (info.settings.runs_dir / name for name in own_names(info))
     try:
-        path.mkdir(parents=True)
+        first.mkdir(parents=True)
     except FileExistsError:
-        path = path.with_name(f"{path.name}-{info.id}")
-    return RunFolder(path)
+        return RunFolder(second)
+    return RunFolder(first)
 
 
 def refuse_to_overwrite(folder: RunFolder) -> None:
@@ -83,26 +87,3 @@ def _unfinished_run(wanted: RunInfo, candidates: list[RunFolder]) -> RunFolder |
         fresh = now() - saved.created_at < _OLDEST_RESUMED
         return folder if run.missing and fresh and not stuck else None
     return None
-
-
-def remove_old_runs(directory: Path, keep: int, spared: list[Path]) -> None:
-    """Only runs that sweeper itself named: a folder named by a person is theirs."""
-    own = [folder for folder in runs_in(directory) if _is_own(folder)]
-    finished = [folder for folder in own if folder.state().finished]
-    # Each start while the site is down leaves one of these.
-    empty = [folder for folder in own if not folder.has_records and folder.is_running() is False]
-    for folder in (*finished[:-keep], *empty):
-        if folder.path.resolve() not in map(Path.resolve, spared):
-            try:
-                with folder.locked():
-                    shutil.rmtree(folder.path)
-            except (SweeperError, OSError) as error:
-                log.warning("old run kept", cause=str(error))
-
-
-def _is_own(folder: RunFolder) -> bool:
-    try:
-        readable = _OWN_NAME.fullmatch(folder.path.name) and folder.info() and folder.state()
-        return bool(readable) and not folder.path.is_symlink()
-    except SweeperError:
-        return False

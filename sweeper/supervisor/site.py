@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from sweeper.model.base import fingerprint
@@ -27,13 +28,22 @@ def site_files(root: Path) -> Iterator[Path]:
 
 
 def site_fingerprint(folder: Path) -> str:
-    root, digests = folder.resolve(), {}
-    for path in site_files(root):
-        if not any(map(path.match, _WRITTEN_BESIDE_A_SITE)):
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-            digests[str(path.relative_to(root))] = digest
+    digests = {}
+    for name, path in _of_the_experiment(folder).items():
+        with path.open("rb") as file:
+            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return fingerprint(digests)
+
+
+def changed_since(folder: Path, moment: datetime) -> list[str]:
+    files = _of_the_experiment(folder)
+    return sorted(name for name in files if files[name].stat().st_mtime > moment.timestamp())
+
+
+def _of_the_experiment(folder: Path) -> dict[str, Path]:
+    root = folder.resolve()
+    kept = (path for path in site_files(root) if not any(map(path.match, _WRITTEN_BESIDE_A_SITE)))
+    return {str(path.relative_to(root)): path for path in kept}
 
 
 def _is_a_run(folder: Path) -> bool:

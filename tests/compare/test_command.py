@@ -67,6 +67,6 @@ def test_the_command_exits_with_the_comparisons_code(project):
         in project.sweeper("compare", "worse", "main", "--min-effect", "5%").out
     )
     assert (
-        "0.02 or 2%"
+        "--min-effect: cannot use"
         in project.sweeper("compare", "main", "worse", "--min-effect", "5", expect=2).err
     )

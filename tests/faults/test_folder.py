@@ -74,7 +74,9 @@ def test_a_resume_of_another_experiment_is_refused_naming_the_field(project, fla
 
 def test_a_resume_after_an_edit_of_the_served_page_is_refused(project):
     (project.path / "site/index.html").write_text("edited")
-    assert "the served files changed" in project.resume(expect=2).err
+    assert (
+        "the served files changed (newer than the run: index.html)" in project.resume(expect=2).err
+    )
 
 
 def test_a_resume_accepts_another_pace_and_a_larger_plan(project):

@@ -40,8 +40,30 @@ def test_the_gate_needs_both_the_floor_and_the_saved_baseline(tmp_path, misses, 
 def test_a_lost_baseline_is_never_green(tmp_path):
     run = Run(after(tmp_path / "gone").write(tmp_path / "run"))
     assert (run.report.gate.verdict, run.report.gate.exit_code) == ("INCONCLUSIVE", 2)
-    with pytest.raises(SweeperError, match="gone is not a run folder"):
-        gate(run, floor=0.1)
+    assert gate(run, floor=0.1).exit_code == 2
+    assert "gone is not a run folder" in told(gate(run))
+
+
+def test_a_baseline_alone_is_a_threshold_and_may_be_given_afterwards(tmp_path, monkeypatch):
+    before = FakeRun().write(tmp_path / "before")
+    assert gate(after(before, 10).write(tmp_path / "saved")).exit_code == 1
+    plain = after(None, 10).write(tmp_path / "plain")
+    assert gate(plain, baseline=Run(before)).exit_code == 1
+    assert gate(plain, baseline=before, min_effect=0.6).exit_code == 0
+    monkeypatch.setenv("SWEEPER_BASELINE", str(before))
+    assert gate(plain, floor=0).exit_code == 1
+
+
+def test_a_pass_against_the_baseline_names_what_it_left_out(tmp_path):
+    run = after(FakeRun().write(tmp_path / "before"), tools=("search",), max_missing=4)
+    for trial in run.where(utterance_id="search-0"):
+        run.fail(trial)
+    result = Run(run.write(tmp_path / "run")).report.gate
+    assert result.exit_code == 0
+    assert result.warnings[:2] == (
+        "Never scored, so in no rate: search-0.",
+        "Not compared with the baseline: buy.",
+    )
 
 
 def test_a_run_copied_over_its_baseline_does_not_pass_against_itself(tmp_path):
@@ -49,12 +71,18 @@ def test_a_run_copied_over_its_baseline_does_not_pass_against_itself(tmp_path):
     run.write(tmp_path / "before")
     result = Run(run.write(tmp_path / "run")).report.gate
     assert result.exit_code == 2
-    assert "now holds this same run" in told(result)
+    assert "holds this same run" in told(result)
 
 
-def test_each_arm_meets_its_namesake_in_the_baseline_or_else_first_meets_first(tmp_path):
+def test_each_arm_meets_its_namesake_in_the_baseline_or_else_its_first(tmp_path):
     before = FakeRun(arms={"a": {}, "b": {}}).write(tmp_path / "before")
-    for arms, worse, code in (("ab", "a", 1), ("ab", "b", 1), ("xy", "x", 1), ("xy", "y", 0)):
+    for arms, worse, code in (
+        ("ab", "a", 1),
+        ("ab", "b", 1),
+        ("xy", "x", 1),
+        ("xy", "y", 1),
+        ("ay", "y", 1),
+    ):
         run = after(before, 10, worse, arms={name: {} for name in arms})
         report = Run(run.write(tmp_path / "run")).report
         assert report.gate.exit_code == code

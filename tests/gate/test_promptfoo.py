@@ -210,3 +210,14 @@ def test_the_command_shows_every_scenario_as_text(project):
     assert ["[red]fine\\x1b", "OK", "2/2"] in cells
     assert ["down", "STARVED", "0/0"] in cells
     assert "--fail-under" in project.sweeper("gate", "r.jsonl", expect=2).err
+
+
+def test_a_pass_on_a_few_rows_among_many_faults_says_so(gated):
+    result = gated([row()] * 2 + [row(success=False, failureReason=2)] * 8)
+    assert result.exit_code == 0
+    assert "8 of 10 rows are faults" in result.warnings[0]
+
+
+def test_a_baseline_is_not_passed_over(gated, monkeypatch):
+    monkeypatch.setenv("SWEEPER_BASELINE", "before")
+    assert gated([row()] * 2).exit_code == 2

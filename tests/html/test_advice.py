@@ -1,7 +1,9 @@
+from typing import get_args
+
 import pytest
 
 from sweeper.analysis.advice import MOST_ADVICE, advise
-from sweeper.model.records import OUTCOMES
+from sweeper.model.records import Outcome
 from tests.support.runs import FakeRun, manifest, utterance
 
 
@@ -24,7 +26,7 @@ def test_advice_is_ranked_by_trials_lost_and_carries_its_evidence(tmp_path):
     assert second.headline == "buy lost 1 of 20 trials because nothing was called"
 
 
-@pytest.mark.parametrize("outcome", [outcome for outcome in OUTCOMES if outcome != "ok"])
+@pytest.mark.parametrize("outcome", [outcome for outcome in get_args(Outcome) if outcome != "ok"])
 def test_each_outcome_gets_advice(tmp_path, outcome):
     run = FakeRun()
     for trial in run.where(utterance_id="buy-0"):

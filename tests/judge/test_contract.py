@@ -6,7 +6,7 @@ import pytest
 
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import KEY_VARIABLES, JudgeConfig
+from sweeper_judge.config import JudgeConfig
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -26,6 +26,7 @@ TOOLS = (ToolSpec("cart.add", "Add an item", SCHEMA), ToolSpec("view", "Show the
 ADD = ("cart_add", {"n": "a"})
 MARKUP = '<tool_call>{"name": "view", "arguments": {}}</tool_call>'
 GO = Said(" Add one ")
+KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
 HI = Answer("Hi")
 
 

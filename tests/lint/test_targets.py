@@ -49,6 +49,11 @@ async def test_warnings_fail_only_when_asked_and_can_be_disabled(write):
     ).exit_code == 0
 
 
+async def test_the_failing_level_is_also_a_variable(write, monkeypatch):
+    monkeypatch.setenv("SWEEPER_FAIL_ON", " Warning")
+    assert (await lint(write("t.json", [PING]))).exit_code == 1
+
+
 async def test_sweeper_toml_brings_its_suite_and_gives_way_on_the_page(write):
     write("suite.json", pages.suite())
     write("sweeper.toml", 'suite = "suite.json"\nserve = "."\nlint_disable = ["names-tool"]')

@@ -39,7 +39,7 @@ def test_a_path_in_the_file_is_relative_to_the_file(tmp_path):
         ("auto-resume = true", "Pass --auto-resume"),
         ('sessions = "three"', "write a whole number"),
         ('date = "tomorrow"', "such as 2026-03-01"),
-        ("judge_timeout = nan", "finite number"),
+        ("judge_timeout = inf", "finite number"),
         ("temperature = -1", "greater than or equal to 0"),
         ("max_output_tokens = 0", "greater than or equal to 1"),
         ('tool_mode = "json"', "'native' or 'prompt'"),

@@ -1,6 +1,7 @@
 """What people get wrong on their first day, and what they then see."""
 
 import io
+import logging
 import re
 import tomllib
 from types import SimpleNamespace
@@ -21,6 +22,16 @@ from sweeper.supervisor.request import Request
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def logger_put_back(monkeypatch):
+    """A command that runs in this process sends the log to stderr for good."""
+    logger = logging.getLogger("sweeper")
+    for name in ("handlers", "propagate"):
+        monkeypatch.setattr(logger, name, getattr(logger, name))
+    yield
+    logger.setLevel(logging.NOTSET)
 
 
 @pytest.mark.parametrize("address", ["http://127.0.0.1/a.toml", "localhost:3000", "127.0.0.1:80/a"])

@@ -60,6 +60,15 @@ def test_a_rate_under_the_floor_exits_1_and_an_equal_one_passes(project):
     project.resume("--fail-under", "0.75")
 
 
+def test_a_resume_takes_a_threshold_added_to_the_file_and_loosens_none(project):
+    project.judge.script = lambda _: completion(text="No.")
+    (project.path / "sweeper.toml").write_text("repeats = 2")
+    project.run()
+    for floor in ("0.9", "0"):
+        (project.path / "sweeper.toml").write_text(f"fail_under = {floor}")
+        project.resume(expect=1)
+
+
 def test_a_failed_trial_is_never_scored_and_makes_the_run_incomplete(project):
     refusal = (400, {"error": {"message": "too odd"}})
     project.judge.script = lambda body: refusal if said(body).endswith("#0") else obey(body)

@@ -1,7 +1,6 @@
 """What a scheduler uses: --auto-resume, --max-duration, --keep, --gap, JSON logs and metrics."""
 
 import json
-import shutil
 from datetime import datetime
 
 import pytest
@@ -50,25 +49,15 @@ def test_auto_resume_leaves_an_old_or_different_run_alone(project, change):
     assert len(scheduled(project, *flags).runs) == 2
 
 
-def test_keep_removes_only_old_finished_runs_that_sweeper_named(project):
-    [first] = scheduled(project).runs
-    by_hand, unfinished, foreign = (
-        first.with_name(n) for n in ("baseline", "20200101T000000Z-a", "20200101T000000Z-b")
-    )
-    for copy in (by_hand, unfinished):
-        shutil.copytree(first, copy)
-    (unfinished / "state.json").unlink()
-    foreign.mkdir()
-    [never_began] = set(scheduled(project, "--url", project.site.url + "gone", expect=2).runs) - {
-        first,
-        by_hand,
-        unfinished,
-        foreign,
-    }
-    left = set(scheduled(project, "--keep", 1).runs)
-    assert not {first, never_began} & left
-    assert len(left - {by_hand, unfinished, foreign}) == 1
-    assert len(left) == 4
+def test_keep_removes_an_older_run_and_one_that_never_began(project):
+    project.site.down = True
+    [never_began] = scheduled(project, "--tool-timeout", 7, expect=2).runs
+    project.site.down = False
+    [older] = set(scheduled(project).runs) - {never_began}
+    done = scheduled(project, "--keep", 1)
+    assert len(done.runs) == 1
+    assert not {never_began, older} & set(done.runs)
+    assert f"old run removed folder=checkpoints/{older.name}" in done.err
 
 
 def test_max_duration_stops_the_run_resumable(project):

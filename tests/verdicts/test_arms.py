@@ -92,6 +92,10 @@ def test_a_baseline_decides_the_exit_code_and_a_lost_one_is_never_green(project)
     assert "outcome_down" in project.run("--repeats", 3, "--baseline", "before", expect=1).out
     (project.path / "before").rename(project.path / "gone")
     project.sweeper("report", "same", expect=2)
+    (project.path / "same").rename(project.path / "before")
+    assert "now holds another run" in project.sweeper("gate", "run", expect=2).out
+    assert "now holds another run" in project.resume(expect=2).err
+    project.resume("--baseline", "before", expect=1)
 
 
 def test_refused_permissions_and_policies_are_recorded_as_denials(project):

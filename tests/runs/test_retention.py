@@ -1,0 +1,52 @@
+"""What `--keep` must leave alone."""
+
+from datetime import timedelta
+
+import pytest
+
+from sweeper.store.folder import RunFolder
+from sweeper.supervisor.retention import remove_old_runs
+from sweeper.supervisor.schedule import own_names
+from tests.support.runs import STARTED, FakeRun
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(day, suffix="", **settings):
+        run = FakeRun(created_at=STARTED + timedelta(day), runs_dir=tmp_path, **settings)
+        return run.write(tmp_path / (own_names(run.info)[0] + suffix))
+
+    return write
+
+
+def left_by(newest):
+    remove_old_runs(RunFolder(newest).info(), RunFolder(newest))
+    return set(newest.parent.iterdir())
+
+
+def test_the_newest_finished_runs_stay(write):
+    paths = [write(day, keep=2) for day in range(4)]
+    assert left_by(paths[-1]) == set(paths[-2:])
+
+
+def test_a_run_that_is_renamed_unfinished_damaged_or_another_jobs_stays(write, tmp_path):
+    write(0)
+    unfinished, damaged, link = write(1), write(2), write(3)
+    (unfinished / "state.json").unlink()
+    (damaged / "run.json").write_text("{")
+    moved = link.rename(tmp_path / "moved")
+    link.symlink_to(moved)
+    others = [
+        write(4, "-before-the-redesign"),
+        write(5, suite={"name": "blog"}),
+        write(6, url="https://staging.example/"),
+    ]
+    newest = write(9, keep=1)
+    assert left_by(newest) == {unfinished, damaged, link, moved, *others, newest}
+
+
+def test_the_baseline_of_any_run_that_stays_stays_too(write):
+    first, second = write(0), write(1)
+    write(2, baseline=first)
+    kept, newest = write(3, baseline=second), write(4, keep=2)
+    assert left_by(newest) == {second, kept, newest}
