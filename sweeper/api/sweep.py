@@ -17,11 +17,7 @@ from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.placement import open_launcher
 from sweeper.supervisor.request import Request, StrPath
 from sweeper.supervisor.retention import remove_old_runs
-from sweeper.supervisor.schedule import (
-    choose_run,
-    new_folder,
-    refuse_to_overwrite,
-)
+from sweeper.supervisor.schedule import choose_run, new_folder, refuse_to_overwrite
 from sweeper.supervisor.sweep import sweep
 
 
@@ -35,7 +31,7 @@ async def run(
     on_progress: OnProgress = lambda _: None,
     **settings: Any,
 ) -> Run:
-    """Measure, as `sweeper run` does. Each of its flags is a keyword, such as `fail_under=0.9`.
+    """Measure, as `sweeper run` does. Each setting is a keyword, such as `fail_under=0.9`.
 
     Raises SweeperError if the run cannot start. One that starts and cannot finish is returned,
     with `report.gate.exit_code` 2. Cancelling it leaves a run that can be resumed.

@@ -211,7 +211,9 @@ class Settings(Thresholds):
     ] = 10
     max_outage: Annotated[Seconds, service("How long to wait out an outage.", "TIME")] = 900
     max_duration: Annotated[Timeout | None, service("Stop, resumable, after this.", "TIME")] = None
-    keep: Annotated[Count | None, service("Remove all but the newest N finished runs.", "N")] = None
+    keep: Annotated[
+        Count | None, service("Keep the newest N finished runs of this suite and page.", "N")
+    ] = None
 
     metrics_file: Annotated[
         Path | None, service("A copy of metrics.prom, for a textfile collector.", "FILE")

@@ -24,6 +24,7 @@ from sweeper.supervisor.request import Request, as_demo, settings_and_suite
 from sweeper.supervisor.site import changed_since, site_fingerprint
 from sweeper_fixtures import SITE, SUITES
 
+_SERVED = "served files"
 _LIMITS = ("fail_under", "tool_floor", "max_false_positives", "baseline")
 
 
@@ -77,6 +78,9 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         }
     )
     if difference := first_difference(saved, wanted):
+        if settings.serve and difference == f"the {_SERVED} changed":
+            newer = some(changed_since(settings.serve, saved.created_at)) or "none"
+            difference += f" (newer than the run: {newer})"
         raise SweeperError(
             f"Cannot resume: {difference}. Leave that as it was, or start a new run."
         )
@@ -91,9 +95,6 @@ def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:
     was, asked = _experiment(saved), _experiment(wanted)
     for name in was | asked:
         if was.get(name) != asked.get(name):
-            if name == "served files" and (folder := wanted.settings.serve):
-                newer = some(changed_since(folder, saved.created_at)) or "none"
-                return f"the served files changed (newer than the run: {newer})"
             if name in saved.fingerprints | wanted.fingerprints:
                 return f"the {name} changed"
             return f"{name} was {was.get(name)!r} and is now {asked.get(name)!r}"
@@ -122,5 +123,5 @@ def _fingerprints(suite: Suite, settings: Settings, listed: Manifest | None) -> 
     if listed:
         found["tool list"] = listed.hash
     if settings.serve:
-        found["served files"] = site_fingerprint(settings.serve)
+        found[_SERVED] = site_fingerprint(settings.serve)
     return found

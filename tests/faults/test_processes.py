@@ -80,7 +80,7 @@ def test_a_lost_process_is_logged_by_trial_and_the_session_restarts(project, rol
     limits = ["--trial-timeout", 6, "--tool-timeout", 1, "--stall-timeout", 12]
     running = project.start(*project.arguments(*limits))
     asked.wait(60)
-    for process in project.find(role):
+    for process in wait_for(lambda: project.find(role), 5):
         process.send_signal(number)
     go.set()
     project.finish(running)

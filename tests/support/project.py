@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -97,14 +98,19 @@ class Project(ExitStack):
 
     def processes(self):
         """What this project's commands started, known by the temporary directory it was given."""
-        found = []
+        found, children = [], defaultdict(list)
         for process in psutil.process_iter():
             with suppress(psutil.Error):
+                if process.status() == psutil.STATUS_ZOMBIE:
+                    continue
+                children[process.ppid()].append(process)
                 # Chromium's children overwrite their environment, and keep their working folder.
                 ours = process.environ().get("TMPDIR", "").startswith(str(self.tmp))
-                ours = ours or (process.pid != os.getpid() and process.cwd() == str(self.path))
-                if ours and process.status() != psutil.STATUS_ZOMBIE:
+                if ours or (process.pid != os.getpid() and process.cwd() == str(self.path)):
                     found.append(process)
+        # In the sandbox they show neither, and are known by their parents.
+        for process in found:
+            found += [child for child in children[process.pid] if child not in found]
         return found
 
     def find(self, role):
