@@ -4,7 +4,7 @@ from typing import Any
 
 from sweeper.analysis.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
 from sweeper.model.base import Frozen
-from sweeper.model.errors import SweeperError
+from sweeper.model.errors import SweeperError, naming_file_errors
 from sweeper.model.manifest import Manifest
 from sweeper.model.messages import Assign, Failed
 from sweeper.model.plan import Plan
@@ -41,8 +41,11 @@ async def trial(
     utterance = known[0] if known else typed
     key = Key(settings.arm_named(arm), 1, 1, utterance.id)
     assign = Assign(key=key, utterance=utterance, mode="judged" if known else "open")
-    async with lone_session(settings, loaded, request.environ, on_progress, judged=True) as session:
-        result = await session.measure(assign)
+    with naming_file_errors():
+        async with lone_session(
+            settings, loaded, request.environ, on_progress, judged=True
+        ) as session:
+            result = await session.measure(assign)
     if isinstance(result, Failed):
         raise SweeperError(f"{result.fault.kind}: {result.fault.explained}")
     return Tried(
@@ -67,12 +70,15 @@ async def smoke(
         if each.kind != "control":
             distinct.setdefault(repr((each.url, each.setup, each.expected)), each)
     cases: list[SmokeCase] = []
-    async with lone_session(settings, loaded, request.environ, judged=False) as session:
-        for utterance in distinct.values():
-            on_progress(Progress("calls", len(cases), len(distinct)))
-            key = Key(settings.arm_named(), 1, 1, utterance.id)
-            result = await session.measure(Assign(key=key, utterance=utterance, mode="rehearsed"))
-            if isinstance(result, Failed) and not cases and result.fault.stage == "load":
-                raise SweeperError(result.fault.explained)
-            cases.append(smoke_case(utterance, result))
+    with naming_file_errors():
+        async with lone_session(settings, loaded, request.environ, judged=False) as session:
+            for utterance in distinct.values():
+                on_progress(Progress("calls", len(cases), len(distinct)))
+                key = Key(settings.arm_named(), 1, 1, utterance.id)
+                result = await session.measure(
+                    Assign(key=key, utterance=utterance, mode="rehearsed")
+                )
+                if isinstance(result, Failed) and not cases and result.fault.stage == "load":
+                    raise SweeperError(result.fault.explained)
+                cases.append(smoke_case(utterance, result))
     return conclude_smoke(cases)

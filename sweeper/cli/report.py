@@ -8,6 +8,7 @@ import click
 from sweeper.api.runs import Run, export_csv, load_run, rebuild_reports
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show, tell
+from sweeper.model.errors import naming_file_errors
 from sweeper.report.rates import report_blocks
 
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
@@ -36,7 +37,8 @@ def command(run: str | None, as_json: bool, as_csv: bool) -> int:
         if report.gate.exit_code:
             tell(f"Gate: {report.gate.verdict}. `sweeper report` without --csv says why.")
     else:
-        _rebuild(loaded)
+        with naming_file_errors():
+            _rebuild(loaded)
         show(report, report_blocks(report), as_json=as_json)
     return report.gate.exit_code
 
