@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper.analysis.evidence import ALPHA, Counts, weigh
-from sweeper.analysis.exact import lower_tail
+from sweeper.analysis.evidence import Counts, weigh
+from sweeper.analysis.exact import ALPHA, lower_tail
 from sweeper.analysis.pairing import rate_counts
 from sweeper.analysis.power import Power
 from sweeper.analysis.statistics import rate_of

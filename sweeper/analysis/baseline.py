@@ -33,7 +33,7 @@ def gate_on_baseline(
         theirs = replace(baseline, arm=arm) if arm in baseline.run.plan.arms else baseline
         ours = Side(f"this run ({arm})", run, arm, validity)
         found = comparisons[arm] = compare(theirs, ours, min_effect)
-        prefix = f"{arm}/" if len(run.plan.arms) > 1 else ""
+        prefix = run.plan.prefix(arm)
         reasons = (prefix + reason for reason in found.reasons)
         gate = _with_verdict(gate, found.exit_code, reasons, _left_out(found, prefix))
     return gate, comparisons

@@ -112,7 +112,7 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     scenarios: list[Scenario] = []
     floorless, warnings = [], []
     for arm, variant in run.info.settings.arms.items():
-        prefix = f"{arm}/" if len(run.plan.arms) > 1 else ""
+        prefix = run.plan.prefix(arm)
         rows = run.of_arm(arm)
         hopeless = _needing(variant.withheld, run.plan, limits)
         for (name, owner), tally in _tallies(run, arm, rows, limits).items():
@@ -151,7 +151,7 @@ def _unfair(scenario: Scenario, tally: Tally) -> list[str]:
 def _never_scored(run: RunData) -> list[str]:
     scored = {(row.arm, row.utterance_id) for row in run.measured.values() if row.tested}
     names = [
-        f"{arm}/{name}" if len(run.plan.arms) > 1 else name
+        run.plan.prefix(arm) + name
         for arm, name in product(run.plan.arms, run.plan.utterances)
         if (arm, name) not in scored
     ]

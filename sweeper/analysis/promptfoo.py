@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sweeper.analysis.gate import Gate, Tally, conclude, judge_scenario, unknown_floors, unlimited
@@ -52,10 +52,11 @@ def gate_results(results: Results, limits: Thresholds) -> Gate:
             floorless.append(name)
             continue
         rows = groups[group]
-        counts = Counter(map(classify, rows))
+        classes = [classify(row) for row in rows]
+        counts = Counter(classes)
         tally = Tally(counts["PASS"], counts["FAIL"], counts["FAULT"], Counter({name: len(rows)}))
         scenarios.append(judge_scenario(name, tally, floor, limits))
-        warnings += (f"{name}: {doubt}." for doubt in _doubts(rows))
+        warnings += (f"{name}: {doubt}." for doubt in _doubts(rows, classes))
     if results.counted and results.counted > len(results.rows):
         warnings.append(f"The file counts {results.counted} rows and holds {len(results.rows)}.")
     return conclude(scenarios, _obstacles(groups, limits), [*warnings, *unlimited(floorless)])
@@ -72,12 +73,13 @@ def _obstacles(groups: Iterable[_Group], limits: Thresholds) -> Iterator[str]:
         yield "--baseline compares runs of sweeper, and this is promptfoo's file. Remove it."
 
 
-def _doubts(rows: list[Row]) -> Iterator[str]:
+def _doubts(rows: list[Row], classes: Sequence[str]) -> Iterator[str]:
     ids = [_text(row["id"]) for row in rows if row.get("id")]
-    faults = sum(classify(row) == "FAULT" for row in rows)
+    faults = classes.count("FAULT")
     counts = {
         "passed with no assertions": sum(
-            classify(row) == "PASS" and not _has_assertions(row) for row in rows
+            kind == "PASS" and not _has_assertions(row)
+            for row, kind in zip(rows, classes, strict=True)
         ),
         "came from a cache, so are no real repeats; run promptfoo with --no-cache": sum(
             _at(row, "response", "cached") is True for row in rows

@@ -10,7 +10,7 @@ from sweeper.analysis.promptfoo import gate_results
 from sweeper.analysis.summary import caveats
 from sweeper.analysis.validity import Validity, validate
 from sweeper.api.runs import Run
-from sweeper.model.config import Layer, from_environment, from_flags, merge
+from sweeper.model.config import from_environment, from_flags, merge
 from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.model.promptfoo import load_results
 from sweeper.model.settings import Thresholds
@@ -31,31 +31,36 @@ def gate(source: Run | StrPath, **thresholds: Any) -> Gate:
             return _gate_folder(Run(path), thresholds)
         if not path.exists():
             raise SweeperError(f"There is no {path}. Give a run folder or promptfoo's results.")
-        limits = _gated(_limits(Thresholds(), thresholds))
+        limits = _gated(_given(thresholds))
         return gate_results(load_results(path), limits)
 
 
 def validity(run: Run, **thresholds: Any) -> Validity:
-    return validate(run._data, _limits(run._data.info.settings, thresholds).max_missing)
+    return validate(run._data, _over_saved(_given(thresholds), run).max_missing)
 
 
 def _gate_folder(run: Run, thresholds: dict[str, Any]) -> Gate:
-    data = run._data
-    limits = _gated(_limits(data.info.settings, thresholds))
+    data, given = run._data, _given(thresholds)
+    limits = _gated(_over_saved(given, run))
     checked = validate(data, limits.max_missing)
-    baseline = run._baseline(instead=_limits(Thresholds(), thresholds).baseline)
+    baseline = run._baseline(instead=given.baseline)
     result = gate_run(data, limits, checked)
     result, _ = gate_on_baseline(result, data, checked, baseline, limits.min_effect)
     doubts = (str(check) for check in checked.checks if check.status == "WARN")
     return result.model_copy(update={"warnings": (*doubts, *caveats(data), *result.warnings)})
 
 
-def _limits(saved: Thresholds, thresholds: dict[str, Any]) -> Thresholds:
+def _given(thresholds: dict[str, Any]) -> Thresholds:
+    """What the keywords and the variables say."""
     flags = from_flags(thresholds)
     for name in flags.values.keys() - Thresholds.model_fields.keys():
         hint = did_you_mean(name, Thresholds.model_fields)
         raise SweeperError(f'"{name}" is not a threshold. {hint}')
-    return merge(Thresholds, Layer(dict(saved)), from_environment(os.environ), flags)
+    return merge(Thresholds, from_environment(os.environ), flags)
+
+
+def _over_saved(given: Thresholds, run: Run) -> Thresholds:
+    return run._data.info.settings.model_copy(update=given.model_dump(exclude_unset=True))
 
 
 def _gated(limits: Thresholds) -> Thresholds:

@@ -35,6 +35,10 @@ class Plan:
             and key.utterance_id in self.utterances
         )
 
+    def prefix(self, arm: str) -> str:
+        """What a verdict puts before a name to tell the arms apart, if there are several."""
+        return f"{arm}/" if len(self.arms) > 1 else ""
+
     def keys(self, session: int) -> Iterator[Key]:
         """Shuffled within each repeat, arms side by side, so that drift falls on no one tool."""
         for repeat in self.repeats:

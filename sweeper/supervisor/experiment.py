@@ -6,11 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.analysis.check import some
-from sweeper.model.config import (
-    Layer,
-    from_file,
-    merge,
-)
+from sweeper.model.config import Layer, from_file, merge
 from sweeper.model.errors import SweeperError
 from sweeper.model.judging import resolve_judge
 from sweeper.model.manifest import Manifest
