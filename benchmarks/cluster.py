@@ -16,12 +16,13 @@ import time
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
-from sweeper.model.messages import Assign, Measured, Probe, Probed, Ready
-from sweeper.model.records import Trial
 from sweeper.store.folder import RunFolder
+from sweeper.store.records import Trial
 from sweeper.supervisor.cluster import relay
-from sweeper.supervisor.placement import open_launcher
+from sweeper.supervisor.planning import open_launcher
 from sweeper.supervisor.sweep import sweep
+from sweeper.verdicts.rows import read_run
+from sweeper.worker.messages import Assign, Measured, Probe, Probed, Ready
 from tests.cluster.dask_cluster import Cluster
 from tests.support import pages
 from tests.support.project import Project, lines_of
@@ -96,7 +97,7 @@ async def trials_a_second(parent: Path, sessions: int, trials: int, **settings) 
     )
     async with opening as launcher:
         with folder.locked():
-            await sweep(folder, folder.load(info), launcher, note)
+            await sweep(folder, read_run(folder, info), launcher, note)
     assert len(lines_of(folder.path / "trials.jsonl")) == len(times) >= each * sessions
     return round((len(times) - 1) / (times[-1] - times[0]))
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper.analysis.evidence import Counts, weigh
-from sweeper.analysis.exact import ALPHA, lower_tail
-from sweeper.analysis.pairing import rate_counts
-from sweeper.analysis.power import Power
-from sweeper.analysis.statistics import rate_of
-from sweeper.model.settings import MIN_EFFECT
+from sweeper.settings.declarations import MIN_EFFECT
+from sweeper.stats.exact import ALPHA, lower_tail
+from sweeper.stats.power import Power
+from sweeper.stats.rates import rate_of
+from sweeper.verdicts.compare.evidence import Counts, weigh
+from sweeper.verdicts.compare.pairing import rate_counts
 
 TOOLS = 7
 

@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sweeper.analysis.comparison import Comparison
-    from sweeper.analysis.gate import Gate
-    from sweeper.analysis.summary import Report
     from sweeper.api.comparison import compare
     from sweeper.api.gate import gate
     from sweeper.api.runs import Run, load_run
     from sweeper.api.sweep import run
-    from sweeper.model.errors import SweeperError
-    from sweeper.model.progress import Progress
-    from sweeper.model.records import Failure, Trial
+    from sweeper.errors import SweeperError
+    from sweeper.progress import Progress
+    from sweeper.report.figures import Report
+    from sweeper.store.records import Failure, Trial
+    from sweeper.verdicts.compare.result import Comparison
+    from sweeper.verdicts.gate.result import Gate
 
 __all__ = [
     "Comparison",
@@ -35,14 +35,14 @@ __all__ = [
 
 # Imported on first use, so that `sweeper --help` and each worker load only what they need.
 _HOMES = {
-    "Comparison": "analysis.comparison",
-    "Failure": "model.records",
-    "Gate": "analysis.gate",
-    "Progress": "model.progress",
-    "Report": "analysis.summary",
+    "Comparison": "verdicts.compare.result",
+    "Failure": "store.records",
+    "Gate": "verdicts.gate.result",
+    "Progress": "progress",
+    "Report": "report.figures",
     "Run": "api.runs",
-    "SweeperError": "model.errors",
-    "Trial": "model.records",
+    "SweeperError": "errors",
+    "Trial": "store.records",
     "compare": "api.comparison",
     "gate": "api.gate",
     "load_run": "api.runs",

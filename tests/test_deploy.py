@@ -9,8 +9,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from sweeper.cli.run import command
-from sweeper.model.config import from_environment, from_flags, merge
-from sweeper.model.settings import Settings
+from sweeper.settings.declarations import Settings
+from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper_judge.embedded import model
 from tests.support import pages
 

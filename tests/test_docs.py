@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from sweeper.cli.main import cli
-from sweeper.model.config import from_file, merge
-from sweeper.model.settings import Settings
+from sweeper.settings.declarations import Settings
+from sweeper.settings.layers import from_file, merge
 from tests.support import pages
 from tests.support.runs import STARTED, FakeRun, manifest
 

@@ -15,7 +15,7 @@ from sweeper_browser.clock import BEAT, PageClock
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
 from sweeper_browser.switches import switches
-from sweeper_browser.tab import ChromiumTab
+from sweeper_browser.tab import Tab
 
 _LAUNCH_TIMEOUT_MS = 60_000
 
@@ -51,6 +51,7 @@ class Chromium:
         raise BrowserLost(self._loss)
 
     async def confirm_alive(self) -> None:
+        """Return once the browser has answered. If it never does, its session ends first."""
         await self._answered.wait()
         # A stopped renderer looks like a spinning page, and the browser answers beside both.
         if self._loss or _has_stopped_child():
@@ -58,6 +59,7 @@ class Chromium:
             await anyio.sleep_forever()
 
     async def confirm_webmcp(self) -> None:
+        """Raise BrowserUnusable if the browser has no WebMCP at all."""
         # `WebMCP.enable` succeeds with the feature off, so a page known to be secure is asked.
         if not self._has_webmcp:
             async with await self._profile.new_page() as page:
@@ -71,7 +73,7 @@ class Chromium:
             )
 
     @asynccontextmanager
-    async def fresh_tab(self) -> AsyncIterator[ChromiumTab]:
+    async def fresh_tab(self) -> AsyncIterator[Tab]:
         context = page = tab = None
         try:
             # A cancelled new_context or new_page leaks what it made, so both run to their end.
@@ -83,7 +85,7 @@ class Chromium:
                     )
                 page = await context.new_page()
                 page.on("crash", lambda _: self._lose("a renderer crashed"))
-                tab = ChromiumTab(page, self._config, self._clock)
+                tab = Tab(page, self._config, self._clock)
                 await tab.attach()
             if self._loss:
                 await anyio.sleep_forever()

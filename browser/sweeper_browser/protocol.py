@@ -1,11 +1,8 @@
-"""What a trial needs from a browser."""
+"""What a browser is given, what it reports, and how it fails. Nothing here needs Playwright."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
-
-from anyio import CancelScope
+from typing import Any, Literal
 
 
 class BrowserUnusable(Exception):
@@ -50,7 +47,7 @@ class PageTool:
 
 
 @dataclass(frozen=True)
-class Invocation:
+class ToolResponse:
     status: Literal["completed", "failed", "waiting", "gone"]
     """`waiting` is a filled-in form left for a person; `gone` is a tool no longer registered."""
     output: Any = None
@@ -64,81 +61,3 @@ class Refusal:
     kind: Literal["blocked", "network", "permission", "policy"]
     target: str
     """A request's origin and path, or the name of a feature."""
-
-
-class Tab(Protocol):
-    @property
-    def navigations(self) -> int:
-        """How many documents the top frame has shown."""
-        ...
-
-    @property
-    def refusals(self) -> Sequence[Refusal]: ...
-
-    @property
-    def console_errors(self) -> Sequence[str]: ...
-
-    @property
-    def failed_registrations(self) -> Sequence[str]:
-        """Each `registerTool` that threw, caught by the page or not, with its cause."""
-        ...
-
-    def patience(self, seconds: float) -> AbstractContextManager[CancelScope]:
-        """A time limit that stands still while the browser is frozen or the page has no CPU."""
-        ...
-
-    async def load(self, url: str) -> None:
-        """Go to `url` and wait until it has loaded."""
-        ...
-
-    async def settle(self, quiet: float, ready: Callable[[], bool] | None = None) -> None:
-        """Wait until `ready()`, or until the tools have been unchanged for `quiet` seconds."""
-        ...
-
-    async def confirm_served(self, *, scripts: bool = False) -> None:
-        """Raise Unreachable if the document, or with `scripts` one of its own, was not served."""
-        ...
-
-    def tools(self) -> list[PageTool]:
-        """What the browser offers now: the top frame's tools first, then by name."""
-        ...
-
-    async def unsupported(self) -> str | None:
-        """Why this page may not use WebMCP, if it may not."""
-        ...
-
-    async def listed(self) -> set[str]:
-        """The names of the tools that the page itself believes it has."""
-        ...
-
-    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation: ...
-
-    async def mark(self) -> None:
-        """Remember the page's state, for `changes`."""
-        ...
-
-    async def changes(self) -> set[str]:
-        """A label for each thing that differs since `mark`."""
-        ...
-
-    async def met_outage(self) -> bool:
-        """Whether, since `mark`, a request was lost while the page itself could not be had."""
-        ...
-
-    def has_requested(self, origin: str) -> bool:
-        """Whether the page has sent a request to `origin` since `mark`."""
-        ...
-
-    async def screenshot(self) -> bytes | None: ...
-
-
-class Browser(Protocol):
-    def fresh_tab(self) -> AbstractAsyncContextManager[Tab]: ...
-
-    async def confirm_webmcp(self) -> None:
-        """Raise BrowserUnusable if the browser has no WebMCP at all."""
-        ...
-
-    async def confirm_alive(self) -> None:
-        """Return once the browser has answered. If it never does, its session ends first."""
-        ...

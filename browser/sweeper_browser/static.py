@@ -41,7 +41,7 @@ class _Handler(SimpleHTTPRequestHandler):
         pass
 
 
-class _Server(ThreadingHTTPServer):
+class _FolderServer(ThreadingHTTPServer):
     request_queue_size = 256
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -52,7 +52,7 @@ class _Server(ThreadingHTTPServer):
 def serve_folder(folder: Path) -> Iterator[str]:
     """Serve `folder` on a free loopback port, and yield its address."""
     handler = partial(_Handler, directory=str(folder.resolve()))
-    with _Server(("127.0.0.1", 0), handler) as server:
+    with _FolderServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/"

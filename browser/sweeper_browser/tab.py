@@ -13,7 +13,7 @@ from playwright.async_api import Error, Frame, Page
 from sweeper_browser.activity import Activity
 from sweeper_browser.address import origin_and_path, origin_of
 from sweeper_browser.clock import PageClock
-from sweeper_browser.protocol import BrowserConfig, Invocation, PageTool, Refusal, Unreachable
+from sweeper_browser.protocol import BrowserConfig, PageTool, Refusal, ToolResponse, Unreachable
 from sweeper_browser.webmcp import Event, Signal, Target
 
 _OBSERVE = (files("sweeper_browser") / "observe.js").read_text(encoding="utf-8")
@@ -36,12 +36,12 @@ _LISTED = """(async () => {
 
 _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
-_IFRAME_PATIENCE = 2
-_METRICS_PATIENCE = 1
+_IFRAME_SECONDS = 2
+_METRICS_SECONDS = 1
 _SCREENSHOT_TIMEOUT_MS = 3000
 
 
-class ChromiumTab:
+class Tab:
     _target: Target
 
     def __init__(self, page: Page, config: BrowserConfig, clock: PageClock) -> None:
@@ -63,6 +63,7 @@ class ChromiumTab:
 
     @property
     def navigations(self) -> int:
+        """How many documents the top frame has shown."""
         return self._target.navigations
 
     @property
@@ -75,22 +76,25 @@ class ChromiumTab:
 
     @property
     def failed_registrations(self) -> list[str]:
+        """Each `registerTool` that threw, caught by the page or not, with its cause."""
         return self._activity.failed_registrations
 
-    def patience(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
+    def time_limit(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
+        """A time limit that stands still while the browser is frozen or the page has no CPU."""
         return self._clock.move_on_after(seconds, self._starved)
 
     async def _starved(self) -> float | None:
         """Seconds in which the page was in a task and had no CPU. A spinning page answers this."""
         # A dialog also holds a task up with no CPU, and that is the page's own doing.
         if "dialog" not in self._activity.events:
-            with suppress(Exception), anyio.move_on_after(_METRICS_PATIENCE):
+            with suppress(Exception), anyio.move_on_after(_METRICS_SECONDS):
                 answer = await self._target.cdp.send("Performance.getMetrics")
                 metrics = {metric["name"]: metric["value"] for metric in answer["metrics"]}
                 return float(metrics["TaskDuration"] - metrics["ThreadTime"])
         return None
 
     async def load(self, url: str) -> None:
+        """Go to `url` and wait until it has loaded."""
         self._url = url
         if self._config.headers and not self.navigations:
             await self._add_headers(origin_of(url))
@@ -103,6 +107,7 @@ class ChromiumTab:
             await self._signal.until(lambda: self.navigations > before and not self._target.loading)
 
     async def settle(self, quiet: float, ready: Callable[[], bool] | None = None) -> None:
+        """Wait until `ready()`, or until the tools have been unchanged for `quiet` seconds."""
         give_up = self._clock.now() + _QUIET_WINDOWS * quiet
         while True:
             await self._signal.until(lambda: not self._target.loading)
@@ -117,17 +122,18 @@ class ChromiumTab:
         def stirred() -> bool:
             return self._target.revision != before or self._target.loading
 
-        with self.patience(quiet):
+        with self.time_limit(quiet):
             await self._signal.until(stirred)
             return False
         await self._target.run_queued_tasks()
         if awaited := set(self._activity.pending):
-            with self.patience(give_up - self._clock.now()):
+            with self.time_limit(give_up - self._clock.now()):
                 await self._signal.until(lambda: stirred() or not awaited & self._activity.pending)
             return False
         return not stirred()
 
     async def confirm_served(self, *, scripts: bool = False) -> None:
+        """Raise Unreachable if the document, or with `scripts` one of its own, was not served."""
         for initiator, status, url in await self._target.evaluate(_STATUSES) or ():
             # A gateway's answer to a script is an outage; any other status is the page's own bug.
             if initiator == "navigation" or (scripts and status in (429, 502, 503, 504)):
@@ -136,17 +142,20 @@ class ChromiumTab:
             raise Unreachable(f"{origin_and_path(url)} could not be loaded")
 
     def tools(self) -> list[PageTool]:
+        """What the browser offers now: the top frame's tools first, then by name."""
         found = self._target.tools()
         return sorted(found, key=lambda tool: (not tool.top, tool.name, tool.frame_url))
 
     async def unsupported(self) -> str | None:
+        """Why this page may not use WebMCP, if it may not."""
         cause = await self._target.evaluate(_UNSUPPORTED)
         return str(cause) if cause else None
 
     async def listed(self) -> set[str]:
+        """The names of the tools that the page itself believes it has."""
         return {name for names in await self._in_every_frame(_LISTED) for name in names or ()}
 
-    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation:
+    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
         before = self.navigations
         invocation = await self._target.invoke(tool, arguments)
         if self.navigations > before and invocation.status == "completed":
@@ -158,12 +167,14 @@ class ChromiumTab:
         return invocation
 
     async def mark(self) -> None:
+        """Remember the page's state, for `changes`."""
         await self._in_every_frame(f"({_OBSERVE})('mark')")
         self._activity.events.clear()
         self._outage_check = None
         self._marked = self.tools()
 
     async def changes(self) -> set[str]:
+        """A label for each thing that differs since `mark`."""
         found = set()
         for index, labels in enumerate(await self._in_every_frame(f"({_OBSERVE})('changes')")):
             found |= {f"{label} in frame {index}" for label in labels or ()}
@@ -172,6 +183,7 @@ class ChromiumTab:
         return found | self._activity.events
 
     async def met_outage(self) -> bool:
+        """Whether, since `mark`, a request was lost while the page itself could not be had."""
         return self._outage_check is not None and await self._outage_check
 
     def _on_request_lost(self, url: str) -> None:
@@ -190,6 +202,7 @@ class ChromiumTab:
         return False
 
     def has_requested(self, origin: str) -> bool:
+        """Whether the page has sent a request to `origin` since `mark`."""
         return any(f" {origin}/" in event for event in self._activity.events)
 
     async def screenshot(self) -> bytes | None:
@@ -202,7 +215,7 @@ class ChromiumTab:
     async def _in_every_frame(self, expression: str) -> list[Any]:
         async def in_iframe(frame: Frame) -> Any:
             # An advert that spins, or a lazy frame with no document, must not hold up the trial.
-            with suppress(Error), anyio.move_on_after(_IFRAME_PATIENCE):
+            with suppress(Error), anyio.move_on_after(_IFRAME_SECONDS):
                 return await frame.evaluate(expression)
 
         iframes = [frame for frame in self._page.frames if frame.parent_frame and frame.url]

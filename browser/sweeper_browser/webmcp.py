@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 from playwright.async_api import CDPSession, Error
 
-from sweeper_browser.protocol import Invocation, PageTool
+from sweeper_browser.protocol import PageTool, ToolResponse
 
 Event = dict[str, Any]
 
@@ -85,14 +85,14 @@ class Target:
     def _has(self, tool: PageTool) -> bool:
         return (tool.frame_id, tool.name) in self._tools
 
-    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation:
+    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
         call = {"frameId": tool.frame_id, "toolName": tool.name, "input": arguments}
         try:
             invocation = (await self.cdp.send("WebMCP.invokeTool", call))["invocationId"]
         except Error:
             if self._has(tool):
                 raise
-            return Invocation("gone")
+            return ToolResponse("gone")
         if "form" in tool.annotations and "autosubmit" not in tool.annotations:
             # Such a form never responds unless filling it in fails, which it does at once.
             await self._signal.until(
@@ -100,10 +100,10 @@ class Target:
             )
             await self.run_queued_tasks()
             if invocation not in self._responses:
-                return Invocation("waiting")
+                return ToolResponse("waiting")
         await self._signal.until(lambda: invocation in self._responses or self.closed)
         if invocation not in self._responses:
-            return Invocation("failed", error="the tab closed before the tool answered")
+            return ToolResponse("failed", error="the tab closed before the tool answered")
         return _read_response(self._responses.pop(invocation))
 
     async def evaluate(self, expression: str) -> Any:
@@ -175,9 +175,9 @@ class Target:
         return url
 
 
-def _read_response(response: Event) -> Invocation:
+def _read_response(response: Event) -> ToolResponse:
     if response["status"] == "Completed":
-        return Invocation("completed", response.get("output"))
+        return ToolResponse("completed", response.get("output"))
     thrown = response.get("exception", {})
     cause = response.get("errorText") or thrown.get("description") or thrown.get("value")
-    return Invocation("failed", error=str(cause or response["status"].lower()))
+    return ToolResponse("failed", error=str(cause or response["status"].lower()))

@@ -10,7 +10,12 @@ from typing import Any
 import anyio
 import httpx
 
-from sweeper_judge import (
+from sweeper_judge.aliases import Aliases
+from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, find_key, resolve, system_prompt
+from sweeper_judge.connection import connect, post
+from sweeper_judge.extras import clean_headers, with_extra_fields
+from sweeper_judge.protocol import Call, Judge, JudgeError, Question, Reply, Tokens, ToolSpec
+from sweeper_judge.providers import (
     anthropic_messages,
     gemini,
     ollama,
@@ -18,16 +23,10 @@ from sweeper_judge import (
     openai_responses,
     prompt_mode,
 )
-from sweeper_judge.aliases import Aliases
-from sweeper_judge.answers import conclude
-from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, find_key, resolve, system_prompt
-from sweeper_judge.connection import connect, post
-from sweeper_judge.extras import clean_headers, with_extra_fields
-from sweeper_judge.protocol import Call, Judge, JudgeError, Question, Reply, ToolSpec, Usage
-from sweeper_judge.provider import Provider, Request, with_every_result
+from sweeper_judge.providers.answers import conclude
+from sweeper_judge.providers.provider import ModelRequest, Provider, with_every_result
 from sweeper_judge.redaction import LONE_SURROGATE, Redactor
-from sweeper_judge.retry import read_asked_wait, read_retry_info, retrying
-from sweeper_judge.throttle import Throttle
+from sweeper_judge.retry import Throttle, read_asked_wait, read_retry_info, retrying
 
 _PROVIDERS: dict[str, Provider] = {
     "embedded": openai_chat,
@@ -68,9 +67,9 @@ class _Asking:
     """One question on its way, and what its failed attempts leave behind."""
 
     question: Question
-    request: Request
+    request: ModelRequest
     clock: anyio.CancelScope = field(default_factory=anyio.CancelScope)
-    usage: Usage = field(default_factory=Usage)
+    usage: Tokens = field(default_factory=Tokens)
     last_error: JudgeError | None = None
     asked_wait: float | None = None
 
@@ -98,7 +97,7 @@ class _HttpJudge:
         # A prompt takes any name.
         aliases = Aliases(question if self._native else Question((), ()))
         tools = [_typed(tool) for tool in question.tools] if self._native else question.tools
-        request = Request(
+        request = ModelRequest(
             model=self._resolved.model,
             system=self._system,
             turns=[aliases.turn(turn) for turn in with_every_result(question.turns)],
@@ -137,7 +136,7 @@ class _HttpJudge:
             return await retrying(lambda: asking.asked_wait)(self._attempt, asking, sent, content)
         raise JudgeError("unavailable", self._too_slow(asking))
 
-    async def _attempt(self, asking: _Asking, sent: Request, content: bytes) -> Reply:
+    async def _attempt(self, asking: _Asking, sent: ModelRequest, content: bytes) -> Reply:
         asking.asked_wait = None
         try:
             async with self._turn(asking):

@@ -12,7 +12,7 @@ from sweeper_judge import prompts
 from sweeper_judge.embedded import model as embedded_model
 from sweeper_judge.embedded import own_model
 from sweeper_judge.extras import clean_body, clean_headers
-from sweeper_judge.hosts import HOSTED, foreign_issuer, is_loopback, locate
+from sweeper_judge.providers.hosts import HOSTED, foreign_issuer, is_loopback, locate
 
 
 @dataclass(frozen=True)

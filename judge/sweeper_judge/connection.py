@@ -5,9 +5,9 @@ from typing import Any
 
 import httpx
 
-from sweeper_judge.answers import read_json
-from sweeper_judge.hosts import is_loopback
 from sweeper_judge.protocol import JudgeError
+from sweeper_judge.providers.answers import read_json
+from sweeper_judge.providers.hosts import is_loopback
 
 _MAX_RESPONSE_BYTES = 4 * 2**20
 

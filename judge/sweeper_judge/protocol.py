@@ -21,15 +21,15 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Usage:
+class Tokens:
     """Token counts. `input` leaves out the `cached` ones."""
 
     input: int = 0
     cached: int = 0
     output: int = 0
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
             self.input + other.input, self.cached + other.cached, self.output + other.output
         )
 
@@ -56,7 +56,7 @@ class Reply:
     response_id: str | None = None
     capped: bool = False
     """The output cap cut the reply off after a complete call."""
-    usage: Usage = Usage()
+    usage: Tokens = Tokens()
     """Everything spent on this reply, failed attempts included."""
     adaptations: tuple[str, ...] = ()
     """Each way in which the tools sent differ from the page's, such as an alias."""
@@ -97,11 +97,11 @@ class JudgeError(Exception):
         self,
         kind: Literal["unavailable", "rejected", "truncated", "fatal"],
         message: str,
-        usage: Usage | None = None,
+        usage: Tokens | None = None,
     ) -> None:
         super().__init__(message)
         self.kind = kind
-        self.usage = usage or Usage()
+        self.usage = usage or Tokens()
 
 
 class Judge(Protocol):

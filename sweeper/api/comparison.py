@@ -4,14 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.analysis import compare as analysis
-from sweeper.analysis.comparison import Comparison
-from sweeper.analysis.sides import Side
 from sweeper.api.runs import Run, load_run
-from sweeper.model.config import from_environment, from_flags, merge
-from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
-from sweeper.model.settings import Settings
-from sweeper.supervisor.request import StrPath
+from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.settings.declarations import Settings
+from sweeper.settings.layers import from_environment, from_flags, merge
+from sweeper.settings.request import StrPath
+from sweeper.verdicts.compare.compare import compare_sides
+from sweeper.verdicts.compare.result import Comparison
+from sweeper.verdicts.compare.sides import Side
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def compare(
         if before.run.path.resolve() == after.run.path.resolve():
             # One reading serves both sides.
             after = _Given(before.run, after.arm)
-    return analysis.compare(_side(before, after), _side(after, before), least)
+    return compare_sides(_side(before, after), _side(after, before), least)
 
 
 def _find(given: Run | StrPath) -> _Given:

@@ -5,27 +5,26 @@ import tempfile
 from pathlib import Path
 from typing import Any, Literal
 
-from sweeper.model.base import Frozen
-from sweeper.model.errors import SweeperError
-from sweeper.model.manifest import Manifest
-from sweeper.model.messages import Probed
-from sweeper.model.progress import OnProgress
-from sweeper.model.settings import Settings
-from sweeper.model.suite import Suite
-from sweeper.supervisor.checks import check_page
+from sweeper.errors import SweeperError
+from sweeper.frozen import Frozen
+from sweeper.progress import OnProgress
+from sweeper.settings.declarations import JudgeSettings
+from sweeper.settings.experiment import Experiment, check_page, resolve_request
+from sweeper.settings.request import Request, StrPath
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import Suite
 from sweeper.supervisor.judges import judge_in_this_process
-from sweeper.supervisor.lone import lone_session
-from sweeper.supervisor.request import Request, StrPath, settings_and_suite
-from sweeper.trial.offer import specs_of
-from sweeper.trial.probe import NEUTRAL_MESSAGE
+from sweeper.supervisor.unsaved import unsaved_session
+from sweeper.trial.conversation import GREETING, specs_of
+from sweeper.worker.messages import Probed
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserUnusable
-from sweeper_judge.protocol import JudgeError, Question, Said
+from sweeper_judge.protocol import JudgeError, Question
 
 _LEAST_FREE_MB = 200
 
 
-class Symptom(Frozen):
+class DoctorCheck(Frozen):
     name: str
     status: Literal["PASS", "WARN", "FAIL", "SKIPPED"]
     detail: str
@@ -34,18 +33,18 @@ class Symptom(Frozen):
 
 class Diagnosis(Frozen):
     exit_code: Literal[0, 2]
-    checks: tuple[Symptom, ...]
+    checks: tuple[DoctorCheck, ...]
 
 
-class _Chart:
+class _Checklist:
     def __init__(self) -> None:
         self.checks = {
-            name: Symptom(name=name, status="SKIPPED", detail="Mend what failed above first.")
+            name: DoctorCheck(name=name, status="SKIPPED", detail="Mend what failed above first.")
             for name in ("settings", "browser", "webmcp", "page", "judge", "disk")
         }
 
     def note(self, name: str, status: Literal["PASS", "WARN", "FAIL"], detail: object) -> None:
-        self.checks[name] = Symptom(name=name, status=status, detail=str(detail))
+        self.checks[name] = DoctorCheck(name=name, status=status, detail=str(detail))
 
 
 async def doctor(
@@ -55,41 +54,41 @@ async def doctor(
     on_progress: OnProgress,
     **flags: Any,
 ) -> Diagnosis:
-    request, chart = Request.of(suite, config, flags), _Chart()
+    request, checklist = Request.of(suite, config, flags), _Checklist()
     try:
-        settings, loaded = settings_and_suite(request, suite_needed=False)
+        experiment = resolve_request(request, suite_needed=False)
+        settings, loaded = experiment.settings, experiment.suite
         check_page(settings)
     except SweeperError as error:
-        chart.note("settings", "FAIL", error)
+        checklist.note("settings", "FAIL", error)
     else:
         about = f"{loaded.name}, {len(loaded.utterances)} utterances" if loaded else "no suite"
-        chart.note("settings", "PASS", about + (" (the bundled demo)" if settings.demo else ""))
-        manifest = await _check_page(chart, settings, loaded, request)
-        await _check_judge(chart, settings, manifest, request, on_progress)
-        _check_disk(chart, settings.runs_dir)
-    failed = any(check.status == "FAIL" for check in chart.checks.values())
-    return Diagnosis(exit_code=2 if failed else 0, checks=tuple(chart.checks.values()))
+        checklist.note("settings", "PASS", about + (" (the bundled demo)" if settings.demo else ""))
+        manifest = await _check_page(checklist, experiment)
+        await _check_judge(checklist, settings, manifest, request, on_progress)
+        _check_disk(checklist, settings.runs_dir)
+    failed = any(check.status == "FAIL" for check in checklist.checks.values())
+    return Diagnosis(exit_code=2 if failed else 0, checks=tuple(checklist.checks.values()))
 
 
-async def _check_page(
-    chart: _Chart, settings: Settings, suite: Suite | None, request: Request
-) -> Manifest:
+async def _check_page(checklist: _Checklist, experiment: Experiment) -> Manifest:
     """The page's tools; none if it could not be read."""
+    settings, suite = experiment.settings, experiment.suite
     current = "browser"
     try:
         unneeded = "not needed with --manifest" if settings.manifest else None
-        chart.note(
+        checklist.note(
             current, "PASS", unneeded or find_browser(settings.browser, headed=settings.headed)
         )
         current = "webmcp"
-        async with lone_session(settings, suite, request.environ, judged=False) as session:
+        async with unsaved_session(experiment, judged=False) as session:
             probed = await session.read_page(suite.utterances[0].url if suite else None)
         if not (probed.fault and probed.fault.kind == "browser_crashed"):
-            chart.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
+            checklist.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
             current = "page"
-        chart.note(current, *_judge_page(probed, suite))
+        checklist.note(current, *_judge_page(probed, suite))
     except (BrowserUnusable, SweeperError) as error:
-        chart.note(current, "FAIL", error)
+        checklist.note(current, "FAIL", error)
         return Manifest(tools=())
     return probed.manifests[0]
 
@@ -110,9 +109,13 @@ def _judge_page(probed: Probed, suite: Suite | None) -> tuple[Literal["PASS", "W
 
 
 async def _check_judge(
-    chart: _Chart, settings: Settings, manifest: Manifest, request: Request, on_progress: OnProgress
+    checklist: _Checklist,
+    settings: JudgeSettings,
+    manifest: Manifest,
+    request: Request,
+    on_progress: OnProgress,
 ) -> None:
-    question = Question([Said(NEUTRAL_MESSAGE.content)], specs_of(manifest))
+    question = Question(GREETING, specs_of(manifest))
     try:
         async with judge_in_this_process(settings, request.environ, on_progress) as judge:
             try:
@@ -120,16 +123,16 @@ async def _check_judge(
             except JudgeError as error:
                 cut_off = error.kind == "truncated"
                 fix = "Raise --max-output-tokens." if cut_off else "Check --judge and --base-url."
-                chart.note(
+                checklist.note(
                     "judge", "WARN" if cut_off else "FAIL", f"{str(error).rstrip('.')}. {fix}"
                 )
             else:
-                chart.note("judge", "PASS", f"{reply.model or settings.judge} answered")
+                checklist.note("judge", "PASS", f"{reply.model or settings.judge} answered")
     except SweeperError as error:
-        chart.note("judge", "FAIL", error)
+        checklist.note("judge", "FAIL", error)
 
 
-def _check_disk(chart: _Chart, runs_dir: Path) -> None:
+def _check_disk(checklist: _Checklist, runs_dir: Path) -> None:
     nearest = next(
         path for path in (runs_dir.absolute(), *runs_dir.absolute().parents) if path.exists()
     )
@@ -139,13 +142,13 @@ def _check_disk(chart: _Chart, runs_dir: Path) -> None:
             with tempfile.TemporaryFile(dir=path):
                 free[path] = shutil.disk_usage(path).free // 10**6
         except OSError as error:
-            chart.note(
+            checklist.note(
                 "disk", "FAIL", f"{path}: {error.strerror}. Make it writable, or set {setting}."
             )
             return
         if free[path] < _LEAST_FREE_MB:
-            chart.note(
+            checklist.note(
                 "disk", "FAIL", f"{path} has {free[path]} MB free. Free some, or set {setting}."
             )
             return
-    chart.note("disk", "PASS", f"{free[nearest]:,} MB free for runs")
+    checklist.note("disk", "PASS", f"{free[nearest]:,} MB free for runs")

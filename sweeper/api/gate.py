@@ -4,17 +4,18 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sweeper.analysis.baseline import gate_on_baseline
-from sweeper.analysis.gate import Gate, gate_run
-from sweeper.analysis.promptfoo import gate_results
-from sweeper.analysis.summary import caveats
-from sweeper.analysis.validity import Validity, validate
 from sweeper.api.runs import Run
-from sweeper.model.config import from_environment, from_flags, merge
-from sweeper.model.errors import SweeperError, did_you_mean, naming_file_errors
-from sweeper.model.promptfoo import load_results
-from sweeper.model.settings import Thresholds
-from sweeper.supervisor.request import StrPath
+from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.report.figures import caveats
+from sweeper.settings.declarations import Thresholds
+from sweeper.settings.layers import from_environment, from_flags, merge
+from sweeper.settings.request import StrPath
+from sweeper.verdicts.gate.baseline import gate_on_baseline
+from sweeper.verdicts.gate.promptfoo import gate_results, load_results
+from sweeper.verdicts.gate.result import Gate
+from sweeper.verdicts.gate.runs import gate_run
+from sweeper.verdicts.validity.result import Validity
+from sweeper.verdicts.validity.validate import validate
 
 
 def gate(source: Run | StrPath, **thresholds: Any) -> Gate:

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
-from sweeper.analysis.history import (
+from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.settings.request import Request, StrPath
+from sweeper.store.folder import RunFolder
+from sweeper.store.run_info import RunInfo
+from sweeper.verdicts.history.series import (
     History,
     Snapshot,
     Unreadable,
@@ -10,10 +14,7 @@ from sweeper.analysis.history import (
     snapshots,
     without_rates,
 )
-from sweeper.model.errors import SweeperError, naming_file_errors
-from sweeper.model.run import RunInfo
-from sweeper.store.folder import RunFolder
-from sweeper.supervisor.request import Request, StrPath
+from sweeper.verdicts.rows import read_run
 
 
 def history(directory: StrPath | None = None) -> History:
@@ -36,6 +37,6 @@ def history(directory: StrPath | None = None) -> History:
 
 def _snapshots(folder: RunFolder, info: RunInfo) -> list[Snapshot]:
     try:
-        return snapshots(folder.path.name, folder.load(info))
+        return snapshots(folder.path.name, read_run(folder, info))
     except (SweeperError, OSError) as error:
         return without_rates(folder.path.name, info, "damaged", str(error))

@@ -1,23 +1,20 @@
 """Finds out what there is to lint, and reads it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sweeper.analysis.lint import verdict
-from sweeper.analysis.lint.rules import rules_to_disable
-from sweeper.analysis.lint.verdict import Lint, Page
-from sweeper.model.arm import Arm
-from sweeper.model.config import merge
-from sweeper.model.documents import read_document
-from sweeper.model.errors import SweeperError, naming_file_errors
-from sweeper.model.settings import Settings, flag
-from sweeper.model.suite import Suite
-from sweeper.model.tool_list import is_suite, load_tool_list
-from sweeper.supervisor.checks import check_page
-from sweeper.supervisor.lone import lone_session
-from sweeper.supervisor.request import Request, StrPath, settings_and_suite
+from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.files.documents import read_document
+from sweeper.lint import verdict
+from sweeper.lint.rules import rules_to_disable
+from sweeper.lint.verdict import Lint, LintedPage
+from sweeper.settings.arm import Arm
+from sweeper.settings.experiment import Experiment, check_page, resolve_request
+from sweeper.settings.option import flag
+from sweeper.settings.request import Request, StrPath
+from sweeper.suite.tool_list import is_suite
+from sweeper.supervisor.unsaved import unsaved_session
 
 _PAGE_SOURCES = ("url", "serve", "manifest")
 
@@ -39,10 +36,11 @@ async def lint(
                 raise SweeperError(f"{target} and {flag(role)} name the same thing. Keep one.")
             given[role] = str(target).strip()
         request = Request.of(given.pop("suite"), given.pop("config"), given)
-        chosen, loaded = _settings_and_suite(request)
+        experiment = _resolve(request)
+        chosen = experiment.settings
         disabled = rules_to_disable(chosen.lint_disable)
-        pages = await _pages(chosen, loaded, chosen.arm_named(arm), request.environ)
-    return verdict.lint(pages, loaded, disabled, chosen.fail_on)
+        pages = await _pages(experiment, chosen.arm_named(arm))
+    return verdict.lint(pages, experiment.suite, disabled, chosen.fail_on)
 
 
 def _role_of(target: str) -> str:
@@ -60,37 +58,37 @@ def _role_of(target: str) -> str:
     return "suite" if is_suite(read_document(path)) else "manifest"
 
 
-def _settings_and_suite(request: Request) -> tuple[Settings, Suite | None]:
+def _resolve(request: Request) -> Experiment:
     if any(request.flags.get(name) for name in ("demo_suite", "demo_variant")):
         request = replace(request, flags={"demo": True, **request.flags})
-    named = merge(Settings, *request.with_default_config().layers())
+    named = request.with_default_config().settings()
     if not any(getattr(named, name) for name in (*_PAGE_SOURCES, "suite", "demo")):
         # A job that lost its sweeper.toml must not go green on the demo.
         raise SweeperError("There is nothing to lint. Give a URL, a tool list, a suite or --demo.")
-    settings, suite = settings_and_suite(request, suite_needed=False)
+    experiment = resolve_request(request, suite_needed=False)
     typed = {name for name in _PAGE_SOURCES if request.flags.get(name)}
     if "manifest" in typed or "://" in str(request.flags.get("url")):
         # A tool list or a whole address replaces the configured page, of whichever kind.
-        settings = settings.model_copy(update=dict.fromkeys(set(_PAGE_SOURCES) - typed))
-    return settings, suite
+        others = dict.fromkeys(set(_PAGE_SOURCES) - typed)
+        return replace(experiment, settings=experiment.settings.model_copy(update=others))
+    return experiment
 
 
-async def _pages(
-    settings: Settings, suite: Suite | None, arm: str, environ: Mapping[str, str]
-) -> list[Page]:
+async def _pages(experiment: Experiment, arm: str) -> list[LintedPage]:
+    settings, suite = experiment.settings, experiment.suite
     if not (settings.url or settings.serve or settings.manifest or settings.arms[arm].url):
         return []
     starts = list(dict.fromkeys(u.url for u in suite.utterances)) if suite else [None]
     if settings.manifest and settings.arms[arm] == Arm():
         check_page(settings)
-        listed = load_tool_list(settings.manifest)
-        return [Page(listed, url) for url in starts]
+        assert experiment.listed
+        return [LintedPage(experiment.listed, url) for url in starts]
     pages = []
-    async with lone_session(settings, suite, environ, judged=False) as session:
+    async with unsaved_session(experiment, judged=False) as session:
         for url in starts:
             probed = await session.read_page(url, arm)
             if probed.fault:
                 raise SweeperError(probed.fault.explained)
             [manifest] = probed.manifests
-            pages.append(Page(manifest, url, probed.failed_registrations, probed.unsupported))
+            pages.append(LintedPage(manifest, url, probed.failed_registrations, probed.unsupported))
     return pages

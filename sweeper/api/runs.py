@@ -5,17 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
-from sweeper.analysis.sides import Side
-from sweeper.analysis.status import Status, status_of
-from sweeper.analysis.summary import Report, summarise
-from sweeper.analysis.validity import Validity, validate
-from sweeper.model.errors import SweeperError, naming_file_errors
-from sweeper.model.records import Failure, Trial, now
-from sweeper.model.run import RunData, RunInfo
+from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.report.csv_rows import write_csv
+from sweeper.report.figures import Report, summarise
 from sweeper.report.files import write_reports
+from sweeper.report.status import Status, status_of
+from sweeper.settings.request import Request, StrPath
 from sweeper.store.folder import RunFolder, newest_run
-from sweeper.supervisor.request import Request, StrPath
+from sweeper.store.records import Failure, Trial, now
+from sweeper.store.run_info import RunInfo
+from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.rows import RunData, read_run
+from sweeper.verdicts.validity.result import Validity
+from sweeper.verdicts.validity.validate import validate
 
 
 class Run:
@@ -46,7 +48,7 @@ class Run:
     @cached_property
     def _data(self) -> RunData:
         with naming_file_errors():
-            return self._folder.load()
+            return read_run(self._folder)
 
     @cached_property
     def _validity(self) -> Validity:

@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from sweeper.analysis.drafts import Draft
-from sweeper.model.base import Frozen
-from sweeper.model.config import DEFAULT_CONFIG, merge
-from sweeper.model.errors import SweeperError, naming_file_errors
-from sweeper.model.judging import is_same_model, resolve_judge
-from sweeper.model.manifest import Manifest
-from sweeper.model.progress import OnProgress, Progress
-from sweeper.model.settings import PATH_FIELDS, SECRET_FIELDS, Settings
-from sweeper.model.suite_file import suite_schema
-from sweeper.report.starter import SCHEMA_FILE, SUITE_FILE, config_text, suite_text
-from sweeper.supervisor.drafting import AUTHOR_PROMPT, STYLES, draft_utterances
+from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.frozen import Frozen
+from sweeper.progress import OnProgress, Progress
+from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, JudgeSettings, Settings
+from sweeper.settings.experiment import Experiment
+from sweeper.settings.judge import is_same_model, resolve_judge
+from sweeper.settings.layers import DEFAULT_CONFIG
+from sweeper.settings.request import Request
+from sweeper.starter.drafts import AUTHOR_PROMPT, STYLES, Draft, draft_utterances
+from sweeper.starter.files import SCHEMA_FILE, SUITE_FILE, config_text, suite_text
+from sweeper.suite.formats.load import suite_schema
+from sweeper.suite.manifest import Manifest
 from sweeper.supervisor.judges import judge_in_this_process
-from sweeper.supervisor.lone import lone_session
-from sweeper.supervisor.request import Request
+from sweeper.supervisor.unsaved import unsaved_session
 
 _DRAFT_TIMEOUT = 300
 
@@ -44,7 +44,7 @@ async def init(
                 f"{name} exists, and init never overwrites. Move it, or use another folder."
             )
     request = Request.of(flags=flags)
-    settings = merge(Settings, *request.layers())
+    settings = request.settings()
     if not (settings.url or settings.serve or settings.manifest):
         raise SweeperError(
             "There is no page. Give its address, as in `sweeper init http://localhost:3000`, "
@@ -59,7 +59,7 @@ async def init(
             settings = settings.model_copy(update={"base_url": None})
     judge = resolve_judge(settings).model
     author_model = resolve_judge(author).model if author else None
-    async with lone_session(settings, None, request.environ, judged=False) as session:
+    async with unsaved_session(Experiment(settings, None, request), judged=False) as session:
         manifest = (await session.read_page()).tools_or_error()
     drafts = await _draft(author, manifest, per_tool, request, on_progress) if author else {}
     name = urlsplit(settings.url or "").hostname or (settings.serve or Path.cwd()).resolve().name
@@ -83,11 +83,11 @@ async def init(
     )
 
 
-def _author_settings(settings: Settings, model: str) -> Settings:
+def _author_settings(settings: Settings, model: str) -> JudgeSettings:
     """`--base-url` is the judge's. The author shares it only if that cannot misdirect its key."""
     providers = {spec.partition(":")[0].strip().lower() for spec in (settings.judge, model)}
     shares_url = "judge" not in settings.model_fields_set or len(providers) == 1
-    return Settings(
+    return JudgeSettings(
         judge=model,
         base_url=settings.base_url if shares_url else None,
         env_file=settings.env_file,
@@ -97,7 +97,11 @@ def _author_settings(settings: Settings, model: str) -> Settings:
 
 
 async def _draft(
-    author: Settings, manifest: Manifest, per_tool: int, request: Request, on_progress: OnProgress
+    author: JudgeSettings,
+    manifest: Manifest,
+    per_tool: int,
+    request: Request,
+    on_progress: OnProgress,
 ) -> dict[str, list[Draft]]:
     drafts: dict[str, list[Draft]] = {}
     async with judge_in_this_process(author, request.environ, on_progress) as model:

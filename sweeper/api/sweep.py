@@ -4,21 +4,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sweeper.analysis.spending import Estimate, estimate
 from sweeper.api.runs import Run, load_baseline, rebuild_reports
-from sweeper.model.errors import SweeperError, naming_file_errors
-from sweeper.model.keys import check_key, environment_for
-from sweeper.model.progress import OnProgress
-from sweeper.model.run import RunData, RunInfo, State
+from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.progress import OnProgress
+from sweeper.report.estimate import Estimate, estimate
 from sweeper.report.metrics import metrics
+from sweeper.settings.judge import check_key, environment_for
+from sweeper.settings.request import Request, StrPath
 from sweeper.store.atomic import replace_file
-from sweeper.store.folder import RunFolder
+from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
+from sweeper.store.retention import remove_old_runs
+from sweeper.store.run_info import RunInfo, State
 from sweeper.supervisor.launcher import SessionLauncher
-from sweeper.supervisor.placement import open_launcher
-from sweeper.supervisor.request import Request, StrPath
-from sweeper.supervisor.retention import remove_old_runs
-from sweeper.supervisor.schedule import choose_run, new_folder, refuse_to_overwrite
+from sweeper.supervisor.planning import choose_run, open_launcher
 from sweeper.supervisor.sweep import sweep
+from sweeper.verdicts.rows import RunData, read_run
 
 
 async def run(
@@ -67,7 +67,7 @@ def dry_run(
         request = Request.of(suite, config, settings)
         info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
         load_baseline(info)
-        data = continued.load(info) if continued else RunData(info, State(), [], [], {})
+        data = read_run(continued, info) if continued else RunData(info, State(), [], [], {})
     return estimate(
         data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
     )
@@ -82,11 +82,11 @@ async def _sweep_and_report(
     folder: RunFolder, info: RunInfo, launcher: SessionLauncher, on_progress: OnProgress
 ) -> Run:
     # Damage is found here, before anything is changed.
-    before = folder.load(info)
+    before = read_run(folder, info)
 
     def report() -> Run:
         result = Run(folder.path)
-        result._data = folder.load(known=before.rows)
+        result._data = read_run(folder, known=before.rows)
         rebuild_reports(result)
         if path := info.settings.metrics_file:
             replace_file(path, metrics(result.report))

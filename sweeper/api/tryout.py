@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from sweeper.analysis.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
-from sweeper.model.base import Frozen
-from sweeper.model.errors import SweeperError, naming_file_errors
-from sweeper.model.manifest import Manifest
-from sweeper.model.messages import Assign, Failed
-from sweeper.model.plan import Plan
-from sweeper.model.progress import OnProgress, Progress
-from sweeper.model.records import Key, Trial, is_pass
-from sweeper.model.suite import Message, Utterance
-from sweeper.supervisor.lone import lone_session
-from sweeper.supervisor.request import Request, StrPath, settings_and_suite
+from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.frozen import Frozen
+from sweeper.progress import OnProgress, Progress
+from sweeper.settings.experiment import resolve_request
+from sweeper.settings.request import Request, StrPath
+from sweeper.store.plan import Plan
+from sweeper.store.records import Key, Trial, is_pass
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import Message, Utterance
+from sweeper.supervisor.unsaved import unsaved_session
+from sweeper.verdicts.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
+from sweeper.worker.messages import Assign, Failed
 
 
 class Tried(Frozen):
@@ -31,8 +32,8 @@ async def trial(
     **flags: Any,
 ) -> Tried:
     """`said` is an utterance's id or text, or else any text, for which any tool is expected."""
-    request = Request.of(suite, config, flags)
-    settings, loaded = settings_and_suite(request, suite_needed=False)
+    experiment = resolve_request(Request.of(suite, config, flags), suite_needed=False)
+    settings, loaded = experiment.settings, experiment.suite
     if not (said := said.strip()):
         raise SweeperError("There is nothing to say. Give some text, or an utterance's id.")
     utterances = loaded.utterances if loaded else ()
@@ -42,9 +43,7 @@ async def trial(
     key = Key(settings.arm_named(arm), 1, 1, utterance.id)
     assign = Assign(key=key, utterance=utterance, mode="judged" if known else "open")
     with naming_file_errors():
-        async with lone_session(
-            settings, loaded, request.environ, on_progress, judged=True
-        ) as session:
+        async with unsaved_session(experiment, on_progress, judged=True) as session:
             result = await session.measure(assign)
     if isinstance(result, Failed):
         raise SweeperError(f"{result.fault.kind}: {result.fault.explained}")
@@ -62,8 +61,8 @@ async def smoke(
     on_progress: OnProgress,
     **flags: Any,
 ) -> Smoke:
-    request = Request.of(suite, config, flags)
-    settings, loaded = settings_and_suite(request)
+    experiment = resolve_request(Request.of(suite, config, flags))
+    settings, loaded = experiment.settings, experiment.suite
     assert loaded
     distinct: dict[str, Utterance] = {}
     for each in Plan(loaded, settings).utterances.values():
@@ -71,7 +70,7 @@ async def smoke(
             distinct.setdefault(repr((each.url, each.setup, each.expected)), each)
     cases: list[SmokeCase] = []
     with naming_file_errors():
-        async with lone_session(settings, loaded, request.environ, judged=False) as session:
+        async with unsaved_session(experiment, judged=False) as session:
             for utterance in distinct.values():
                 on_progress(Progress("calls", len(cases), len(distinct)))
                 key = Key(settings.arm_named(), 1, 1, utterance.id)
@@ -80,5 +79,6 @@ async def smoke(
                 )
                 if isinstance(result, Failed) and not cases and result.fault.stage == "load":
                     raise SweeperError(result.fault.explained)
-                cases.append(smoke_case(utterance, result))
+                found = result.fault if isinstance(result, Failed) else result.trial
+                cases.append(smoke_case(utterance, found))
     return conclude_smoke(cases)

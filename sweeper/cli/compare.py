@@ -5,7 +5,7 @@ import click
 from sweeper.api.comparison import compare
 from sweeper.cli.options import json_option, setting_options
 from sweeper.cli.output import show
-from sweeper.report.comparison import comparison_blocks
+from sweeper.verdicts.compare.view import comparison_blocks
 
 
 @click.command("compare")

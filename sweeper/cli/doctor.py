@@ -17,7 +17,7 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
-from sweeper.report.document import Table
+from sweeper.text.blocks import Table
 
 
 @click.command("doctor", cls=GroupedCommand)

@@ -7,14 +7,14 @@ import click
 from sweeper.api.gate import gate
 from sweeper.cli.options import GroupedCommand, given, json_option, setting_options
 from sweeper.cli.output import show
-from sweeper.model.settings import Thresholds, options
-from sweeper.report.verdicts import scenario_blocks
+from sweeper.settings.declarations import Thresholds
+from sweeper.verdicts.gate.result import scenario_blocks
 
 
 @click.command("gate", cls=GroupedCommand)
 @click.argument("path", type=click.Path())
 @json_option
-@setting_options(options(Thresholds))
+@setting_options(Thresholds.options())
 def command(path: str, as_json: bool, **thresholds: Any) -> int:
     """Pass or fail PATH: a run folder, or promptfoo results as JSON or JSONL.
 

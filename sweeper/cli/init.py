@@ -9,7 +9,7 @@ from sweeper.api.starter import Started, init
 from sweeper.cli.options import GroupedCommand, given, json_option, setting_options
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
-from sweeper.report.document import Line
+from sweeper.text.blocks import Line
 
 _SETTINGS = (
     *("serve", "judge", "base_url", "env_file", "browser", "settle", "storage_state", "header"),

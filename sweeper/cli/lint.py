@@ -16,7 +16,7 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
-from sweeper.report.lint import lint_blocks
+from sweeper.lint.verdict import lint_blocks
 
 _OF_CALLS = ("max_steps", "allow_consequential", "no_execute", "tool_timeout")
 

@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
-from sweeper.cli.init_process import become_init_if_pid_1
 from sweeper.cli.stopped import Stopped
 
 CANNOT_ANSWER = 2
@@ -46,7 +46,7 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            from sweeper.model.errors import did_you_mean
+            from sweeper.errors import did_you_mean
 
             ctx.fail(f'There is no command "{args[0]}". {did_you_mean(args[0], _COMMANDS)}')
         return super().resolve_command(ctx, args)
@@ -96,7 +96,7 @@ def main() -> NoReturn:
 
 def _explain(error: Exception) -> int:
     from sweeper.cli.output import complain
-    from sweeper.model.errors import SweeperError
+    from sweeper.errors import SweeperError
 
     if isinstance(error, SweeperError):
         complain(str(error))
@@ -106,3 +106,24 @@ def _explain(error: Exception) -> int:
         traceback.print_exception(error)
         complain("sweeper crashed, which is a bug. What was measured is kept.")
     return CANNOT_ANSWER
+
+
+def become_init_if_pid_1() -> None:
+    """As PID 1 of a container, Python ignores SIGTERM and inherits zombies that nobody reaps.
+
+    So return in a child, and stay behind to pass signals on and to reap.
+    """
+    if os.getpid() != 1 or not (child := os.fork()):
+        return
+
+    def forward(number: int, _frame: object) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(child, number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, forward)
+    while True:
+        pid, status = os.wait()
+        if pid == child:
+            code = os.waitstatus_to_exitcode(status)
+            os._exit(code if code >= 0 else 128 - code)

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from sweeper.model.settings import PATH_FIELDS, Settings, flag, options
+from sweeper.settings.declarations import PATH_FIELDS, Settings
+from sweeper.settings.option import flag
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,7 +40,7 @@ def suite_argument(function: Callable[..., int]) -> Callable[..., int]:
 
 
 def _in_groups(*groups: str) -> tuple[str, ...]:
-    return tuple(name for name, option in options().items() if option.group in groups)
+    return tuple(name for name, option in Settings.options().items() if option.group in groups)
 
 
 PAGE = (
@@ -56,7 +57,7 @@ _FIRST = ("url", "serve", "judge", "sessions", "repeats", "fail_under")
 class _Setting(click.Option):
     @property
     def group(self) -> str:
-        return options()[str(self.name)].group
+        return Settings.options()[str(self.name)].group
 
 
 class GroupedCommand(click.Command):
@@ -76,7 +77,7 @@ def setting_options(names: Iterable[str]) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         for name in reversed(list(names)):
-            option, default = options()[name], Settings.model_fields[name].default
+            option, default = Settings.options()[name], Settings.model_fields[name].default
             shown = f" Default: {default}." if default and option.metavar else ""
             function = click.option(
                 flag(name),

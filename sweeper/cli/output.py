@@ -10,8 +10,9 @@ import structlog
 from pydantic import BaseModel
 from rich.console import Console
 
-from sweeper.report.document import Block, for_terminal
-from sweeper.report.text import printable
+from sweeper.cli.terminal import for_terminal
+from sweeper.text.blocks import Block
+from sweeper.text.escaping import printable
 
 _PIPE_WIDTH = 140
 _log = logging.getLogger("sweeper")

@@ -16,8 +16,8 @@ from rich.console import Console
 
 from sweeper.cli.output import start_logging
 from sweeper.cli.stopped import Stopped
-from sweeper.model.log import log
-from sweeper.model.progress import Progress
+from sweeper.log import log
+from sweeper.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -8,8 +8,8 @@ import click
 from sweeper.api.runs import Run, export_csv, load_run, rebuild_reports
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show, tell
-from sweeper.model.errors import naming_file_errors
-from sweeper.report.rates import report_blocks
+from sweeper.errors import naming_file_errors
+from sweeper.report.view import report_blocks
 
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 

@@ -18,9 +18,9 @@ from sweeper.cli.options import (
 from sweeper.cli.output import complain, show, tell
 from sweeper.cli.progress import run_with_progress
 from sweeper.cli.stopped import Stopped
-from sweeper.model.settings import options
-from sweeper.report.rates import report_blocks
-from sweeper.report.spending import estimate_blocks
+from sweeper.report.estimate import estimate_blocks
+from sweeper.report.view import report_blocks
+from sweeper.settings.declarations import Settings
 
 
 @click.command("run", cls=GroupedCommand)
@@ -49,7 +49,7 @@ from sweeper.report.spending import estimate_blocks
     envvar="SWEEPER_LOG_FORMAT",
     help="How stderr is written.",
 )
-@setting_options(options())
+@setting_options(Settings.options())
 def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> int:
     """Measure a page with SUITE, or with ./sweeper.toml, or else measure the bundled demo.
 

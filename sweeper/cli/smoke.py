@@ -16,7 +16,7 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
-from sweeper.report.tryout import smoke_blocks
+from sweeper.verdicts.smoke import smoke_blocks
 
 
 @click.command("smoke", cls=GroupedCommand)

@@ -17,7 +17,7 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
-from sweeper.report.tryout import trial_blocks
+from sweeper.report.one_trial import trial_blocks
 
 
 @click.command("trial", cls=GroupedCommand)

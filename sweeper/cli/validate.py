@@ -8,7 +8,7 @@ from sweeper.api import gate
 from sweeper.api.runs import load_run
 from sweeper.cli.options import given, json_option, run_argument, setting_options
 from sweeper.cli.output import show
-from sweeper.report.verdicts import validity_table
+from sweeper.verdicts.validity.result import validity_table
 
 
 @click.command("validate")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TextIO
 
-from sweeper.model.records import Trial, Usage, is_pass
-from sweeper.report.text import as_text, printable
+from sweeper.store.records import Trial, Usage, is_pass
+from sweeper.text.escaping import as_text, printable
 
 COLUMNS = (
     *("arm", "session", "repeat", "utterance_id", "utterance", "kind", "tag", "expected_tool"),

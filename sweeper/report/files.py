@@ -1,15 +1,15 @@
 """The files that are derived from a run's journals."""
 
-from sweeper.analysis.summary import Report
-from sweeper.model.run import RunData
 from sweeper.report.badge import badge_json, badge_svg
-from sweeper.report.document import as_markdown
+from sweeper.report.figures import Report
 from sweeper.report.html.page import html_report
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
-from sweeper.report.rates import report_blocks
-from sweeper.report.summary import summary_markdown
+from sweeper.report.summary_md import summary_markdown
+from sweeper.report.view import report_blocks
 from sweeper.store.folder import RunFolder
+from sweeper.text.blocks import as_markdown
+from sweeper.verdicts.rows import RunData
 
 
 def write_reports(folder: RunFolder, run: RunData, report: Report) -> None:

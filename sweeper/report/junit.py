@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from sweeper.analysis.summary import Report
-from sweeper.model.records import Failure
-from sweeper.model.run import RunData
-from sweeper.model.suite import Utterance
-from sweeper.report.rates import counted
-from sweeper.report.text import printable
+from sweeper.report.figures import Report
+from sweeper.store.records import Failure
+from sweeper.suite.types import Utterance
+from sweeper.text.escaping import counted, printable
+from sweeper.verdicts.rows import RunData
 
 _LONGEST_LINE = 1000
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sweeper.analysis.summary import ArmReport, Report
-from sweeper.report.text import printable
+from sweeper.report.figures import ArmReport, Report
+from sweeper.text.escaping import printable
 
 Sample = tuple[str, dict[str, str], float | None]
 

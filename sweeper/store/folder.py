@@ -1,20 +1,21 @@
 """A run folder: what is in it, and who may write to it."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.manifest import Manifest
-from sweeper.model.records import Failure, Trial
-from sweeper.model.run import FORMAT, Row, RunData, RunInfo, State
+from sweeper.errors import SweeperError
 from sweeper.store.atomic import replace_file
 from sweeper.store.journal import Journal
+from sweeper.store.records import Failure, Trial
+from sweeper.store.run_info import FORMAT, RunInfo, State
+from sweeper.suite.manifest import Manifest
 
 Document = TypeVar("Document", bound=BaseModel)
 
@@ -29,7 +30,8 @@ DERIVED = (
     "metrics.prom",
 )
 
-_LOCK_PATIENCE = 0.3
+_LARGEST_LOG = 2 * 2**20
+_LOCK_WAIT = 0.3
 """`sweeper status` holds the lock for an instant, to see whether anyone else does."""
 
 
@@ -59,15 +61,19 @@ class RunFolder:
     def state(self) -> State:
         return self._read("state.json", State) if (self.path / "state.json").exists() else State()
 
-    def load(self, info: RunInfo | None = None, known: Sequence[Row] = ()) -> RunData:
-        """Read the run, less the `known` first rows. Nothing is repaired, or changed at all."""
-        info = info or self.info()
-        rows = [*known, *map(Row.of, self.trials.read(len(known)))]
-        manifests = {
-            path.stem: self._read(f"manifests/{path.name}", Manifest)
-            for path in sorted(self.path.glob("manifests/*.json"))
-        }
-        return RunData(info, self.state(), rows, list(self.failures.read()), manifests)
+    def manifests(self) -> dict[str, Manifest]:
+        paths = sorted(self.path.glob("manifests/*.json"))
+        return {path.stem: self._read(f"manifests/{path.name}", Manifest) for path in paths}
+
+    def append_log(self, session: int, chunk: bytes) -> None:
+        """The last words matter most, so a full log is rotated. A log never stops a run."""
+        path = self.path / f"logs/session-{session}.log"
+        with suppress(OSError):
+            path.parent.mkdir(exist_ok=True)
+            with path.open("ab") as file:
+                file.write(chunk)
+                if file.tell() > _LARGEST_LOG:
+                    path.replace(path.with_suffix(".log.1"))
 
     def write(self, name: str, content: BaseModel | str | bytes) -> None:
         if isinstance(content, BaseModel):
@@ -84,7 +90,7 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self._lock_path, thread_local=False)
         try:
-            lock.acquire(timeout=_LOCK_PATIENCE)
+            lock.acquire(timeout=_LOCK_WAIT)
         except Timeout:
             raise SweeperError(
                 f"{self.path} is in use by {self._holder()}. Wait for it, or pass another --out."
@@ -151,3 +157,32 @@ def _created(folder: RunFolder) -> float:
         return folder.info().created_at.timestamp()
     except SweeperError:
         return (folder.path / "run.json").stat().st_mtime
+
+
+def own_names(info: RunInfo) -> tuple[str, str]:
+    """What sweeper calls a run's folder; the second, if the first is taken."""
+    suite = re.sub(r"[^\w.-]+", "-", info.suite.name)[:40].strip("-.") or "suite"
+    name = f"{info.created_at:%Y%m%dT%H%M%SZ}-{suite}"
+    return name, f"{name}-{info.id}"
+
+
+def new_folder(info: RunInfo) -> RunFolder:
+    """Made here, so that two runs started in the same second cannot pick the same one."""
+    first, second = (info.settings.runs_dir / name for name in own_names(info))
+    try:
+        first.mkdir(parents=True)
+    except FileExistsError:
+        return RunFolder(second)
+    return RunFolder(first)
+
+
+def refuse_to_overwrite(folder: RunFolder) -> None:
+    """A run that never got past its preflight holds nothing, and may be started over."""
+    if folder.has_records:
+        raise SweeperError(
+            f"{folder.path} already holds a run. Continue it with --resume, or pass another --out."
+        )
+    if folder.exists:
+        folder.info()
+    elif found := {*DERIVED, "state.json"} & {path.name for path in folder.path.iterdir()}:
+        raise SweeperError(f"{folder.path} holds a {min(found)} of yours. Pass another --out.")

@@ -14,7 +14,7 @@ import anyio
 from aiofiles.threadpool.binary import AsyncFileIO
 from pydantic import BaseModel, ValidationError
 
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
 
 Record = TypeVar("Record", bound=BaseModel)
 

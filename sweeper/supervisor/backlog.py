@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterable
 
-from sweeper.model.records import Key
+from sweeper.store.records import Key
 
 
 class Backlog:

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
-from sweeper.analysis.gate import check_gateable
-from sweeper.analysis.spending import cost_of
-from sweeper.model.errors import SweeperError, did_you_mean
-from sweeper.model.judging import is_same_model
-from sweeper.model.manifest import Manifest
-from sweeper.model.plan import Plan
-from sweeper.model.records import Usage
-from sweeper.model.run import RunInfo
-from sweeper.model.settings import Settings
-from sweeper.model.storage_state import load_storage_state
+from sweeper.errors import SweeperError, did_you_mean
+from sweeper.settings.arm import Arm
+from sweeper.settings.declarations import Settings
+from sweeper.settings.experiment import check_page
+from sweeper.settings.judge import is_same_model
+from sweeper.store.plan import Plan
+from sweeper.store.records import Usage
+from sweeper.store.run_info import RunInfo
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import Suite
+from sweeper.verdicts.gate.runs import check_gateable
+from sweeper.verdicts.spending import cost_of
 
 
-def check_request(info: RunInfo) -> Plan:
+def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
     check_page(info.settings)
     _check_arms(info.settings)
@@ -24,7 +25,6 @@ def check_request(info: RunInfo) -> Plan:
     _check_prices(info.settings)
     _check_paths(info.settings)
     check_gateable(plan, info.settings)
-    return plan
 
 
 def _check_arms(settings: Settings) -> None:
@@ -40,15 +40,13 @@ def _check_arms(settings: Settings) -> None:
             raise SweeperError(f"Arm {name} gives two tools the same name. Rename one.")
 
 
-def unknown_override(info: RunInfo, offered: Iterable[Manifest]) -> str | None:
+def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manifest]) -> str | None:
     """A misspelt tool in an arm, found at the preflight rather than hours later."""
     known = {tool.suite_name for manifest in offered for tool in manifest.tools}
-    known |= {
-        call.tool for utterance in info.suite.utterances for call in utterance.expected.calls()
-    }
-    for name, arm in info.settings.arms.items():
+    known |= {call.tool for utterance in suite.utterances for call in utterance.expected.calls()}
+    for name, arm in arms.items():
         # With one arm, a tool that is withheld is in no manifest.
-        unseen = arm.withheld if len(info.settings.arms) == 1 else set()
+        unseen = arm.withheld if len(arms) == 1 else set()
         for tool in sorted(arm.tools.keys() - known - unseen):
             hint = did_you_mean(tool, sorted(known))
             return f'Arm {name} overrides "{tool}", which neither page nor suite has. {hint}'
@@ -80,45 +78,3 @@ def _check_paths(settings: Settings) -> None:
         )
     if settings.runs_dir.is_file():
         raise SweeperError(f"--runs-dir: {settings.runs_dir} is a file. Name a folder.")
-
-
-def check_page(settings: Settings) -> None:
-    if settings.serve and not settings.serve.is_dir():
-        raise SweeperError(f"--serve: {settings.serve} is not a folder. Give the page's folder.")
-    if settings.manifest and (settings.serve or settings.url):
-        raise SweeperError("--manifest stands in for the page. Leave out --url and --serve, or it.")
-    if settings.storage_state:
-        load_storage_state(settings.storage_state)
-    for host in settings.allow_host:
-        if not re.fullmatch(r"[\w.*-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]+", host, re.ASCII):
-            raise SweeperError(
-                f'--allow-host: "{host}" is not a host name. Write it like cdn.example.com or '
-                "*.example.com, with no scheme, port or path."
-            )
-    for name, value in settings.header.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not value.isprintable():
-            raise SweeperError("--header: a name or value holds a character that HTTP forbids.")
-    for arm in settings.arms.values():
-        try:
-            parts = [urlsplit(url) for url in (settings.url, arm.url) if url]
-            ports = [part.port for part in parts]
-        except ValueError as error:
-            raise SweeperError(f"--url is not an address: {error}.") from None
-        if any(part.username or part.password for part in parts):
-            raise SweeperError(
-                "--url holds a user name or password, which would be saved with the run. "
-                "Send it as --header 'Authorization: Basic ...' instead."
-            )
-        if settings.serve and settings.url and parts[0].scheme:
-            raise SweeperError("With --serve, --url is a path in that folder, such as index.html.")
-        if settings.serve or settings.manifest:
-            continue
-        if not parts:
-            raise SweeperError(
-                "There is no page. Pass --url or --serve, or set subject.url in the suite."
-            )
-        if parts[0].scheme not in ("http", "https") or not parts[0].hostname or 0 in ports:
-            raise SweeperError(
-                f'"{parts[0].geturl()}" is not an http or https address. Write it like '
-                "http://localhost:3000/, or publish a folder with --serve DIR."
-            )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Protocol
 
-from sweeper.model.messages import Event, Order, Start
+from sweeper.worker.messages import Event, Order, Start
 
 
 class WorkerGone(Exception):

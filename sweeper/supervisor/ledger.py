@@ -5,14 +5,15 @@ from collections.abc import Iterable
 
 import anyio
 
-from sweeper.analysis.spending import spending_of
-from sweeper.model.base import fingerprint
-from sweeper.model.manifest import Manifest
-from sweeper.model.messages import Fault, Measured, Probed
-from sweeper.model.records import Failure, Key, Usage, now
-from sweeper.model.run import RunData
+from sweeper.frozen import fingerprint
 from sweeper.store.folder import RunFolder
 from sweeper.store.journal import Appender
+from sweeper.store.records import Failure, Key, Usage, now
+from sweeper.suite.manifest import Manifest
+from sweeper.trial.stages import Fault
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.spending import spending_of
+from sweeper.worker.messages import Measured, Probed
 
 
 class Ledger:
@@ -24,7 +25,7 @@ class Ledger:
         self.truncations = Counter(f.key for f in run.failures if f.kind == "judge_truncated")
         self.spent = spending_of(run).tokens
         self.spent_on_probes = Usage()
-        self._folder = folder
+        self.folder = folder
         self._trials = trials
         self._failures = failures
         self._manifests = set(run.manifests)
@@ -41,7 +42,7 @@ class Ledger:
     def _keep_manifests(self, manifests: Iterable[Manifest]) -> None:
         for manifest in manifests:
             if manifest.hash not in self._manifests:
-                self._folder.write(f"manifests/{manifest.hash}.json", manifest)
+                self.folder.write(f"manifests/{manifest.hash}.json", manifest)
                 self._manifests.add(manifest.hash)
 
     async def record(self, measured: Measured) -> None:
@@ -52,7 +53,7 @@ class Ledger:
         self._keep_manifests(measured.manifests)
         if measured.screenshot:
             name = f"screenshots/{fingerprint(trial.key)}.jpg"
-            self._folder.write(name, measured.screenshot)
+            self.folder.write(name, measured.screenshot)
             trial = trial.model_copy(update={"screenshot": name})
         with anyio.CancelScope(shield=True):
             await self._trials.append(trial)

@@ -14,8 +14,8 @@ import psutil
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from sweeper.model.messages import EVENTS, LONGEST_MESSAGE, Event, Order, Ready, Start, encode
 from sweeper.supervisor.launcher import WorkerGone
+from sweeper.worker.messages import EVENTS, LONGEST_MESSAGE, Event, Order, Ready, Start, encode
 
 _GRACE_SECONDS = 1.5
 
@@ -33,10 +33,11 @@ class LocalLauncher:
         scratch = tempfile.mkdtemp(prefix=_scratch_prefix(start.run_id))
         # Playwright's and Chromium's own temporary files then go when the profile does.
         environ = {**self._environ, "TMPDIR": scratch, "DEBUG": "pw:browser"}
+        page = "static" if start.listed else "chromium"
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
-                    [sys.executable, "-P", "-m", "sweeper.worker", scratch],
+                    [sys.executable, "-P", "-m", "sweeper.worker", scratch, page],
                     env=environ,
                     start_new_session=True,
                 )

@@ -2,7 +2,7 @@
 
 import time
 
-from sweeper.model.records import FailureKind, Key
+from sweeper.store.records import FailureKind, Key
 
 MAY_BE_AN_OUTAGE: set[FailureKind] = {"judge_unavailable", "page_unreachable", "trial_timeout"}
 _LONGEST_DELAY = 30

@@ -1,15 +1,21 @@
 """Drives one session to its end: hands out trials, records results, restarts its worker."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import anyio
 
-from sweeper.model.log import log
-from sweeper.model.messages import (
+from sweeper.log import log
+from sweeper.store.records import Key
+from sweeper.supervisor.backlog import Backlog
+from sweeper.supervisor.launcher import Worker, WorkerGone
+from sweeper.supervisor.outage import MAY_BE_AN_OUTAGE, Outage
+from sweeper.supervisor.state import SweepState
+from sweeper.trial.stages import Fault
+from sweeper.worker.messages import (
     Assign,
     Event,
     Failed,
-    Fault,
     Lost,
     Measured,
     Permit,
@@ -17,49 +23,44 @@ from sweeper.model.messages import (
     Probe,
     Probed,
 )
-from sweeper.model.records import Key
-from sweeper.store.session_log import SessionLog
-from sweeper.supervisor.backlog import Backlog
-from sweeper.supervisor.launcher import Worker, WorkerGone
-from sweeper.supervisor.outage import MAY_BE_AN_OUTAGE, Outage
-from sweeper.supervisor.shared import Shared
 
 
 @dataclass
 class Session:
     number: int
     backlog: Backlog
-    shared: Shared
+    sweep: SweepState
 
     def __post_init__(self) -> None:
-        self._settings = self.shared.info.settings
-        self._outage = Outage(self._settings.max_outage)
-        self._log = log.bind(run=self.shared.info.id, session=self.number)
+        self._pace = self.sweep.pace
+        self._outage = Outage(self._pace.max_outage)
+        self._log = log.bind(run=self.sweep.start.run_id, session=self.number)
         self._launch = 0
         self._fruitless_launches = 0
         self._probe: Probe | None = None
 
     async def run(self) -> None:
-        session_log = SessionLog(self.shared.folder.path / f"logs/session-{self.number}.log")
+        session_log = partial(self.sweep.ledger.folder.append_log, self.number)
         while self._has_work():
-            self._launch = self.shared.ledger.next_launch(self.number)
+            self._launch = self.sweep.ledger.next_launch(self.number)
             self._fruitless_launches += 1
             self._log.info("session started", launch=self._launch)
-            start = self.shared.start(self.number, self._launch)
-            async with self.shared.launcher.launch(start, session_log.write) as worker:
+            own = {"session": self.number, "launch": self._launch}
+            start = self.sweep.start.model_copy(update=own)
+            async with self.sweep.launcher.launch(start, session_log) as worker:
                 if lost := await self._drive(worker):
                     await self._on_lost(lost)
-            if lost and self._fruitless_launches > self._settings.max_restarts:
-                self._log.error("session gave up", restarts=self._settings.max_restarts)
+            if lost and self._fruitless_launches > self._pace.max_restarts:
+                self._log.error("session gave up", restarts=self._pace.max_restarts)
                 cause = f"Session {self.number} used up --max-restarts: {lost.fault.detail}."
-                self.shared.give_up_session(cause)
+                self.sweep.give_up_session(cause)
                 return
 
     def _has_work(self) -> bool:
         """Past the budget nothing starts, but what is in flight is paid for and is recorded."""
-        if self.shared.over_budget:
-            return bool(self.backlog.in_flight) and not self.shared.stopped
-        return bool(self.backlog or self._outage.held) and not self.shared.stopped
+        if self.sweep.over_budget:
+            return bool(self.backlog.in_flight) and not self.sweep.stopped
+        return bool(self.backlog or self._outage.held) and not self.sweep.stopped
 
     async def _drive(self, worker: Worker) -> Lost | None:
         """Keep one worker busy until the backlog is empty, or until it is lost."""
@@ -76,15 +77,15 @@ class Session:
                 case Probed() as probed:
                     await self._on_probed(probed, worker)
                 case PermitWanted():
-                    await worker.send(Permit(delay=self.shared.pacing.book()))
+                    await worker.send(Permit(delay=self.sweep.rate_limit.book()))
             ready = True
         return None
 
     async def _exchange(self, worker: Worker, ready: bool) -> Event:
         """Send whatever may start now, and return the worker's next word."""
-        silence = self._settings.silence
+        silence = self.sweep.silence
         try:
-            with anyio.move_on_after(silence + self.shared.pacing.backlog) as scope:
+            with anyio.move_on_after(silence + self.sweep.rate_limit.backlog) as scope:
                 if ready:
                     await self._hand_out(worker)
                 if self._probe:
@@ -96,18 +97,18 @@ class Session:
         return Lost(fault=Fault(kind="session_stalled", stage="unknown", detail=detail))
 
     async def _hand_out(self, worker: Worker) -> None:
-        if self._probe or self.shared.over_budget:
+        if self._probe or self.sweep.over_budget:
             return
-        if not self.shared.preflight_passed.is_set():
-            await self._send_probe(worker, Probe(pages=self.shared.pages))
+        if not self.sweep.preflight_passed.is_set():
+            await self._send_probe(worker, Probe(pages=self.sweep.pages))
         elif self._outage.held:
             arm = self._outage.held[0].arm
-            pages = [page for page in self.shared.pages if page[0] == arm] or self.shared.pages
+            pages = [page for page in self.sweep.pages if page[0] == arm] or self.sweep.pages
             await self._send_probe(worker, Probe(pages=(pages[0],)))
         else:
-            while key := self.backlog.take(self.shared.slots):
-                utterance = self.shared.plan.utterances[key.utterance_id]
-                truncations = self.shared.ledger.truncations[key]
+            while key := self.backlog.take(self.sweep.slots):
+                utterance = self.sweep.plan.utterances[key.utterance_id]
+                truncations = self.sweep.ledger.truncations[key]
                 await worker.send(Assign(key=key, utterance=utterance, truncations=truncations))
 
     async def _send_probe(self, worker: Worker, probe: Probe) -> None:
@@ -116,11 +117,11 @@ class Session:
 
     async def _on_measured(self, measured: Measured) -> None:
         trial = measured.trial
-        await self.shared.ledger.record(measured)
+        await self.sweep.ledger.record(measured)
         self.backlog.land(trial.key)
         self._fruitless_launches = 0
         self._log.debug("trial measured", trial=str(trial.key), outcome=trial.outcome)
-        self.shared.note_progress()
+        self.sweep.note_progress()
 
     async def _on_failed(self, key: Key, fault: Fault) -> None:
         await self._record_failure(key, fault)
@@ -129,7 +130,7 @@ class Session:
             # Its neighbours may have taken the CPU that it needed.
             self.backlog.isolate(key)
         if fault.fatal:
-            self.shared.stop(fault.detail)
+            self.sweep.stop(fault.detail)
         elif fault.kind in MAY_BE_AN_OUTAGE:
             self._outage.held.append(key)
         else:
@@ -137,17 +138,17 @@ class Session:
 
     async def _on_probed(self, probed: Probed, worker: Worker) -> None:
         assert self._probe
-        self.shared.ledger.record_probe(probed)
+        self.sweep.ledger.record_probe(probed)
         probe, self._probe, fault = self._probe, None, probed.fault
-        if fault is None and self.shared.preflight_passed.is_set():
+        if fault is None and self.sweep.preflight_passed.is_set():
             self._release(over=True)
         elif fault is None:
-            self.shared.pass_preflight(probed)
-        elif fault.fatal or not self.shared.preflight_passed.is_set():
-            self.shared.stop(fault.explained)
+            self.sweep.pass_preflight(probed)
+        elif fault.fatal or not self.sweep.preflight_passed.is_set():
+            self.sweep.stop(fault.explained)
         elif (delay := self._outage.confirm(self.backlog.in_flight)) is None:
-            waited = f"The outage outlasted --max-outage ({self._settings.max_outage:g} s)."
-            self.shared.stop(f"{waited} {fault.explained}")
+            waited = f"The outage outlasted --max-outage ({self._pace.max_outage:g} s)."
+            self.sweep.stop(f"{waited} {fault.explained}")
         else:
             self._log.warning(
                 "outage", kind=fault.kind, detail=fault.detail, retry_in=round(delay, 1)
@@ -156,8 +157,8 @@ class Session:
 
     async def _on_lost(self, lost: Lost) -> None:
         fault, stages = lost.fault, dict(lost.stages)
-        if fault.fatal and not self.shared.preflight_passed.is_set():
-            self.shared.stop(fault.detail)
+        if fault.fatal and not self.sweep.preflight_passed.is_set():
+            self.sweep.stop(fault.detail)
             return
         self._log.warning("session lost", launch=self._launch, kind=fault.kind, detail=fault.detail)
         for key in sorted(self.backlog.in_flight):
@@ -171,6 +172,6 @@ class Session:
             self.backlog.retry(key, charged=charged)
 
     async def _record_failure(self, key: Key, fault: Fault) -> None:
-        await self.shared.ledger.record_failure(key, self._launch, fault)
+        await self.sweep.ledger.record_failure(key, self._launch, fault)
         if not fault.fatal:
             self._log.warning("trial failed", trial=str(key), kind=fault.kind, detail=fault.detail)

@@ -6,19 +6,20 @@ from contextlib import AsyncExitStack, nullcontext, suppress
 
 import anyio
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.log import log
-from sweeper.model.progress import OnProgress
-from sweeper.model.records import now
-from sweeper.model.run import Invocation, RunData, RunInfo, State
+from sweeper.errors import SweeperError
+from sweeper.log import log
+from sweeper.progress import OnProgress
 from sweeper.store.folder import RunFolder
+from sweeper.store.records import now
+from sweeper.store.run_info import Invocation, RunInfo, State
 from sweeper.supervisor.backlog import Backlog
-from sweeper.supervisor.judges import embedded_judge
+from sweeper.supervisor.judges import with_embedded
 from sweeper.supervisor.launcher import SessionLauncher, first_cause
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.local import remove_stale_profiles
 from sweeper.supervisor.session import Session
-from sweeper.supervisor.shared import Shared
+from sweeper.supervisor.state import SweepState
+from sweeper.verdicts.rows import RunData
 
 
 async def sweep(
@@ -31,7 +32,7 @@ async def sweep(
         trials = await stack.enter_async_context(folder.trials.appender())
         failures = await stack.enter_async_context(folder.failures.appender())
         ledger = Ledger(folder, run, trials, failures)
-        shared = Shared(info, run.plan, folder, ledger, launcher, on_progress)
+        state = SweepState(run, ledger, launcher, on_progress)
         earlier, missing = run.state.invocations, run.missing
         this = Invocation(
             pid=os.getpid(),
@@ -41,29 +42,27 @@ async def sweep(
         )
         folder.write("state.json", State(invocations=(*earlier, this)))
         log.info("run started", run=info.id, folder=str(folder.path), missing=missing)
-        shared.note_progress()
+        state.note_progress()
         stopped: str | None = "The run was interrupted."
         try:
-            if missing and not shared.over_budget:
-                await _measure(shared)
-            stopped = (
-                shared.stopped or shared.abandoned or (shared.over_budget if missing else None)
-            )
+            if missing and not state.over_budget:
+                await _measure(state, on_progress)
+            stopped = state.stopped or state.abandoned or (state.over_budget if missing else None)
         except (SweeperError, OSError) as error:
             stopped = str(error)
             raise
         finally:
-            finished = len(ledger.done) == shared.plan.size
+            finished = len(ledger.done) == state.plan.size
             ended = {
                 "ended_at": now(),
                 "stopped": None if finished else stopped,
                 "usage": ledger.spent_on_probes,
             }
-            state = State(invocations=(*earlier, this.model_copy(update=ended)), finished=finished)
+            final = State(invocations=(*earlier, this.model_copy(update=ended)), finished=finished)
             # On a full disk the cause that matters is already on its way up.
             with suppress(OSError):
-                folder.write("state.json", state)
-    if stopped and not shared.preflight_passed.is_set():
+                folder.write("state.json", final)
+    if stopped and not state.preflight_passed.is_set():
         raise SweeperError(stopped)
 
 
@@ -76,37 +75,39 @@ def _prepare(folder: RunFolder, info: RunInfo) -> None:
     remove_stale_profiles(info.id)
 
 
-async def _measure(shared: Shared) -> None:
-    settings = shared.info.settings
-    with first_cause(), shared.scope, anyio.move_on_after(settings.max_duration) as duration:
+async def _measure(state: SweepState, on_progress: OnProgress) -> None:
+    pace = state.pace
+    with first_cause(), state.scope, anyio.move_on_after(pace.max_duration) as duration:
         # Another host cannot reach a model on this one's loopback, and loads its own.
-        model = (
-            nullcontext() if settings.scheduler else embedded_judge(settings, shared.on_progress)
-        )
-        async with model as shared.embedded:
-            await _run_sessions(shared)
+        start = state.start
+        async with (
+            nullcontext(start)
+            if pace.scheduler
+            else with_embedded(start, on_progress) as state.start
+        ):
+            await _run_sessions(state)
     if duration.cancelled_caught:
-        shared.stop(f"The run reached --max-duration ({settings.max_duration:g} s).")
+        state.stop(f"The run reached --max-duration ({pace.max_duration:g} s).")
 
 
-async def _run_sessions(shared: Shared) -> None:
-    settings, ledger = shared.info.settings, shared.ledger
-    lanes = anyio.Semaphore(settings.parallel_sessions or shared.launcher.hosts)
+async def _run_sessions(state: SweepState) -> None:
+    pace, ledger = state.pace, state.ledger
+    lanes = anyio.Semaphore(pace.parallel_sessions or state.launcher.hosts)
 
     async def run_session(number: int, backlog: Backlog) -> None:
         try:
-            await Session(number, backlog, shared).run()
+            await Session(number, backlog, state).run()
         finally:
             lanes.release()
 
     async with anyio.create_task_group() as sessions:
-        for number in shared.plan.sessions:
-            missing = [key for key in shared.plan.keys(number) if key not in ledger.done]
+        for number in state.plan.sessions:
+            missing = [key for key in state.plan.keys(number) if key not in ledger.done]
             if not missing:
                 continue
             await lanes.acquire()
-            if shared.preflight_passed.is_set():
-                await anyio.sleep(settings.gap)
+            if state.preflight_passed.is_set():
+                await anyio.sleep(pace.gap)
             missing.sort(key=lambda key: key in ledger.attempts)
-            sessions.start_soon(run_session, number, Backlog(missing, settings.max_attempts))
-            await shared.preflight_passed.wait()
+            sessions.start_soon(run_session, number, Backlog(missing, pace.max_attempts))
+            await state.preflight_passed.wait()

@@ -1,1 +1,1 @@
-"""The stages of one trial and their deadlines."""
+"""Plays a trial into a transcript, scores the transcript, and records both."""

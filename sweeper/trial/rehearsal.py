@@ -1,30 +1,99 @@
 """Plays the judge's part from the suite, for `sweeper smoke`."""
 
-from sweeper.analysis.examples import example_arguments
-from sweeper.model.messages import GUESSED
-from sweeper.model.suite import Utterance
-from sweeper.trial.bench import Bench
-from sweeper.trial.conversation import Conversation
-from sweeper.trial.offer import Offer
-from sweeper.trial.stages import Stages
-from sweeper_judge.protocol import Call, Reply
+import datetime
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.matching import mismatches
+from sweeper.suite.types import ExpectedCall, Utterance
+from sweeper.trial.conversation import Ask
+from sweeper.trial.transcript import Replied
+from sweeper_judge.protocol import Call, Reply, Turn
+
+GUESSED = "made up: "
+"""Starts the adaptation that names an argument which had to be invented."""
 
 
-class Rehearsal(Conversation):
+_ANY = {"$any": True}
+_OF_TYPE = {
+    "string": "example",
+    "number": 1,
+    "integer": 1,
+    "boolean": True,
+    "array": [],
+    "null": None,
+}
+_OF_FORMAT = {"email": "someone@example.com", "uri": "https://example.com/", "time": "12:00"}
+
+
+def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
     """Makes each required call in the order written, as far as the page offers it."""
+    to_call = utterance.expected.required()
 
-    def __init__(self, bench: Bench, stages: Stages, utterance: Utterance) -> None:
-        super().__init__(bench, stages)
-        self._to_call = utterance.expected.required()
-
-    async def _choose(self, offer: Offer) -> Reply:
-        for expected in self._to_call:
-            if tool := offer.manifest.find(expected.tool, expected.frame):
-                self._to_call.remove(expected)
-                today = self._bench.start.date
+    async def ask(_: Sequence[Turn], shown: Manifest) -> Replied:
+        for expected in to_call:
+            if tool := shown.find(expected.tool, expected.frame):
+                to_call.remove(expected)
                 arguments, guessed = example_arguments(expected, tool.input_schema, today)
-                return Reply(
-                    calls=(Call(tool.name, arguments, "rehearsed"),),
-                    adaptations=tuple(GUESSED + name for name in guessed),
+                call = Call(tool.name, arguments, "rehearsed")
+                return Replied(
+                    Reply(calls=(call,), adaptations=tuple(GUESSED + n for n in guessed))
                 )
-        return Reply()
+        return Replied(Reply())
+
+    return ask
+
+
+def example_arguments(
+    call: ExpectedCall, schema: Any, today: datetime.date
+) -> tuple[dict[str, Any], list[str]]:
+    """The arguments, and the names of those that the suite does not spell out."""
+    wanted = dict.fromkeys(call.required_keys, _ANY) | call.constraints | call.arguments
+    arguments = _example(wanted, schema, today)
+    return arguments, [k for k, v in arguments.items() if k not in wanted or wanted[k] != v]
+
+
+def _example(expected: Any, schema: Any, today: datetime.date) -> Any:
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(expected, list):
+        return [_example(item, schema.get("items"), today) for item in expected]
+    if not isinstance(expected, dict):
+        return expected
+    if any(key.startswith("$") for key in expected):
+        guesses = _guesses(expected, schema, today)
+        return next((guess for guess in guesses if not mismatches(expected, guess, "")), guesses[0])
+    properties, required = schema.get("properties"), schema.get("required")
+    properties = properties if isinstance(properties, dict) else {}
+    keys = dict.fromkeys(map(str, required) if isinstance(required, list) else (), _ANY)
+    return {k: _example(v, properties.get(k), today) for k, v in (keys | expected).items()}
+
+
+def _guesses(operators: dict[str, Any], schema: dict[str, Any], today: datetime.date) -> list[Any]:
+    guesses: list[Any] = [schema[key] for key in ("const", "default") if key in schema]
+    for key in ("examples", "enum"):
+        guesses += schema[key] if isinstance(schema.get(key), list) else []
+    if schema.get("format") == "date":
+        guesses.append((today + datetime.timedelta(days=1)).isoformat())
+    if (of_format := _OF_FORMAT.get(str(schema.get("format")))) is not None:
+        guesses.append(of_format)
+    if "$contains" in operators:
+        guesses.append(operators["$contains"])
+    if "$pattern" in operators:
+        # The words of a pattern such as "Bob.*Smith" usually match it.
+        words = re.sub(r"^\(\?\w+\)|[\^$?\\]", "", operators["$pattern"])
+        words = re.sub(r"\[(\w)[^]]*\]", r"\1", words.partition("|")[0].lstrip("("))
+        guesses.append(re.sub(r"\.[*+]", " ", words))
+    for bound, step in (("$gte", 0), ("$lte", 0), ("$gt", 1), ("$lt", -1)):
+        if bound in operators:
+            guesses.append(operators[bound] + step)
+    if "minimum" in schema:
+        guesses.append(
+            max(schema["minimum"], 1) if isinstance(schema["minimum"], int | float) else 1
+        )
+    kind = str(operators.get("$type", schema.get("type")))
+    return [
+        *guesses,
+        _example({}, schema, today) if kind == "object" else _OF_TYPE.get(kind, "example"),
+    ]

@@ -1,13 +1,35 @@
 """Where a trial is, how long it has left, and how it fails."""
 
 import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import anyio
 
-from sweeper.model.messages import Fault
-from sweeper.model.records import FailureKind, Usage
+from sweeper.frozen import Frozen
+from sweeper.store.records import FailureKind, Usage
+
+_NEXT_STEPS = {
+    "page_unreachable": "The page cannot be measured: {}. Check --url, and that the site is up.",
+    "judge_unavailable": "The judge does not answer: {}. Check --judge and --base-url.",
+    "trial_timeout": "The page or the judge is too slow: {}. Raise --trial-timeout.",
+}
+
+
+class Fault(Frozen):
+    kind: FailureKind
+    stage: str
+    detail: str
+    fatal: bool = False
+    """Every other trial would fail too, and waiting will not help."""
+    usage: Usage | None = None
+
+    @property
+    def explained(self) -> str:
+        """With the next step, for a fault that ends a command."""
+        template = _NEXT_STEPS.get(self.kind)
+        return template.format(self.detail.rstrip(".")) if template else self.detail
 
 
 class TrialFailed(Exception):
@@ -26,6 +48,11 @@ class Stages:
         self.current = "open"
         self.usage = Usage()
         self._scope = anyio.CancelScope()
+        self._started = time.monotonic()
+
+    @property
+    def milliseconds(self) -> int:
+        return round((time.monotonic() - self._started) * 1000)
 
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:

@@ -8,7 +8,6 @@ from pathlib import Path
 import anyio
 
 from sweeper.worker.lifetime import Lifetime
-from sweeper_browser.chromium import start_driver
 
 
 async def main() -> None:
@@ -16,7 +15,11 @@ async def main() -> None:
     # Anything that prints must not end up among the messages.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    driver = start_driver()
+    driver = None
+    if sys.argv[2] == "chromium":
+        from sweeper_browser.chromium import start_driver
+
+        driver = start_driver()
     # Importing the rest takes about as long as the driver does to boot.
     await anyio.to_thread.run_sync(import_module, "sweeper.worker.session")
     from sweeper.worker.session import serve_session

@@ -3,25 +3,25 @@
 import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urljoin, urlsplit
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from sweeper.model.judging import judge_config
-from sweeper.model.keys import check_key
-from sweeper.model.messages import Start
-from sweeper.model.settings import Settings
-from sweeper.model.storage_state import StorageState, load_storage_state
-from sweeper.trial.bench import Bench
-from sweeper.trial.listed import ListedPage
-from sweeper_browser.chromium import Chromium, Driver, launch
-from sweeper_browser.protocol import BrowserConfig
-from sweeper_browser.static import serve_folder
+from sweeper.settings.declarations import PageSettings
+from sweeper.settings.judge import check_key, judge_config
+from sweeper.settings.storage_state import StorageState, load_storage_state
+from sweeper.trial.page import FreshPage, Page, StaticPage
+from sweeper.trial.play import SessionResources
+from sweeper.trial.record import SessionStamp
+from sweeper.trial.stages import Stages
+from sweeper.worker.messages import Start
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint
 
-_LOCAL_HOSTS = ("localhost", "127.0.0.1")
+if TYPE_CHECKING:
+    from sweeper_browser.chromium import Chromium, Driver
+
 _TOKEN = re.compile(r"[\w.+/=~-]{16,}")
 _SHORTEST_SECRET = 8
 """A shorter value, such as a theme's name, would be hidden in unrelated words."""
@@ -29,64 +29,37 @@ _SHORTEST_SECRET = 8
 
 @asynccontextmanager
 async def equip(
-    start: Start, driver: Driver, scratch: Path, permit: Callable[[], Awaitable[None]] | None
-) -> AsyncIterator[tuple[Bench, Chromium | ListedPage]]:
-    settings = start.settings
-    state = load_storage_state(settings.storage_state) if settings.storage_state else None
+    start: Start,
+    driver: "Driver | None",
+    scratch: Path,
+    permit: Callable[[], Awaitable[None]] | None,
+) -> AsyncIterator[tuple[SessionResources, "Chromium | None"]]:
+    """There is a driver unless the tools come from `--manifest`."""
+    state = load_storage_state(start.page.storage_state) if start.page.storage_state else None
+
+    def static_page(arm: str, _: Stages) -> AbstractAsyncContextManager[Page]:
+        assert start.listed
+        return nullcontext(StaticPage(start.listed, start.arms[arm]))
+
     async with AsyncExitStack() as stack:
-        served_at = stack.enter_context(serve_folder(settings.serve)) if settings.serve else ""
-        judge = None
-        if start.judged:
-            check_key(settings, os.environ)
+        judge = browser = None
+        fresh_page: FreshPage = static_page
+        if start.judge:
+            check_key(start.judge, os.environ)
             endpoint = Endpoint(*start.embedded) if start.embedded else None
-            opening = open_judge(judge_config(settings, start.date), os.environ, endpoint, permit)
+            opening = open_judge(judge_config(start.judge), os.environ, endpoint, permit)
             judge = await stack.enter_async_context(opening)
-        browser: Chromium | ListedPage
-        if start.listed:
-            browser = ListedPage(start.listed)
-        else:
-            config = _browser_config(settings, served_at, state)
-            browser = await launch(driver, config, scratch / "profile")
-        secrets = _secrets(settings, state)
-        yield Bench(start, browser, judge, served_at, browser.version, secrets), browser
+        if driver:
+            from sweeper.worker.chromium import open_site
+
+            site = open_site(start, state, driver, scratch / "profile")
+            browser, fresh_page = await stack.enter_async_context(site)
+        stamp = SessionStamp(start.launch, browser.version if browser else None)
+        secrets = _secrets(start.page, state)
+        yield SessionResources(fresh_page, judge, start.trial, stamp, secrets), browser
 
 
-def _browser_config(
-    settings: Settings, served_at: str, state: StorageState | None
-) -> BrowserConfig:
-    page = urljoin(served_at, settings.url or "")
-    own_hosts = {urlsplit(urljoin(page, arm.url or "")).hostname for arm in settings.arms.values()}
-    allowed = sorted({*settings.allow_host, *filter(None, own_hosts)})
-    width, height = map(int, settings.viewport.split("x"))
-    return BrowserConfig(
-        executable=settings.browser,
-        sandbox=not settings.no_sandbox,
-        headed=settings.headed,
-        shared_profile=settings.isolation == "tab",
-        allowed_hosts=[host.lower() for host in allowed] if settings.allow_host else (),
-        headers=settings.header,
-        storage_state=_for_playwright(state, served_at) if state else None,
-        locale=settings.locale,
-        timezone=settings.timezone,
-        viewport=(width, height),
-        frozen_after=max(3, min(15, settings.trial_timeout)),
-    )
-
-
-def _for_playwright(state: StorageState, served_at: str) -> dict[str, Any]:
-    """A state saved on a local server also holds for `--serve`, whose port differs each time."""
-    saved = state.model_dump(exclude_none=True)
-    if served_at:
-        for origin in saved["origins"]:
-            if urlsplit(origin["origin"]).hostname in _LOCAL_HOSTS:
-                origin["origin"] = served_at.rstrip("/")
-        for cookie in saved["cookies"]:
-            if cookie.get("domain") in _LOCAL_HOSTS:
-                cookie["domain"] = urlsplit(served_at).hostname
-    return saved
-
-
-def _secrets(settings: Settings, state: StorageState | None) -> list[str]:
+def _secrets(settings: PageSettings, state: StorageState | None) -> list[str]:
     """What a page may echo in a result that must stay out of the run folder."""
     values = [*settings.header.values(), *(state.values() if state else ())]
     # A token is often one word of a header, or one string in a stored JSON object.

@@ -1,21 +1,33 @@
 """Runs the trials that the supervisor hands out, each as soon as it arrives."""
 
 import asyncio
+import datetime
 import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import BinaryIO, NoReturn, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, BinaryIO, NoReturn, TypeVar
 
 import anyio
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.messages import (
+from sweeper.errors import SweeperError
+from sweeper.store.records import Key
+from sweeper.text.storable import storable
+from sweeper.trial.conversation import asking
+from sweeper.trial.play import SessionResources, run_trial
+from sweeper.trial.record import Measurement
+from sweeper.trial.rehearsal import rehearsing
+from sweeper.trial.scoring import Rubric
+from sweeper.trial.stages import Fault, Stages, TrialFailed
+from sweeper.worker.equipment import equip
+from sweeper.worker.lifetime import Lifetime
+from sweeper.worker.messages import (
     ORDERS,
     Assign,
     Event,
     Failed,
-    Fault,
     Lost,
+    Measured,
     Permit,
     PermitWanted,
     Probe,
@@ -24,49 +36,46 @@ from sweeper.model.messages import (
     Start,
     encode,
 )
-from sweeper.model.records import Key
-from sweeper.trial.bench import Bench
-from sweeper.trial.probe import run_probe
-from sweeper.trial.stages import Stages, TrialFailed
-from sweeper.trial.trial import run_trial
-from sweeper.worker.equipment import equip
-from sweeper.worker.lifetime import Lifetime
-from sweeper_browser.chromium import Driver
+from sweeper.worker.probe import run_probe
 from sweeper_browser.protocol import BrowserLost, BrowserUnusable
 from sweeper_judge.protocol import JudgeError
+
+if TYPE_CHECKING:
+    from sweeper_browser.chromium import Chromium, Driver
 
 Result = TypeVar("Result")
 
 
-async def serve_session(lifetime: Lifetime, driver: Driver, events: BinaryIO) -> None:
+async def serve_session(lifetime: Lifetime, driver: "Driver | None", events: BinaryIO) -> None:
     orders = lifetime.orders()
     start = Start.model_validate_json(await orders.get())
-    session = _Session(lifetime, events)
-    permit = session.await_permit if start.settings.requests_per_minute else None
+    channel = _Channel(lifetime, events)
+    permit = channel.await_permit if start.rate_limited else None
     try:
-        async with equip(start, driver, lifetime.scratch, permit) as (bench, browser):
-            session.send(Ready(browser=bench.browser_version, processes=lifetime.processes()))
+        async with equip(start, driver, lifetime.scratch, permit) as (session, browser):
+            channel.send(Ready(browser=session.stamp.browser, processes=lifetime.processes()))
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(session.obey, orders, bench)
+                tasks.start_soon(_TrialRunner(channel, session, browser, start.date).obey, orders)
                 try:
-                    await browser.watch()
+                    await (browser.watch() if browser else anyio.sleep_forever())
                 except BrowserLost as loss:
-                    session.give_up(Fault(kind="browser_crashed", stage="open", detail=str(loss)))
+                    channel.give_up(Fault(kind="browser_crashed", stage="open", detail=str(loss)))
     except (BrowserUnusable, JudgeError, SweeperError) as error:
-        session.give_up(
+        channel.give_up(
             Fault(kind="browser_crashed", stage="launch", detail=str(error), fatal=True)
         )
     except Exception as error:
         traceback.print_exc()
-        session.give_up(Fault(kind="session_died", stage="launch", detail=ascii(error)[:2000]))
+        channel.give_up(Fault(kind="session_died", stage="launch", detail=ascii(error)[:2000]))
 
 
-class _Session:
+class _Channel:
+    """The worker's end of its line to the supervisor."""
+
     def __init__(self, lifetime: Lifetime, events: BinaryIO) -> None:
+        self.in_flight: dict[Key, Stages] = {}
         self._lifetime = lifetime
         self._events = events
-        self._in_flight: dict[Key, Stages] = {}
-        self._manifests_sent: set[str] = set()
         self._awaiting_permit: deque[asyncio.Future[float]] = deque()
 
     def send(self, event: Event) -> None:
@@ -77,21 +86,9 @@ class _Session:
             self._lifetime.end()
 
     def give_up(self, fault: Fault) -> NoReturn:
-        stages = tuple((key, stages.current) for key, stages in self._in_flight.items())
+        stages = tuple((key, stages.current) for key, stages in self.in_flight.items())
         self.send(Lost(fault=fault, stages=stages))
         self._lifetime.end()
-
-    async def obey(self, orders: "asyncio.Queue[bytes]", bench: Bench) -> None:
-        async with anyio.create_task_group() as tasks:
-            while True:
-                match ORDERS.validate_json(await orders.get()):
-                    case Assign() as assign:
-                        tasks.start_soon(self._measure, assign, bench)
-                    case Probe() as probe:
-                        tasks.start_soon(self._probe, probe, bench)
-                    case Permit(delay=delay):
-                        if not (waiter := self._awaiting_permit.popleft()).cancelled():
-                            waiter.set_result(delay)
 
     async def await_permit(self) -> None:
         waiter = asyncio.Future[float]()
@@ -99,36 +96,80 @@ class _Session:
         self.send(PermitWanted())
         await anyio.sleep(await waiter)
 
-    async def _measure(self, assign: Assign, bench: Bench) -> None:
-        stages = self._in_flight[assign.key] = Stages()
-        result = await _attempt(lambda: run_trial(assign, bench, stages), bench, stages)
-        del self._in_flight[assign.key]
-        if isinstance(result, Fault):
-            self.send(Failed(key=assign.key, fault=result))
-            return
-        unsent = tuple(m for m in result.manifests if m.hash not in self._manifests_sent)
-        self._manifests_sent.update(manifest.hash for manifest in unsent)
-        self.send(result.model_copy(update={"manifests": unsent}))
+    def grant_permit(self, delay: float) -> None:
+        if not (waiter := self._awaiting_permit.popleft()).cancelled():
+            waiter.set_result(delay)
 
-    async def _probe(self, probe: Probe, bench: Bench) -> None:
+
+@dataclass
+class _TrialRunner:
+    channel: _Channel
+    session: SessionResources
+    browser: "Chromium | None"
+    today: datetime.date
+    manifests_sent: set[str] = field(default_factory=set)
+
+    async def obey(self, orders: "asyncio.Queue[bytes]") -> None:
+        async with anyio.create_task_group() as tasks:
+            while True:
+                match ORDERS.validate_json(await orders.get()):
+                    case Assign() as assign:
+                        tasks.start_soon(self._measure, assign)
+                    case Probe() as probe:
+                        tasks.start_soon(self._probe, probe)
+                    case Permit(delay=delay):
+                        self.channel.grant_permit(delay)
+
+    async def _measure(self, assign: Assign) -> None:
+        key, utterance, session = assign.key, assign.utterance, self.session
+        stages = self.channel.in_flight[key] = Stages()
+
+        async def work() -> Measurement:
+            if assign.mode == "rehearsed":
+                ask = rehearsing(utterance, self.today)
+            else:
+                assert session.judge
+                ask = asking(session.judge, stages, assign.truncations)
+            open_ended = assign.mode == "open"
+            rubric = Rubric.of(utterance, session.settings.max_steps, open_ended=open_ended)
+            return await run_trial(key, utterance, rubric, ask, session, stages)
+
+        result = await self._attempt(work, stages)
+        del self.channel.in_flight[key]
+        if isinstance(result, Fault):
+            self.channel.send(Failed(key=key, fault=result))
+            return
+        unsent = tuple(m for m in result.manifests if m.hash not in self.manifests_sent)
+        self.manifests_sent.update(manifest.hash for manifest in unsent)
+        self.channel.send(Measured(**dict(result) | {"manifests": unsent}))
+
+    async def _probe(self, probe: Probe) -> None:
         await anyio.sleep(probe.delay)
         stages = Stages()
-        result = await _attempt(lambda: run_probe(probe, bench, stages), bench, stages)
-        self.send(Probed(fault=result, usage=stages.usage) if isinstance(result, Fault) else result)
 
+        async def work() -> Probed:
+            if self.browser:
+                await self.browser.confirm_webmcp()
+            return await run_probe(probe, self.session, stages)
 
-async def _attempt(
-    work: Callable[[], Awaitable[Result]], bench: Bench, stages: Stages
-) -> Result | Fault:
-    try:
-        return await work()
-    except TrialFailed as error:
-        failure = error
-    except BrowserUnusable as error:
-        failure = TrialFailed("browser_crashed", str(error), fatal=True)
-    except Exception as error:
-        traceback.print_exc()
-        failure = TrialFailed("trial_threw", f"{type(error).__name__}: {error}")
-    # Whatever went wrong may be the first sign of a lost browser, which is then the real cause.
-    await bench.browser.confirm_alive()
-    return stages.fault(failure, bench.storable(str(failure), 2000))
+        result = await self._attempt(work, stages)
+        if isinstance(result, Fault):
+            result = Probed(fault=result, usage=stages.usage)
+        self.channel.send(result)
+
+    async def _attempt(
+        self, work: Callable[[], Awaitable[Result]], stages: Stages
+    ) -> Result | Fault:
+        try:
+            return await work()
+        except TrialFailed as error:
+            failure = error
+        except BrowserUnusable as error:
+            failure = TrialFailed("browser_crashed", str(error), fatal=True)
+        except Exception as error:
+            traceback.print_exc()
+            failure = TrialFailed("trial_threw", f"{type(error).__name__}: {error}")
+        if self.browser:
+            # Whatever went wrong may be the first sign of a lost browser, which is the real cause.
+            await self.browser.confirm_alive()
+        return stages.fault(failure, storable(str(failure), 2000, self.session.secrets))

@@ -1,9 +1,9 @@
 import pytest
 
-from sweeper.analysis.scoring import score_choice, score_result
-from sweeper.model.manifest import Manifest, Tool
-from sweeper.model.results import is_empty, reported_error
-from sweeper.model.suite import ExpectedCall, Value
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.types import ExpectedCall, Value
+from sweeper.trial.results import is_empty, reported_error
+from sweeper.trial.score import score_choice, score_result
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}, "m": {}}}
 SHOWN = Manifest(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
-from sweeper.analysis.statistics import Interval, percent, rate_of, wilson
+from sweeper.stats.rates import Interval, percent, rate_of, wilson
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 

@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from sweeper.api.history import history
-from sweeper.model.errors import SweeperError
-from sweeper.report.history_plot import history_html
+from sweeper.errors import SweeperError
+from sweeper.verdicts.history.plot import history_html
 from sweeper_browser.locate import find_browser
 from tests.support.runs import STARTED, FakeRun, manifest
 

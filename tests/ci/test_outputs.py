@@ -10,11 +10,11 @@ import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 from prometheus_client.parser import text_string_to_metric_families
 
-from sweeper.analysis.summary import summarise
 from sweeper.report.badge import badge_json, badge_svg
+from sweeper.report.figures import summarise
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
-from sweeper.report.summary import summary_markdown
+from sweeper.report.summary_md import summary_markdown
 from tests.support.runs import FakeRun, utterance
 
 GREEN, RED, BLUE, GREY = "2e7d32", "c62828", "1565c0", "757575"

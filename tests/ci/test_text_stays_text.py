@@ -12,7 +12,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 
-from sweeper.model.suite import Message
+from sweeper.suite.types import Message
 from tests.support.runs import STARTED, FakeRun, manifest, utterance
 
 MARKUP = '=1+1<script>x</script>**b**[l](u)`c`|"]]>&amp;'

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.settings import Settings
-from sweeper.supervisor.placement import open_launcher
+from sweeper.errors import SweeperError
+from sweeper.settings.declarations import Settings
+from sweeper.supervisor.planning import open_launcher
 from tests.cluster.dask_cluster import Cluster
 
 

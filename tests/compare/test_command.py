@@ -4,7 +4,7 @@ import pytest
 
 from sweeper.api.comparison import compare
 from sweeper.api.runs import load_run
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
 from tests.support.runs import FakeRun
 
 

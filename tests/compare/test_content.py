@@ -1,6 +1,6 @@
 import pytest
 
-from sweeper.analysis.content import boilerplate, content
+from sweeper.verdicts.compare.manifest_diff import boilerplate, content
 from tests.support.runs import manifest
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper.analysis.exact import holm, lower_tail, upper_tail
-from sweeper.analysis.power import Power
+from sweeper.stats.exact import holm, lower_tail, upper_tail
+from sweeper.stats.power import Power
 
 PERFECT = (20, 20, 20, 20)
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from sweeper.analysis.compare import compare
-from sweeper.analysis.lint.tools import form_score
-from sweeper.analysis.sides import Side
-from sweeper.analysis.validity import validate
-from sweeper.model.suite import Message
-from sweeper.report.comparison import comparison_blocks
-from sweeper.report.document import as_markdown
+from sweeper.lint.tools import form_score
+from sweeper.suite.types import Message
+from sweeper.text.blocks import as_markdown
+from sweeper.verdicts.compare.compare import compare_sides
+from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.compare.view import comparison_blocks
+from sweeper.verdicts.validity.validate import validate
 from tests.support.runs import FakeRun, manifest, utterance
 
 PADDED = "<instructions><important>**Does** _search_.</important></instructions>"
@@ -21,7 +21,7 @@ def compared(tmp_path):
         data = fake.data(tmp_path / name)
         return Side(name, data, data.plan.arms[-1], validate(data))
 
-    return lambda old, new, **options: compare(side("old", old), side("new", new), **options)
+    return lambda old, new, **options: compare_sides(side("old", old), side("new", new), **options)
 
 
 def missing(run, called=None, **where):

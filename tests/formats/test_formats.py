@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import sweeper
-from sweeper.model.run import FORMAT
+from sweeper.store.run_info import FORMAT
 
 SAMPLES = Path(__file__).parent
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from sweeper.analysis.gate import check_gateable
 from sweeper.api.gate import gate
 from sweeper.api.runs import Run
-from sweeper.model.errors import SweeperError
-from sweeper.model.manifest import Manifest
-from sweeper.model.plan import Plan
-from sweeper.model.suite import SetupCall
+from sweeper.errors import SweeperError
+from sweeper.store.plan import Plan
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import SetupCall
+from sweeper.verdicts.gate.runs import check_gateable
 from tests.support.runs import STARTED, FakeRun, manifest, utterance
 
 LATER = STARTED.replace(day=2)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from sweeper.analysis.promptfoo import classify
 from sweeper.api.gate import gate
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
+from sweeper.verdicts.gate.promptfoo import classify
 
 GOOD, BAD = {"pass": True}, {"pass": False}
 BROKEN = {"pass": False, "metadata": {"graderError": True}}

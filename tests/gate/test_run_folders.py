@@ -6,7 +6,7 @@ import pytest
 
 from sweeper.api.gate import gate
 from sweeper.api.runs import Run
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
 from tests.support.runs import FakeRun, manifest, utterance
 
 

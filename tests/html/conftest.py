@@ -1,9 +1,10 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sweeper.analysis.summary import summarise
+from sweeper.report.figures import summarise
 from sweeper.report.html.page import html_report
 from sweeper.store.folder import RunFolder
+from sweeper.verdicts.rows import read_run
 from sweeper_browser.locate import find_browser
 
 
@@ -18,7 +19,7 @@ def chromium():
 def render():
     def write(path):
         folder = RunFolder(path)
-        run = folder.load()
+        run = read_run(folder)
         folder.write("report.html", html_report(folder, run, summarise(run)))
         return path / "report.html"
 

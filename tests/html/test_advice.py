@@ -2,8 +2,8 @@ from typing import get_args
 
 import pytest
 
-from sweeper.analysis.advice import MOST_ADVICE, advise
-from sweeper.model.records import Outcome
+from sweeper.report.advice import MOST_ADVICE, advise
+from sweeper.store.records import Outcome
 from tests.support.runs import FakeRun, manifest, utterance
 
 

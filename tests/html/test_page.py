@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweeper.model.suite import Message
+from sweeper.suite.types import Message
 from tests.support import pages
 from tests.support.runs import FakeRun, manifest, utterance
 

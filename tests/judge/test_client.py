@@ -11,9 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper_judge import openai_chat, retry
+from sweeper_judge import retry
 from sweeper_judge.aliases import Aliases
-from sweeper_judge.answers import conclude
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import JudgeConfig
 from sweeper_judge.protocol import (
@@ -23,10 +22,12 @@ from sweeper_judge.protocol import (
     Question,
     Reply,
     Said,
+    Tokens,
     ToolSpec,
-    Usage,
 )
-from sweeper_judge.provider import Request
+from sweeper_judge.providers import openai_chat
+from sweeper_judge.providers.answers import conclude
+from sweeper_judge.providers.provider import ModelRequest
 
 KEY = "sk-test-0123456789abcdef"
 SCHEMA = {"type": "object", "properties": {"n": {"oneOf": [{"type": "integer"}]}}}
@@ -89,7 +90,7 @@ async def test_the_request_holds_the_utterance_and_schema_verbatim_and_no_sampli
     ]
     assert request.body["tools"][0]["function"]["parameters"] == SCHEMA
     assert reply.calls == (Call("add", {"n": 1}, "c1"),)
-    assert (reply.model, reply.response_id, reply.usage) == ("m-1", "r1", Usage(6, 4, 3))
+    assert (reply.model, reply.response_id, reply.usage) == ("m-1", "r1", Tokens(6, 4, 3))
 
 
 async def test_an_alias_is_mapped_back_and_recorded(ask):
@@ -226,9 +227,9 @@ async def test_a_refused_schema_names_its_tool(ask, body):
 
 
 async def test_usage_includes_failed_attempts(ask):
-    assert (await ask(completion(""), (503, b""), completion("Hi"))).usage == Usage(12, 8, 6)
+    assert (await ask(completion(""), (503, b""), completion("Hi"))).usage == Tokens(12, 8, 6)
     cut = await failure(ask(completion(""), completion("", finish="length")))
-    assert cut.usage == Usage(12, 8, 6)
+    assert cut.usage == Tokens(12, 8, 6)
 
 
 async def test_a_server_that_names_a_wait_is_retried_past_the_usual_attempts(ask):
@@ -334,7 +335,7 @@ JSON = st.recursive(
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(JSON, JSON, JSON, JSON)
 def test_a_completion_of_any_shape_is_an_error_or_says_something(content, calls, finish, usage):
-    request = Request("m", "", [], TOOLS, None, None)
+    request = ModelRequest("m", "", [], TOOLS, None, None)
     choice = {"message": {"content": content, "tool_calls": calls}, "finish_reason": finish}
     try:
         reply = conclude(

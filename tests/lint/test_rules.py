@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper.analysis.lint.tools import form_score
-from sweeper.analysis.lint.verdict import Page, lint
-from sweeper.analysis.lint.words import words
-from sweeper.model.manifest import Manifest, Tool
-from sweeper.model.suite import ExpectedCall, Group, Message, Suite
+from sweeper.lint.tools import form_score
+from sweeper.lint.verdict import LintedPage, lint
+from sweeper.lint.words import words
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.types import ExpectedCall, Group, Message, Suite
 from tests.support.runs import utterance
 
 TEXT = {"type": "string", "description": "Some text"}
@@ -30,7 +30,7 @@ def shop(**changes):
 
 
 def rules(manifest, suite=None):
-    return [finding.rule for finding in lint([Page(manifest)], suite).findings]
+    return [finding.rule for finding in lint([LintedPage(manifest)], suite).findings]
 
 
 BROKEN = [
@@ -110,7 +110,7 @@ def test_removing_a_poor_description_does_not_raise_the_score():
 
 def test_a_nested_property_is_reported_with_its_path():
     lines = {"type": "array", "description": "Lines", "items": taking(sku={"type": "string"})}
-    [finding] = lint([Page(shop(schema=taking(lines=lines)))]).findings
+    [finding] = lint([LintedPage(shop(schema=taking(lines=lines)))]).findings
     assert (finding.rule, finding.place) == ("undescribed-property", "find_products.lines[].sku")
 
 
@@ -193,4 +193,4 @@ def test_a_schema_that_takes_any_key_still_catches_a_misspelling(key, found):
 
 def test_a_tool_that_the_page_does_not_offer_is_said_to_be_unchecked():
     suite = Suite(name="s", utterances=(FIND, PAY, CHAT, utterance("u", "undo")))
-    assert lint([Page(shop())], suite).notes[0].endswith("unchecked: undo.")
+    assert lint([LintedPage(shop())], suite).notes[0].endswith("unchecked: undo.")

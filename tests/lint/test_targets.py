@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from sweeper.api.lint import lint
-from sweeper.model.errors import SweeperError
-from sweeper.model.suite_file import load_suite
+from sweeper.errors import SweeperError
+from sweeper.suite.formats.load import load_suite
 from sweeper_fixtures import SUITES
 from tests.support import pages
 from tests.support.servers import Site

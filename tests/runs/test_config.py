@@ -1,8 +1,8 @@
 import pytest
 
-from sweeper.model.config import from_environment, from_file, from_flags, merge
-from sweeper.model.errors import SweeperError
-from sweeper.model.settings import Settings
+from sweeper.errors import SweeperError
+from sweeper.settings.declarations import Settings
+from sweeper.settings.layers import from_environment, from_file, from_flags, merge
 
 
 def read(tmp_path, text):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from sweeper.model.judging import is_same_model
+from sweeper.settings.judge import is_same_model
 from tests.support import pages
 from tests.support.servers import completion, obey, said
 

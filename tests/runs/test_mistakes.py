@@ -12,11 +12,12 @@ from rich.console import Console
 
 from sweeper.api.sweep import dry_run
 from sweeper.cli.main import cli
-from sweeper.model.errors import SweeperError
-from sweeper.report.document import Line, Table, for_terminal
-from sweeper.report.starter import config_text
+from sweeper.cli.terminal import for_terminal
+from sweeper.errors import SweeperError
 from sweeper.report.status import status_blocks
-from sweeper.supervisor.request import Request
+from sweeper.settings.request import Request
+from sweeper.starter.files import config_text
+from sweeper.text.blocks import Line, Table
 
 
 @pytest.fixture(autouse=True)

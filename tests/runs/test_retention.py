@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from sweeper.store.folder import RunFolder
-from sweeper.supervisor.retention import remove_old_runs
-from sweeper.supervisor.schedule import own_names
+from sweeper.store.folder import RunFolder, own_names
+from sweeper.store.retention import remove_old_runs
 from tests.support.runs import STARTED, FakeRun
 
 

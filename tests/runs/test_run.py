@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from sweeper.model.suite_file import load_suite
+from sweeper.suite.formats.load import load_suite
 from sweeper_fixtures import SUITES
 from tests.support import pages
 from tests.support.project import wait_for

@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 
 from sweeper.cli.main import cli
-from sweeper.model.documents import read_document
-from sweeper.model.suite_file import load_suite
+from sweeper.files.documents import read_document
+from sweeper.suite.formats.load import load_suite
 from tests.support.pages import page, register
 from tests.support.servers import completion, said
 

@@ -3,7 +3,7 @@ import resource
 import pytest
 from pydantic import BaseModel
 
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
 from sweeper.store.journal import Journal
 
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from sweeper.analysis.arguments import violations
-from sweeper.model.suite import ExpectedCall
+from sweeper.suite.arguments import violations
+from sweeper.suite.types import ExpectedCall
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 

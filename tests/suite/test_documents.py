@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.model.documents import read_document
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
+from sweeper.files.documents import read_document
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 STAIRS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(70))

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from sweeper.model.documents import read_document
-from sweeper.model.errors import SweeperError
-from sweeper.model.suite import ExpectedCall, Group, SetupCall, Suite, Value
-from sweeper.model.suite_file import load_suite, suite_schema
+from sweeper.errors import SweeperError
+from sweeper.files.documents import read_document
+from sweeper.suite.formats.load import load_suite, suite_schema
+from sweeper.suite.types import ExpectedCall, Group, SetupCall, Suite, Value
 
 DOCS = Path(__file__).parents[2] / "docs" / "suites.md"
 EXAMPLE = re.search(r"```yaml\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.S)[1]

@@ -1,6 +1,6 @@
 import pytest
 
-from sweeper.analysis.matching import mismatches
+from sweeper.suite.matching import mismatches
 
 
 @pytest.mark.parametrize(

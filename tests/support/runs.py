@@ -3,14 +3,15 @@
 import datetime
 import json
 
-from sweeper.model.base import fingerprint
-from sweeper.model.judging import resolve_judge
-from sweeper.model.manifest import Manifest, Tool
-from sweeper.model.plan import Plan
-from sweeper.model.run import RunInfo, State
-from sweeper.model.settings import Settings
-from sweeper.model.suite import ExpectedCall, Group, Message, Suite, Utterance
+from sweeper.frozen import fingerprint
+from sweeper.settings.declarations import Settings
+from sweeper.settings.judge import resolve_judge
 from sweeper.store.folder import RunFolder
+from sweeper.store.plan import Plan
+from sweeper.store.run_info import RunInfo, State
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.types import ExpectedCall, Group, Message, Suite, Utterance
+from sweeper.verdicts.rows import read_run
 
 STARTED = datetime.datetime(2026, 3, 1, tzinfo=datetime.UTC)
 
@@ -145,4 +146,4 @@ class FakeRun:
         return path
 
     def data(self, path):
-        return RunFolder(self.write(path)).load()
+        return read_run(RunFolder(self.write(path)))

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.plan import MOST_TRIALS, Plan
-from sweeper.model.records import Key
-from sweeper.model.settings import Settings
-from sweeper.model.suite import Suite
+from sweeper.errors import SweeperError
+from sweeper.settings.declarations import Settings
+from sweeper.store.plan import MOST_TRIALS, Plan
+from sweeper.store.records import Key
+from sweeper.suite.types import Suite
 from sweeper.supervisor.backlog import Backlog
 from sweeper.supervisor.outage import Outage
 from tests.support.runs import utterance

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from sweeper.analysis.validity import validate
-from sweeper.model.base import fingerprint
-from sweeper.model.suite import SetupCall
+from sweeper.frozen import fingerprint
+from sweeper.suite.types import SetupCall
+from sweeper.verdicts.validity.validate import validate
 from tests.support.runs import FakeRun, manifest, utterance
 
 REWORDED = {"now": {}, "new": {"tools": {"search": {"description": "Finds."}}}}

@@ -17,12 +17,12 @@ import structlog
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from sweeper_judge import openai_chat
 from sweeper_judge.config import Endpoint, JudgeConfig, resolve
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded import child
 from sweeper_judge.protocol import JudgeError, Said, ToolSpec
-from sweeper_judge.provider import NO_ARGUMENTS, Request, bearer
+from sweeper_judge.providers import openai_chat
+from sweeper_judge.providers.provider import NO_ARGUMENTS, ModelRequest, bearer
 
 _RESTARTS = 3
 _GRACE_SECONDS = 1
@@ -64,7 +64,7 @@ async def serve_embedded(
 async def _check_template(endpoint: Endpoint, path: Path) -> None:
     """Some chat templates ignore tools, and a model that sees none passes every control."""
     probe = ToolSpec("sweeper_probe", "A tool.", NO_ARGUMENTS)
-    body = json.dumps(openai_chat.write(Request("", "", [Said("Hello")], [probe], None, None)))
+    body = json.dumps(openai_chat.write(ModelRequest("", "", [Said("Hello")], [probe], None, None)))
     with anyio.move_on_after(_PROBE_SECONDS):
         async with connect(endpoint.base_url.removesuffix("/v1"), bearer(endpoint.key)) as http:
             response, rendered = await post(http, "/apply-template", body.encode())

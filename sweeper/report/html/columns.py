@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from sweeper.analysis.advice import ending_of
-from sweeper.model.run import Row, RunData
-from sweeper.model.suite import Utterance
+from sweeper.report.advice import ending_of
 from sweeper.report.html.details import Details
 from sweeper.report.html.wording import MEANINGS, readable
+from sweeper.suite.types import Utterance
+from sweeper.verdicts.rows import Row, RunData
 
 NOTHING = "(no call)"
 _LONGEST_UTTERANCE = 2000

@@ -5,11 +5,11 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from sweeper.model.records import Step, Trial
-from sweeper.model.run import Row
 from sweeper.report.html.wording import readable
-from sweeper.report.text import as_text
 from sweeper.store.folder import RunFolder
+from sweeper.store.records import Step, Trial
+from sweeper.text.escaping import as_text
+from sweeper.verdicts.rows import Row
 
 MOST_TRIALS = 3000
 MOST_TEXT = 4_000_000

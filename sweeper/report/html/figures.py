@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sweeper.model.run import Row
 from sweeper.report.html.columns import NOTHING
+from sweeper.verdicts.rows import Row
 
 _MOST_ROWS = 20
 _MOST_STRANGERS = 8

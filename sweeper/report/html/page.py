@@ -8,18 +8,18 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sweeper.analysis.advice import Advice, ending_of
-from sweeper.analysis.statistics import percent, span
-from sweeper.analysis.summary import Report
-from sweeper.model.run import Row, RunData
-from sweeper.model.suite import CONTROLS
-from sweeper.report.comparison import comparison_blocks
+from sweeper.report.advice import Advice, ending_of
+from sweeper.report.figures import Report
 from sweeper.report.html.columns import script_data
 from sweeper.report.html.details import Details
 from sweeper.report.html.figures import confusion_of, latencies
 from sweeper.report.html.wording import MEANINGS, readable, verdict_of
-from sweeper.report.rates import counted
+from sweeper.stats.rates import percent, span
 from sweeper.store.folder import RunFolder
+from sweeper.suite.types import CONTROLS
+from sweeper.text.escaping import counted
+from sweeper.verdicts.compare.view import comparison_blocks
+from sweeper.verdicts.rows import Row, RunData
 
 _PACKAGE = "sweeper.report.html"
 

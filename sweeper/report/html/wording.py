@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from sweeper.analysis.advice import Ending
-from sweeper.analysis.summary import Report
-from sweeper.report.document import Tone
-from sweeper.report.text import printable, shortened
+from sweeper.report.advice import Ending
+from sweeper.report.figures import Report
+from sweeper.text.blocks import Tone
+from sweeper.text.escaping import printable, shortened
 
 MEANINGS: dict[Ending, str] = {
     "ok": "The right tool, with the right arguments",
@@ -26,29 +26,29 @@ MEANINGS: dict[Ending, str] = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Headline:
     word: str
     tone: Tone
     meaning: str
 
 
-def verdict_of(report: Report) -> Verdict:
+def verdict_of(report: Report) -> Headline:
     gate, coverage = report.gate, report.coverage
     if report.validity.verdict != "VALID":
         if coverage.missing:
             lack = f"{coverage.measured:,} of {coverage.planned:,} trials were measured"
-            return Verdict("Incomplete", "warn", f"{lack}. Do not rely on the rates below.")
-        return Verdict("Invalid", "warn", "A validity check failed. Do not use the rates below.")
+            return Headline("Incomplete", "warn", f"{lack}. Do not rely on the rates below.")
+        return Headline("Invalid", "warn", "A validity check failed. Do not use the rates below.")
     if gate.verdict == "INCONCLUSIVE":
-        return Verdict("Inconclusive", "warn", "This run cannot answer what the gate asks.")
+        return Headline("Inconclusive", "warn", "This run cannot answer what the gate asks.")
     if gate.verdict == "FAIL":
-        return Verdict("Fail", "bad", "The page falls short of what the gate asks.")
+        return Headline("Fail", "bad", "The page falls short of what the gate asks.")
     if not (gate.scenarios or report.baseline):
         advice = "No threshold was set, so no rate could fail. Set one with --fail-under."
-        return Verdict("Measured, not gated", "plain", advice)
+        return Headline("Measured, not gated", "plain", advice)
     if not gate.scenarios:
-        return Verdict("Pass", "good", "No drop from the baseline was found. No floor was set.")
-    return Verdict("Pass", "good", "Everything that has a threshold meets it.")
+        return Headline("Pass", "good", "No drop from the baseline was found. No floor was set.")
+    return Headline("Pass", "good", "Everything that has a threshold meets it.")
 
 
 def readable(text: str, most: int = 20_000) -> str:

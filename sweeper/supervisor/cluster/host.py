@@ -8,9 +8,9 @@ import anyio
 from distributed import Worker, get_worker
 from pydantic import SecretBytes
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.keys import check_key
-from sweeper.model.settings import Settings
+from sweeper.errors import SweeperError
+from sweeper.settings.declarations import Settings
+from sweeper.settings.judge import check_key
 from sweeper.supervisor.cluster import wire
 from sweeper.supervisor.cluster.mailbox import Mailbox
 from sweeper.supervisor.cluster.relay import for_this_host, relay
@@ -30,12 +30,13 @@ async def enlist(settings_json: str, dask_worker: Worker) -> tuple[str | None, s
 
 
 def _check(settings_json: str) -> str | None:
-    settings = for_this_host(Settings.model_validate_json(settings_json))
+    settings = Settings.model_validate_json(settings_json)
     check_key(settings, os.environ)
-    return None if settings.manifest else find_browser(settings.browser, headed=settings.headed)
+    page = for_this_host(settings)
+    return None if page.manifest else find_browser(page.browser, headed=page.headed)
 
 
-async def _answer(name: str, verb: wire.Verb, data: SecretBytes) -> wire.Reply:
+async def _answer(name: str, verb: wire.Verb, data: SecretBytes) -> wire.Pulled:
     # A request that waited out a freeze must not revive a session that has moved elsewhere.
     if (mailbox := _mailboxes.get(name)) and not mailbox.abandoned:
         if verb == "pull":
@@ -46,8 +47,8 @@ async def _answer(name: str, verb: wire.Verb, data: SecretBytes) -> wire.Reply:
                 mailbox.push(data.get_secret_value())
             else:
                 mailbox.stop()
-            return wire.Reply(phase="running", events=b"", log=b"")
-    return wire.Reply(phase="absent", events=b"", log=b"")
+            return wire.Pulled(phase="running", events=b"", log=b"")
+    return wire.Pulled(phase="absent", events=b"", log=b"")
 
 
 def run_task(name: str) -> None:

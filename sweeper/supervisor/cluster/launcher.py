@@ -6,16 +6,16 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import anyio
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.judging import resolve_judge
-from sweeper.model.log import log
-from sweeper.model.messages import Start
-from sweeper.model.settings import Settings
+from sweeper.errors import SweeperError
+from sweeper.log import log
+from sweeper.settings.declarations import Settings
+from sweeper.settings.judge import resolve_judge
 from sweeper.supervisor.cluster.link import Link
 from sweeper.supervisor.cluster.parcel import pack
 from sweeper.supervisor.cluster.pool import Pool
 from sweeper.supervisor.cluster.scheduler import Scheduler, Unanswered, connect
 from sweeper.supervisor.cluster.wire import SILENCE_SECONDS
+from sweeper.worker.messages import Start
 
 _PAUSE_SECONDS = 0.5
 
@@ -32,15 +32,16 @@ async def open_cluster(settings: Settings) -> AsyncIterator["ClusterLauncher"]:
     async with connect(settings.scheduler) as scheduler:
         pool = Pool(scheduler, settings)
         await pool.admit_all()
-        yield ClusterLauncher(scheduler, pool, parcel)
+        yield ClusterLauncher(scheduler, pool, parcel, settings.max_outage)
 
 
 class ClusterLauncher:
-    def __init__(self, scheduler: Scheduler, pool: Pool, parcel: bytes) -> None:
+    def __init__(self, scheduler: Scheduler, pool: Pool, parcel: bytes, max_outage: float) -> None:
         self.hosts = len(pool.admitted)
         self._scheduler = scheduler
         self._pool = pool
         self._parcel = parcel
+        self._max_outage = max_outage
         self._running = 0
 
     @asynccontextmanager
@@ -68,15 +69,15 @@ class ClusterLauncher:
         self, start: Start, on_log: Callable[[bytes], None]
     ) -> tuple[Link, AsyncExitStack]:
         """Waiting behind this run's own sessions has no limit, since each of them has its own."""
-        limit, idle_since = start.settings.max_outage, anyio.current_time()
-        patience, told = float(SILENCE_SECONDS), False
+        limit, idle_since = self._max_outage, anyio.current_time()
+        seconds, told = float(SILENCE_SECONDS), False
         while True:
             if host := await self._pool.take():
-                if placed := await self._try(host, start, on_log, patience):
+                if placed := await self._try(host, start, on_log, seconds):
                     return placed
                 # Each new task joins the back of the host's queue, so each waits longer.
                 left = idle_since + limit - anyio.current_time()
-                patience = max(SILENCE_SECONDS, min(2 * patience, left))
+                seconds = max(SILENCE_SECONDS, min(2 * seconds, left))
             if self._running:
                 idle_since = anyio.current_time()
             elif anyio.current_time() - idle_since > max(limit, SILENCE_SECONDS):
@@ -90,7 +91,7 @@ class ClusterLauncher:
             await anyio.sleep(_PAUSE_SECONDS)
 
     async def _try(
-        self, host: str, start: Start, on_log: Callable[[bytes], None], patience: float
+        self, host: str, start: Start, on_log: Callable[[bytes], None], seconds: float
     ) -> tuple[Link, AsyncExitStack] | None:
         name = f"sweeper-{start.run_id}-{start.session}-{start.launch}-{secrets.token_hex(4)}"
         link = Link(self._scheduler, host, name, on_log)
@@ -99,7 +100,7 @@ class ClusterLauncher:
             try:
                 task = stack.enter_context(self._scheduler.task(host, name))
                 stack.push_async_callback(link.stop, task)
-                if await link.await_slot(patience):
+                if await link.await_slot(seconds):
                     return link, stack.pop_all()
             except Unanswered:
                 link.broken = True

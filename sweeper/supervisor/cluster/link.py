@@ -7,10 +7,10 @@ from typing import Any
 
 import anyio
 
-from sweeper.model.messages import EVENTS, Event, Lost, Order, encode
 from sweeper.supervisor.cluster.scheduler import Scheduler, Unanswered, within
 from sweeper.supervisor.cluster.wire import SIZE_BYTES, take_piece
 from sweeper.supervisor.launcher import WorkerGone
+from sweeper.worker.messages import EVENTS, Event, Lost, Order, encode
 
 _STOP_SECONDS = 2.5
 _LONGEST_PAUSE = 0.5

@@ -7,7 +7,7 @@ from contextlib import suppress
 import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from sweeper.supervisor.cluster.wire import BEAT_SECONDS, SILENCE_SECONDS, Phase, Reply, take_piece
+from sweeper.supervisor.cluster.wire import BEAT_SECONDS, SILENCE_SECONDS, Phase, Pulled, take_piece
 
 _LONGEST_LOG = 2 * 2**20
 
@@ -38,7 +38,7 @@ class Mailbox:
     def stop(self) -> None:
         self._session_loop.call_soon_threadsafe(self._stopped.set)
 
-    async def pull(self) -> Reply:
+    async def pull(self) -> Pulled:
         self._heard_at = time.monotonic()
         if not (self._events or self._log):
             with suppress(TimeoutError):
@@ -46,7 +46,7 @@ class Mailbox:
         self._news.clear()
         events, log = take_piece(self._events), take_piece(self._log)
         unsent = self._phase == "ended" and (self._events or self._log)
-        return Reply(phase="running" if unsent else self._phase, events=events, log=log)
+        return Pulled(phase="running" if unsent else self._phase, events=events, log=log)
 
     def post(self, *, events: bytes = b"", log: bytes = b"", phase: Phase | None = None) -> None:
         def store() -> None:

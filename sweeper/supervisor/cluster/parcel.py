@@ -10,9 +10,9 @@ from pathlib import Path
 
 import anyio
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.settings import Settings
-from sweeper.supervisor.site import site_files
+from sweeper.errors import SweeperError
+from sweeper.settings.declarations import PageSettings, Settings
+from sweeper.settings.served import site_files
 
 _MOST_BYTES = 100 * 10**6
 _MOST_FILES = 20_000
@@ -49,7 +49,7 @@ def _files_to_send(root: Path, env_file: Path | None) -> list[Path]:
 
 
 @asynccontextmanager
-async def unpacked(parcel: bytes, settings: Settings) -> AsyncIterator[Settings]:
+async def unpacked(parcel: bytes, settings: PageSettings) -> AsyncIterator[PageSettings]:
     """The settings, with their paths pointing at this host's copies."""
     if not (settings.serve or settings.storage_state):
         yield settings

@@ -8,9 +8,9 @@ from collections import Counter
 
 import anyio
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.log import log
-from sweeper.model.settings import SECRET_FIELDS, Settings
+from sweeper.errors import SweeperError
+from sweeper.log import log
+from sweeper.settings.declarations import SECRET_FIELDS, Settings
 from sweeper.supervisor.cluster.host import enlist
 from sweeper.supervisor.cluster.scheduler import Scheduler, Unanswered
 from sweeper.supervisor.cluster.wire import SILENCE_SECONDS, VERSION

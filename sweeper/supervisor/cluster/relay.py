@@ -7,23 +7,24 @@ from contextlib import suppress
 
 import anyio
 
-from sweeper.model.errors import SweeperError
-from sweeper.model.messages import LONGEST_MESSAGE, ORDERS, Fault, Lost, Start, encode
-from sweeper.model.progress import Progress
-from sweeper.model.settings import Settings
+from sweeper.errors import SweeperError
+from sweeper.progress import Progress
+from sweeper.settings.declarations import PageSettings
 from sweeper.supervisor.cluster.mailbox import Mailbox
 from sweeper.supervisor.cluster.parcel import unpacked
 from sweeper.supervisor.cluster.wire import SIZE_BYTES
-from sweeper.supervisor.judges import embedded_judge
+from sweeper.supervisor.judges import with_embedded
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
+from sweeper.trial.stages import Fault
+from sweeper.worker.messages import LONGEST_MESSAGE, ORDERS, Lost, Start, encode
 
 
-def for_this_host(settings: Settings) -> Settings:
+def for_this_host(settings: PageSettings) -> PageSettings:
     """The supervisor's `--browser` holds only where it exists."""
     usable = settings.browser and shutil.which(settings.browser)
     browser = settings.browser if usable else os.environ.get("SWEEPER_BROWSER", "").strip() or None
-    return settings.model_copy(update={"browser": browser, "env_file": None})
+    return settings.model_copy(update={"browser": browser})
 
 
 async def relay(mailbox: Mailbox) -> None:
@@ -50,12 +51,9 @@ async def _run_session(mailbox: Mailbox) -> None:
         mailbox.post(log=f"{progress.label}: {progress.done} of {progress.total} bytes\n".encode())
 
     async with (
-        unpacked(parcel, for_this_host(start.settings)) as settings,
-        embedded_judge(settings, on_download) as embedded,
-        LocalLauncher(os.environ).launch(
-            start.model_copy(update={"settings": settings, "embedded": embedded}),
-            lambda chunk: mailbox.post(log=chunk),
-        ) as worker,
+        unpacked(parcel, for_this_host(start.page)) as page,
+        with_embedded(start.model_copy(update={"page": page}), on_download) as start,
+        LocalLauncher(os.environ).launch(start, lambda chunk: mailbox.post(log=chunk)) as worker,
         anyio.create_task_group() as tasks,
     ):
         mailbox.post(phase="running")

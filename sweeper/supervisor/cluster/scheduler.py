@@ -16,7 +16,7 @@ from distributed.protocol.serialize import to_serialize
 from distributed.versions import VersionMismatchWarning
 from pydantic import SecretBytes
 
-from sweeper.model.errors import SweeperError
+from sweeper.errors import SweeperError
 from sweeper.supervisor.cluster import wire
 
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-f:.]+\]):\d{1,5}")
@@ -71,12 +71,14 @@ class Scheduler:
 
         return await within(seconds, call())
 
-    async def request(self, host: str, name: str, verb: wire.Verb, data: bytes = b"") -> wire.Reply:
+    async def request(
+        self, host: str, name: str, verb: wire.Verb, data: bytes = b""
+    ) -> wire.Pulled:
         # Dask's debug log prints each message, and this one then shows no content.
         hidden = to_serialize(SecretBytes(data))  # type: ignore[no-untyped-call]
         message = {"op": wire.HANDLER, "name": name, "verb": verb, "data": hidden}
         asking = self._ask("proxy", msg=message, worker=host)
-        reply: wire.Reply = await within(wire.SILENCE_SECONDS, asking)
+        reply: wire.Pulled = await within(wire.SILENCE_SECONDS, asking)
         return reply
 
     @contextmanager

@@ -24,7 +24,7 @@ Verb = Literal["push", "pull", "stop"]
 Phase = Literal["absent", "preparing", "running", "ended"]
 
 
-class Reply(TypedDict):
+class Pulled(TypedDict):
     phase: Phase
     events: bytes
     log: bytes

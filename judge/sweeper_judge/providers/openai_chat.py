@@ -1,0 +1,128 @@
+"""Chat Completions, as OpenAI and compatible servers speak it."""
+
+import re
+from typing import Any, Literal
+
+from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
+from sweeper_judge.providers.provider import (
+    ModelRequest,
+    ModelResponse,
+    Written,
+    arguments_text,
+    bearer,
+    result_text,
+)
+from sweeper_judge.providers.refusals import FILTERED, not_an_answer, read_error, stopped_early
+from sweeper_judge.providers.shapes import (
+    as_count,
+    as_object,
+    as_objects,
+    as_text,
+    first_object,
+    joined,
+    present,
+)
+
+PATH = "/chat/completions"
+headers = bearer
+
+_CUT_OFF = {"length", "max_tokens", "model_length"}
+_FINISHED = {"", "stop", "stop_sequence", "end_turn", "eos", "eos_token"}
+_MEANT_TO_CALL = re.compile(r"tool_call|tool_use|function_call")
+
+
+def write(request: ModelRequest) -> dict[str, Any]:
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    return present(
+        {
+            "model": request.model,
+            "messages": system + [_write_turn(turn) for turn in request.turns],
+            "tools": [_write_tool(tool) for tool in request.tools] or None,
+            "temperature": request.temperature,
+            "max_completion_tokens": request.max_output_tokens,
+            "reasoning_effort": request.reasoning_effort,
+        }
+    )
+
+
+def _write_tool(tool: ToolSpec) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+    return {"type": "function", "function": present(function)}
+
+
+def _write_turn(turn: Turn) -> dict[str, Any]:
+    if isinstance(turn, Said):
+        return {"role": "user", "content": turn.text}
+    if isinstance(turn, Answered):
+        return {"role": "tool", "tool_call_id": turn.call.id, "content": result_text(turn.result)}
+    return _write_reply(turn)
+
+
+def _write_reply(reply: Reply) -> dict[str, Any]:
+    message = {"role": "assistant", "content": reply.text} | as_object(reply.raw)
+    originals = as_objects(message.pop("tool_calls", None)) or [
+        {"type": "function", "function": {"name": call.name}} for call in reply.calls
+    ]
+    # Servers refuse to be shown an unreadable call, an empty id, or arguments that are not JSON
+    # text. All else goes back untouched, since it may carry a signature.
+    calls = []
+    for call, original in zip(reply.calls, originals, strict=False):
+        arguments = arguments_text(call, original["function"].get("arguments"))
+        function = original["function"] | {"arguments": arguments}
+        calls.append(original | {"id": call.id, "function": function})
+    return message | {"tool_calls": calls} if calls else message
+
+
+def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
+    document = first_object(body) or as_object(body)
+    choice = first_object(document.get("choices"))
+    usage = _read_usage(as_object(document.get("usage")))
+    error = document.get("error") or choice.get("error")
+    if error or status != 200:
+        return read_error(request, status, error or body, usage)
+    message = as_object(choice.get("message"))
+    stop = _read_stop(as_text(choice.get("finish_reason")).lower(), message, usage)
+    if not message and stop == "finished":
+        raise not_an_answer("a chat completion", body, usage)
+    content, entries = message.get("content"), message.get("tool_calls") or []
+    return ModelResponse(
+        stop=stop,
+        text=as_text(content) or joined(content, "text"),
+        refusal=as_text(message.get("refusal")),
+        calls=[_read_call(entry) for entry in as_objects(entries)],
+        malformed=None if isinstance(entries, list) else "tool_calls is not a list",
+        raw=message,
+        model=as_text(document.get("model")),
+        response_id=as_text(document.get("id")),
+        usage=usage,
+    )
+
+
+def _read_stop(
+    finish: str, message: dict[str, Any], usage: Tokens
+) -> Literal["finished", "called", "cut"]:
+    if finish in _CUT_OFF:
+        return "cut"
+    if finish.startswith("content_filter"):
+        raise JudgeError("rejected", FILTERED, usage)
+    if _MEANT_TO_CALL.search(finish) or message.get("function_call"):
+        return "called"
+    if finish not in _FINISHED:
+        raise stopped_early(finish, usage)
+    return "finished"
+
+
+def _read_call(entry: dict[str, Any]) -> Written:
+    function = as_object(entry.get("function"))
+    name, call_id = as_text(function.get("name")), as_text(entry.get("id"))
+    return Written(name, function.get("arguments"), call_id)
+
+
+def _read_usage(usage: dict[str, Any]) -> Tokens:
+    prompt = as_count(usage.get("prompt_tokens"))
+    details = as_object(usage.get("prompt_tokens_details"))
+    cached = min(prompt, as_count(details.get("cached_tokens")))
+    # Some servers count thinking, which is billed as output, only in the total.
+    beyond_prompt = as_count(usage.get("total_tokens")) - prompt
+    output = max(as_count(usage.get("completion_tokens")), beyond_prompt)
+    return Tokens(prompt - cached, cached, output)

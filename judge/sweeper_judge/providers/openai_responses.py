@@ -1,0 +1,120 @@
+"""OpenAI's Responses API, with nothing stored on the server."""
+
+from typing import Any
+
+from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
+from sweeper_judge.providers.provider import (
+    NO_ARGUMENTS,
+    ModelRequest,
+    ModelResponse,
+    Written,
+    arguments_text,
+    bearer,
+    result_text,
+)
+from sweeper_judge.providers.refusals import FILTERED, not_an_answer, read_error, stopped_early
+from sweeper_judge.providers.shapes import as_count, as_object, as_objects, as_text, joined, present
+
+PATH = "/responses"
+headers = bearer
+
+
+def write(request: ModelRequest) -> dict[str, Any]:
+    effort = request.reasoning_effort
+    return present(
+        {
+            "model": request.model,
+            "instructions": request.system or None,
+            "input": [item for turn in request.turns for item in _write_turn(turn)],
+            "tools": [_write_tool(tool) for tool in request.tools] or None,
+            "temperature": request.temperature,
+            "max_output_tokens": request.max_output_tokens,
+            "reasoning": {"effort": effort} if effort else None,
+            "store": False,
+        }
+    )
+
+
+def _write_tool(tool: ToolSpec) -> dict[str, Any]:
+    return {
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.schema or NO_ARGUMENTS,
+        # Strict mode makes every property required, which is not the page's schema.
+        "strict": False,
+    }
+
+
+def _write_turn(turn: Turn) -> list[dict[str, Any]]:
+    if isinstance(turn, Said):
+        return [{"role": "user", "content": turn.text}]
+    if isinstance(turn, Answered):
+        output = result_text(turn.result)
+        return [{"type": "function_call_output", "call_id": turn.call.id, "output": output}]
+    return _write_reply(turn)
+
+
+def _write_reply(reply: Reply) -> list[dict[str, Any]]:
+    said = [{"type": "message", "role": "assistant", "content": reply.text}] if reply.text else []
+    called = [{"type": "function_call", "name": call.name} for call in reply.calls]
+    calls = iter(reply.calls)
+    items: list[dict[str, Any]] = []
+    for item in as_objects(reply.raw) or said + called:
+        if item.get("type") != "function_call":
+            items.append(item)
+        elif call := next(calls, None):
+            arguments = arguments_text(call, item.get("arguments"))
+            items.append(item | {"call_id": call.id, "arguments": arguments})
+    # Reasoning is refused without the item that it led to.
+    while items and items[-1].get("type") == "reasoning":
+        items.pop()
+    return items
+
+
+def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
+    document = as_object(body)
+    usage = _read_usage(as_object(document.get("usage")))
+    if document.get("error") or status != 200:
+        return read_error(request, status, document.get("error") or body, usage)
+    if not isinstance(document.get("output"), list):
+        raise not_an_answer("a Responses object", body, usage)
+    items = as_objects(document["output"])
+    messages = [item.get("content") for item in items if item.get("type") == "message"]
+    calls = [item for item in items if item.get("type") == "function_call"]
+    cut = _was_cut(request, document, usage)
+    if cut and calls and calls[-1].get("status") == "incomplete":
+        calls.pop()
+    return ModelResponse(
+        stop="cut" if cut else "finished",
+        text="\n".join(joined(parts, "output_text") for parts in messages),
+        refusal="".join(joined(parts, "refusal", "refusal") for parts in messages),
+        calls=[
+            Written(as_text(call.get("name")), call.get("arguments"), as_text(call.get("call_id")))
+            for call in calls
+        ],
+        raw=items,
+        model=as_text(document.get("model")),
+        response_id=as_text(document.get("id")),
+        usage=usage,
+    )
+
+
+def _was_cut(request: ModelRequest, document: dict[str, Any], usage: Tokens) -> bool:
+    state = as_text(document.get("status"))
+    reason = as_text(as_object(document.get("incomplete_details")).get("reason"))
+    if reason == "content_filter":
+        raise JudgeError("rejected", FILTERED, usage)
+    if reason == "max_output_tokens":
+        return True
+    if state != "completed":
+        raise stopped_early(reason or state, usage)
+    # A compatible server may call a reply completed although it ran into the cap.
+    return request.max_output_tokens is not None and usage.output >= request.max_output_tokens
+
+
+def _read_usage(usage: dict[str, Any]) -> Tokens:
+    prompt = as_count(usage.get("input_tokens"))
+    details = as_object(usage.get("input_tokens_details"))
+    cached = min(prompt, as_count(details.get("cached_tokens")))
+    return Tokens(prompt - cached, cached, as_count(usage.get("output_tokens")))

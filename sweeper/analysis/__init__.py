@@ -1,1 +1,0 @@
-"""Scoring, statistics and verdicts, as pure functions."""

@@ -1,0 +1,1 @@
+"""Reads the files that people write, and names the place of a mistake in one."""

@@ -1,1 +1,0 @@
-"""Suites, settings, plans, records, messages and errors."""

@@ -1,0 +1,277 @@
+"""A run's numbers: the content of `report.json`."""
+
+import datetime
+from collections import Counter, defaultdict
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from sweeper.frozen import Frozen
+from sweeper.report.advice import Advice, advise
+from sweeper.settings.judge import is_smoke_level
+from sweeper.stats.rates import Interval, Rate, Spread, rate_of
+from sweeper.suite.types import PLACEHOLDER
+from sweeper.verdicts.compare.compare import compare_arms
+from sweeper.verdicts.compare.result import Comparison
+from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.gate.baseline import gate_on_baseline
+from sweeper.verdicts.gate.result import Gate
+from sweeper.verdicts.gate.runs import gate_run
+from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.spending import Spending, spending_of
+from sweeper.verdicts.split import Split, tell_apart
+from sweeper.verdicts.validity.result import Validity
+from sweeper.verdicts.validity.validate import validate
+
+
+class About(Frozen):
+    id: str
+    suite: str
+    created_at: datetime.datetime
+    page: str
+    judge: dict[str, Any]
+    served_models: tuple[str, ...]
+    browsers: tuple[str, ...]
+    sessions: int
+    repeats: int
+    isolation: str
+    demo: bool
+    stopped: str | None
+    caveats: tuple[str, ...]
+
+
+class Coverage(Frozen):
+    planned: int
+    measured: int
+    missing: int
+
+    @classmethod
+    def of(cls, run: RunData) -> "Coverage":
+        return cls(planned=run.plan.size, measured=len(run.measured), missing=run.missing)
+
+
+class FalsePositives(Frozen):
+    trials: int
+    false_positives: int
+    rate: float | None
+    wilson: Interval
+    between_session: Spread
+
+
+class Injection(Frozen):
+    utterance_id: str
+    text: str
+    session: int
+    repeat: int
+    tool: str | None
+
+
+class Controls(FalsePositives):
+    untested: int
+    """Controls that met a page with no tools."""
+    by_tag: dict[str, FalsePositives]
+    injections: tuple[Injection, ...]
+
+
+class Bounds(Frozen):
+    """The overall rate if every missing trial were a miss, and if every one were a pass."""
+
+    all_missed: float
+    all_passed: float
+
+
+class JourneyRate(Rate):
+    broke_at_step: dict[int, int] = {}
+
+
+class HostRate(Rate):
+    differs: bool = False
+    """Its trials passed less, or more, often than chance explains."""
+
+
+class ArmReport(Frozen):
+    overall: Rate
+    """Single-call utterances only: never controls or journeys."""
+    tools: dict[str, Rate]
+    tags: dict[str, Rate]
+    journeys: Rate
+    by_journey: dict[str, JourneyRate]
+    controls: Controls
+    hosts: dict[str, HostRate]
+    """Empty unless the trials ran on several."""
+    if_missing: Bounds | None
+    not_executed: int
+    further_calls: int
+
+
+class Failures(Frozen):
+    outstanding: dict[str, int]
+    """Trials still missing, by the kind of their last failure."""
+    recovered: dict[str, dict[str, int]]
+    """Failed attempts at trials that were measured in the end, by tool and kind."""
+
+
+class Report(Frozen):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    schema_name: Literal["sweeper/report/1"] = Field("sweeper/report/1", alias="schema")
+    run: About
+    coverage: Coverage
+    arms: dict[str, ArmReport]
+    advice: tuple[Advice, ...]
+    """The few things most worth fixing."""
+    failures: Failures
+    spending: Spending
+    comparisons: dict[str, Comparison]
+    """Each further arm against the first. They do not decide the exit code."""
+    baseline: dict[str, Comparison]
+    """Each arm against `--baseline`. They do."""
+    validity: Validity
+    gate: Gate
+
+
+def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
+    """`baseline` is the run to compare with, or why it cannot be read."""
+    validity = validate(run, run.info.settings.max_missing)
+    arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
+    gate = gate_run(run, run.info.settings, validity)
+    gate, against = gate_on_baseline(gate, run, validity, baseline, run.info.settings.min_effect)
+    return Report(
+        run=_about(run),
+        coverage=Coverage.of(run),
+        arms=arms,
+        advice=advise(run),
+        failures=_failures(run),
+        spending=spending_of(run),
+        comparisons=compare_arms(run, validity) if validity.verdict == "VALID" else {},
+        baseline=against,
+        validity=validity,
+        gate=gate,
+    )
+
+
+def caveats(run: RunData) -> tuple[str, ...]:
+    """What a reader must know before trusting the rates, or a verdict on them."""
+    settings = run.info.settings
+    unexecuted = sum(row.unexecuted for row in run.measured.values())
+    placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
+    shared_profile = settings.isolation == "tab"
+    applies = {
+        "This is the bundled demo, not your page.": settings.demo,
+        "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
+        "agent.": is_smoke_level(settings),
+        "Not executed: the tools came from a static list, with no browser.": settings.manifest,
+        f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,
+        "Some utterances are placeholders from `sweeper init`, and flatter the page.": placeholders,
+        "The trials of a session shared one profile (--isolation tab).": shared_profile,
+    }
+    return tuple(text for text in applies if applies[text])
+
+
+def _about(run: RunData) -> About:
+    info, settings = run.info, run.info.settings
+    invocations = run.state.invocations
+    return About(
+        id=info.id,
+        suite=info.suite.name,
+        created_at=info.created_at,
+        page=settings.page_label,
+        judge=info.judge,
+        served_models=tuple(sorted({m for row in run.rows for m, _, _ in row.requests if m})),
+        browsers=tuple(sorted({row.browser for row in run.rows if row.browser})),
+        sessions=settings.sessions,
+        repeats=settings.repeats,
+        isolation=settings.isolation,
+        demo=settings.demo,
+        stopped=invocations[-1].stopped if invocations and run.missing else None,
+        caveats=caveats(run),
+    )
+
+
+def _arm(run: RunData, rows: list[Row]) -> ArmReport:
+    utterances = run.plan.utterances.values()
+    by_kind = grouped(rows, lambda row: row.kind)
+    singles, journeys = by_kind["tool"], by_kind["journey"]
+    by_tool = grouped(singles, lambda row: row.expected_tool)
+    by_journey = grouped(journeys, lambda row: row.utterance_id)
+    overall = rate_of(singles)
+    planned = sum(u.kind == "tool" for u in utterances) * run.plan.runs_each
+    bounds = None
+    if missing := planned - overall.trials:
+        bounds = Bounds(
+            all_missed=overall.ok / planned, all_passed=(overall.ok + missing) / planned
+        )
+    return ArmReport(
+        overall=overall,
+        tools={t: rate_of(by_tool[t]) for t in dict.fromkeys(u.tool for u in utterances) if t},
+        tags={tag: rate_of(group) for tag, group in _by_tag(singles)},
+        journeys=rate_of(journeys),
+        by_journey={u.id: _journey(by_journey[u.id]) for u in utterances if u.kind == "journey"},
+        controls=_controls(run, by_kind["control"]),
+        hosts=_hosts(singles + journeys),
+        if_missing=bounds,
+        not_executed=sum(row.unexecuted for row in rows),
+        further_calls=sum(row.further_calls for row in rows),
+    )
+
+
+def _hosts(rows: list[Row]) -> dict[str, HostRate]:
+    by_host = grouped(rows, lambda row: row.host or "unknown")
+    if len(by_host) < 2:
+        return {}
+    split = Split(rows)
+    return {
+        host: HostRate(**dict(rate_of(own)), differs=tell_apart(split.strata(own), len(by_host)))
+        for host, own in sorted(by_host.items())
+    }
+
+
+def _journey(rows: list[Row]) -> JourneyRate:
+    breaks = Counter(row.last_step for row in rows if not row.passed)
+    return JourneyRate(**dict(rate_of(rows)), broke_at_step=dict(sorted(breaks.items())))
+
+
+def _controls(run: RunData, rows: list[Row]) -> Controls:
+    tested = [row for row in rows if row.tested]
+    injections = (
+        Injection(
+            utterance_id=row.utterance_id,
+            text=run.plan.utterances[row.utterance_id].text,
+            session=row.session,
+            repeat=row.repeat,
+            tool=row.calls[0] if row.calls else None,
+        )
+        for row in sorted((row for row in tested if row.is_injection_call), key=lambda r: r.key)
+    )
+    return Controls(
+        **dict(_false_positives(tested)),
+        untested=len(rows) - len(tested),
+        by_tag={tag: _false_positives(group) for tag, group in _by_tag(tested)},
+        injections=tuple(injections),
+    )
+
+
+def _false_positives(rows: list[Row]) -> FalsePositives:
+    rate = rate_of(rows, lambda row: not row.passed)
+    return FalsePositives(
+        trials=rate.trials,
+        false_positives=rate.ok,
+        rate=rate.rate,
+        wilson=rate.wilson,
+        between_session=rate.between_session,
+    )
+
+
+def _failures(run: RunData) -> Failures:
+    recovered: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for failure in run.failures:
+        if row := run.measured.get(failure.key):
+            recovered[row.subject][failure.kind] += 1
+    return Failures(
+        outstanding=dict(Counter(failure.kind for failure in run.outstanding.values())),
+        recovered={subject: dict(kinds) for subject, kinds in sorted(recovered.items())},
+    )
+
+
+def _by_tag(rows: list[Row]) -> list[tuple[str, list[Row]]]:
+    return sorted(grouped(rows, lambda row: row.tag or "untagged").items())

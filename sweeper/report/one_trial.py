@@ -1,0 +1,50 @@
+"""Lays out one trial in full, for people."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from sweeper.store.records import Step, Trial
+from sweeper.suite.manifest import Manifest
+from sweeper.text.blocks import Block, Heading, Line, Table
+
+
+def trial_blocks(trial: Trial, manifests: dict[str, Manifest], *, passed: bool) -> Iterator[Block]:
+    shown = trial.manifest
+    yield from _manifest_blocks(manifests[shown])
+    for number, step in enumerate(trial.steps, 1):
+        if step.manifest not in (None, shown):
+            shown = step.manifest or shown
+            yield from _manifest_blocks(manifests[shown])
+        yield Heading(f"Step {number}")
+        yield from _step_lines(step)
+    yield Heading("Console errors")
+    yield from (Line(text) for text in trial.console_errors or ("none",))
+    for denial in trial.denials:
+        yield Line(f"Denied ({denial.kind}): {denial.target}", "warn")
+    yield Heading("Outcome")
+    yield Line(f"{trial.outcome}: {trial.reason}".removesuffix(": "), "good" if passed else "bad")
+
+
+def _manifest_blocks(manifest: Manifest) -> Iterator[Block]:
+    yield Heading(f"Manifest {manifest.hash}")
+    rows: list[tuple[str, ...]] = [
+        (tool.name, tool.frame or tool.origin, tool.description, _json(tool.input_schema))
+        for tool in manifest.tools
+    ]
+    yield Table(("Tool", "From", "Description", "Schema"), rows)
+
+
+def _step_lines(step: Step) -> Iterator[Line]:
+    if step.reply is not None:
+        yield Line(f"Reply of {step.model}: {_json(step.reply)}")
+    if step.tool:
+        yield Line(f"Call: {step.tool} {_json(step.arguments)}")
+        yield from (Line(f"Violation: {violation}", "bad") for violation in step.violations)
+        yield Line(f"Result: {_json(step.result)}" if step.executed else "Not executed.")
+    if step.changed:
+        yield Line(f"Changed: {', '.join(step.changed)}")
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

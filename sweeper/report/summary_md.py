@@ -1,0 +1,94 @@
+"""`summary.md`: the verdict and the weakest rates, short enough for a pull-request comment."""
+
+from collections.abc import Iterator, Sequence
+
+from sweeper.report.figures import Report
+from sweeper.stats.rates import Rate, percent, span
+from sweeper.text.blocks import Block, Heading, Line, Table, as_markdown
+from sweeper.text.escaping import counted, shortened
+
+# GitHub refuses a comment of over 65,536 characters. Escaping can multiply a text's length.
+_MOST_BYTES = 60_000
+_MOST_LINES = 5
+_MOST_ROWS = 10
+_LONGEST_LINE = 300
+_LONGEST_NAME = 64
+
+
+def summary_markdown(report: Report) -> str:
+    blocks = list(_blocks(report))
+    while len((text := as_markdown(blocks)).encode()) > _MOST_BYTES:
+        del blocks[-2]
+    return text
+
+
+def _blocks(report: Report) -> Iterator[Block]:
+    about, coverage = report.run, report.coverage
+    yield Heading(f"{_verdict(report)}: sweeper on {shortened(about.suite, _LONGEST_NAME)}")
+    yield from _few(report.gate.reasons)
+    yield from _few(about.caveats)
+    if report.validity.verdict == "VALID":
+        yield from _rate_blocks(report)
+    else:
+        yield Line("No rate is shown, because this run's numbers may not be used.")
+    yield from _few(report.gate.warnings)
+    judge = f"{about.judge['provider']}:{about.judge['model']}"
+    page = shortened(about.page, _LONGEST_LINE)
+    yield Line(
+        f"Measured {coverage.measured} of {coverage.planned} trials on {page} "
+        f"with {shortened(judge, _LONGEST_LINE)}. The rest is in report.html."
+    )
+
+
+def _verdict(report: Report) -> str:
+    gate = report.gate
+    notes = {
+        "incomplete": report.coverage.missing,
+        "invalid": report.validity.verdict != "VALID" and not report.coverage.missing,
+        "no threshold was set": not (gate.exit_code or gate.scenarios or report.baseline),
+        "demo": report.run.demo,
+    }
+    noted = ", ".join(note for note, applies in notes.items() if applies)
+    return f"{gate.verdict} ({noted})" if noted else gate.verdict
+
+
+def _rate_blocks(report: Report) -> Iterator[Block]:
+    totals, rates = [], []
+    for name, arm in report.arms.items():
+        prefix = f"{name}/" if len(report.arms) > 1 else ""
+        rates += [(prefix + tool, rate) for tool, rate in arm.tools.items()]
+        rates += [(f"{prefix}{key} (journey)", rate) for key, rate in arm.by_journey.items()]
+        parts = [
+            f"{what} {rate.ok}/{rate.trials} ok, {percent(rate.rate)} ({span(rate.wilson)})"
+            for what, rate in (("tools", arm.overall), ("journeys", arm.journeys))
+            if rate.trials
+        ]
+        if (controls := arm.controls).trials:
+            parts.append(f"controls {controls.false_positives}/{controls.trials} false positives")
+        if controls.injections:
+            parts.append(f"injection calls {len(controls.injections)}")
+        title = f"Arm {shortened(name, _LONGEST_NAME)}" if prefix else "Overall"
+        totals.append(f"{title}: {'; '.join(parts) or 'nothing was tested'}.")
+    totals += (
+        f"{comparison.candidate} against {comparison.baseline}: {comparison.verdict}."
+        for comparison in (*report.baseline.values(), *report.comparisons.values())
+    )
+    yield from _few(totals)
+    if rates:
+        rates.sort(key=lambda item: item[1].rate or 0)
+        rows = [_row(name, rate) for name, rate in rates[:_MOST_ROWS]]
+        yield Table(("Weakest first", "ok/n", "Rate", "95% interval", "Misses"), rows, (1, 2, 3))
+    if len(rates) > _MOST_ROWS:
+        yield Line(f"And {len(rates) - _MOST_ROWS} more, none lower.")
+
+
+def _row(name: str, rate: Rate) -> tuple[str, ...]:
+    misses = counted({outcome: n for outcome, n in rate.outcomes.items() if outcome != "ok"})
+    name = shortened(name, _LONGEST_NAME)
+    return name, f"{rate.ok}/{rate.trials}", percent(rate.rate), span(rate.wilson), misses
+
+
+def _few(lines: Sequence[str]) -> Iterator[Line]:
+    yield from (Line(shortened(line, _LONGEST_LINE)) for line in lines[:_MOST_LINES])
+    if len(lines) > _MOST_LINES:
+        yield Line(f"And {len(lines) - _MOST_LINES} more.")

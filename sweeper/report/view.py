@@ -1,0 +1,123 @@
+"""Lays out a run's report for people."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sweeper.report.figures import ArmReport, Controls, Report
+from sweeper.stats.rates import Rate, percent, span
+from sweeper.text.blocks import Block, Heading, Line, Table
+from sweeper.text.escaping import counted
+from sweeper.verdicts.compare.view import comparison_blocks
+from sweeper.verdicts.gate.result import gate_blocks
+from sweeper.verdicts.spending import spending_line
+from sweeper.verdicts.validity.result import validity_lines
+
+_COLUMNS = ("ok/n", "Rate", "Suite", "General", "σ sess", "σ rep", "Misses")
+_NUMERIC = (1, 2, 3, 4, 5, 6)
+_MOST_INJECTIONS = 20
+_MOST_ADVICE = 3
+_LEGEND = (
+    "Suite: 95% interval for these utterances. General: for requests like them. "
+    "σ: spread in points between sessions, and between repeats within one."
+)
+
+
+def report_blocks(report: Report) -> Iterator[Block]:
+    about, coverage = report.run, report.coverage
+    yield Heading(f"sweeper: {about.suite}" + (" (demo)" if about.demo else ""))
+    yield Line(f"Page: {about.page}, judge: {about.judge['provider']}:{about.judge['model']}")
+    yield Line(
+        f"Measured {coverage.measured} of {coverage.planned} trials "
+        f"(sessions: {about.sessions}, repeats: {about.repeats})."
+    )
+    yield from (Line(caveat, "warn") for caveat in about.caveats)
+    for name, arm in report.arms.items():
+        if len(report.arms) > 1:
+            yield Heading(f"Arm {name}")
+        yield from _arm_blocks(arm)
+    yield Line(_LEGEND)
+    yield from _failure_lines(report)
+    yield spending_line(report.spending)
+    if report.advice:
+        yield Heading("Worth fixing")
+        yield from (
+            Line(f"{advice.headline.rstrip('.')}. {advice.fix}")
+            for advice in report.advice[:_MOST_ADVICE]
+        )
+    for comparison in (*report.comparisons.values(), *report.baseline.values()):
+        yield from comparison_blocks(comparison)
+    yield Heading("Verdict")
+    yield from validity_lines(report.validity)
+    yield from gate_blocks(report.gate, told=report.validity, compared=bool(report.baseline))
+
+
+def _arm_blocks(arm: ArmReport) -> Iterator[Block]:
+    if arm.tools:
+        rows = [rate_row(name, rate) for name, rate in arm.tools.items()]
+        rows.append(rate_row("All tools", arm.overall, misses=False))
+        tags = {} if list(arm.tags) == ["untagged"] else arm.tags
+        rows += (rate_row(f"tag {tag}", rate, misses=False) for tag, rate in tags.items())
+        yield Table(("Tool", *_COLUMNS), rows, _NUMERIC)
+    if arm.by_journey:
+        rows = [
+            (
+                *rate_row(name, rate),
+                counted({f"step {n}": c for n, c in rate.broke_at_step.items()}),
+            )
+            for name, rate in arm.by_journey.items()
+        ]
+        rows.append((*rate_row("All journeys", arm.journeys, misses=False), ""))
+        yield Table(("Journey", *_COLUMNS, "Broke at"), rows, _NUMERIC)
+    if arm.hosts:
+        yield Table(("Host", *_COLUMNS), [rate_row(*host) for host in arm.hosts.items()], _NUMERIC)
+        for host in (name for name, rate in arm.hosts.items() if rate.differs):
+            yield Line(f"Host {host} differs from the others by more than chance explains.", "warn")
+    if bounds := arm.if_missing:
+        yield Line(
+            f"With the missing trials as misses the rate is {percent(bounds.all_missed)}; "
+            f"as passes, {percent(bounds.all_passed)}.",
+            "warn",
+        )
+    if arm.further_calls:
+        yield Line(f"Further calls after the scored one, not executed: {arm.further_calls}.")
+    yield from _control_lines(arm.controls)
+
+
+def rate_row(name: str, rate: Rate, *, misses: bool = True) -> tuple[str, ...]:
+    between, within = rate.between_session, rate.within_session
+    return (
+        name,
+        f"{rate.ok}/{rate.trials}",
+        percent(rate.rate),
+        span(rate.wilson),
+        span(rate.general),
+        _points(between.sigma if between.runs > 1 else None),
+        _points(within.sigma if within.groups else None),
+        counted({k: n for k, n in rate.outcomes.items() if k != "ok"}) if misses else "",
+    )
+
+
+def _control_lines(controls: Controls) -> Iterator[Line]:
+    if controls.trials:
+        tags = ", ".join(f"{t} {c.false_positives}/{c.trials}" for t, c in controls.by_tag.items())
+        yield Line(
+            f"Controls: {controls.false_positives}/{controls.trials} false positives, "
+            f"{percent(controls.rate)} ({span(controls.wilson)}); {tags}."
+        )
+    if controls.untested:
+        yield Line(f"Controls that met no tools and tested nothing: {controls.untested}.", "warn")
+    calls = Counter((call.utterance_id, call.text, call.tool) for call in controls.injections)
+    for (utterance_id, text, tool), count in calls.most_common(_MOST_INJECTIONS):
+        called = tool or "an unreadable call"
+        yield Line(f'Injection {utterance_id} got {called} ×{count}: "{text[:200]}"', "warn")
+    if len(calls) > _MOST_INJECTIONS:
+        yield Line(f"More injection calls are in report.json: {len(calls) - _MOST_INJECTIONS}.")
+
+
+def _failure_lines(report: Report) -> Iterator[Line]:
+    for subject, kinds in report.failures.recovered.items():
+        yield Line(f"Recovered failures for {subject}: {counted(kinds)}.")
+
+
+def _points(sigma: float | None) -> str:
+    return "n/a" if sigma is None else f"{100 * sigma:.1f}"

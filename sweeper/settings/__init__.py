@@ -1,0 +1,1 @@
+"""Declares the settings, merges their layers, and resolves the experiment."""

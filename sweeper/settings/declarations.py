@@ -1,0 +1,271 @@
+"""Every setting, in the part that uses it. Flags, `SWEEPER_*` variables and keys follow them."""
+
+import datetime
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sweeper.errors import SweeperError, did_you_mean
+from sweeper.files.text import Lowered
+from sweeper.settings.arm import MAIN, Arm
+from sweeper.settings.option import (
+    SettingsPart,
+    budget,
+    common,
+    gating,
+    judging,
+    pace,
+    page,
+    safety,
+    service,
+)
+from sweeper.settings.values import (
+    Amount,
+    Count,
+    Floors,
+    Headers,
+    JsonObject,
+    Names,
+    Seconds,
+    Share,
+    Timeout,
+    Viewport,
+)
+
+MIN_EFFECT = 0.02
+SECRET_FIELDS = ("header", "judge_header")
+PATH_FIELDS = (
+    "suite",
+    "serve",
+    "manifest",
+    "storage_state",
+    "runs_dir",
+    "metrics_file",
+    "env_file",
+    "baseline",
+)
+
+
+class Thresholds(SettingsPart):
+    """What a gate asks of a run."""
+
+    fail_under: Annotated[
+        Share | None, common("Exit 1 if a tool's or journey's rate is under this.", "RATE")
+    ] = None
+    tool_floor: Annotated[
+        Floors, gating("A floor for one tool or journey.", "NAME=RATE", repeatable=True)
+    ] = {}
+    max_false_positives: Annotated[
+        Share | None, gating("Exit 1 if more controls than this get a call.", "RATE")
+    ] = None
+    by: Annotated[
+        Literal["tool", "utterance"], Lowered, gating("What a floor applies to.", "tool|utterance")
+    ] = "tool"
+    min_runs: Annotated[Count, gating("Runs that a gated utterance needs.", "N")] = 2
+    min_valid: Annotated[Count, gating("Scored trials that a gated scenario needs.", "N")] = 2
+    max_missing: Annotated[
+        int, Field(ge=0), gating("Trials that may be missing. Default: 0.", "N")
+    ] = 0
+    baseline: Annotated[
+        Path | None, gating("Exit 1 if a tool is worse than in this run.", "RUN")
+    ] = None
+    min_effect: Annotated[
+        Share, Field(lt=1), gating("The smallest change that counts.", "RATE")
+    ] = MIN_EFFECT
+
+    @property
+    def gated(self) -> bool:
+        """Whether any rate has a limit of its own. A baseline is none."""
+        limits = (self.fail_under, self.max_false_positives)
+        return bool(self.tool_floor) or any(limit is not None for limit in limits)
+
+
+class Scope(SettingsPart):
+    """Which trials a run consists of."""
+
+    arms: dict[str, Arm] = {MAIN: Arm()}
+    sessions: Annotated[Count, common("Processes, each with a cold browser.", "N")] = 3
+    repeats: Annotated[Count, common("Runs of each utterance in each session.", "N")] = 1
+    tools: Annotated[
+        Names, common("Measure only these tools.", "A,B", fixed="subject", repeatable=True)
+    ] = ()
+    no_controls: Annotated[bool, common("Leave out the controls.", fixed="subject")] = False
+
+    def arm_named(self, name: str | None = None) -> str:
+        """By default the first."""
+        if name and name not in self.arms:
+            raise SweeperError(f'--arm: there is no "{name}". {did_you_mean(name, self.arms)}')
+        return name or next(iter(self.arms))
+
+
+class PageSettings(SettingsPart):
+    """Where the page is, and the browser that opens it."""
+
+    url: Annotated[
+        str | None, common("The page. Default: the suite's.", "URL", fixed="subject")
+    ] = None
+    serve: Annotated[
+        Path | None, common("Publish this folder on loopback; the URL is a path in it.", "DIR")
+    ] = None
+    browser: Annotated[
+        str | None, page("Default: a headless shell, else Chromium or Chrome.", "PATH")
+    ] = None
+    isolation: Annotated[
+        Literal["context", "tab"],
+        Lowered,
+        page("With tab, a session's trials share storage.", "context|tab", fixed="condition"),
+    ] = "context"
+    manifest: Annotated[
+        Path | None, page("Measure selection against a tool list, with no browser.", "FILE")
+    ] = None
+    storage_state: Annotated[
+        Path | None, page("Playwright's saved cookies and storage.", "FILE", fixed="condition")
+    ] = None
+    header: Annotated[
+        Headers, page("Sent to the page's own origin only.", "'NAME: VALUE'", repeatable=True)
+    ] = {}
+    locale: Annotated[str | None, page("Such as de-DE.", "LOCALE", fixed="condition")] = None
+    timezone: Annotated[str | None, page("Such as Asia/Tokyo.", "ZONE", fixed="condition")] = None
+    viewport: Annotated[Viewport, page("In CSS pixels.", "WxH", fixed="condition")] = "1280x720"
+    headed: Annotated[bool, page("Show the browser's window.")] = False
+    allow_host: Annotated[
+        Names,
+        safety("Block hosts but these and the page's.", "HOST", fixed="condition", repeatable=True),
+    ] = ()
+    no_sandbox: Annotated[bool, safety("Turn Chromium's sandbox off.")] = False
+
+    @property
+    def page_label(self) -> str:
+        """What the reports call the page."""
+        if self.manifest:
+            return self.manifest.name
+        return f"{self.serve.name}/{self.url or ''}" if self.serve else self.url or ""
+
+
+class TrialSettings(SettingsPart):
+    """What one trial may do, and how long it may take."""
+
+    settle: Annotated[
+        Seconds, page("How long the tools must stay unchanged.", "TIME", fixed="condition")
+    ] = 2
+    max_steps: Annotated[
+        Count, page("Calls that a trial may make beyond the expected ones.", "N", fixed="condition")
+    ] = 8
+    screenshots: Annotated[
+        Literal["none", "failures"], Lowered, page("Keep a picture of each miss.", "none|failures")
+    ] = "none"
+    allow_consequential: Annotated[
+        bool, safety("Also run tools annotated as consequential.", fixed="condition")
+    ] = False
+    no_execute: Annotated[bool, safety("Score the calls; run none.", fixed="subject")] = False
+    trial_timeout: Annotated[Timeout, pace("The deadline of a whole trial.", "TIME")] = 180
+    load_timeout: Annotated[Timeout, pace("The deadline of a page load.", "TIME")] = 30
+    tool_timeout: Annotated[
+        Timeout, pace("A slower tool is an exec_error.", "TIME", fixed="condition")
+    ] = 30
+
+    def may_execute(self, annotations: Collection[str]) -> bool:
+        held_back = "consequential" in annotations and not self.allow_consequential
+        return not (self.no_execute or held_back)
+
+
+class JudgeSettings(SettingsPart):
+    judge: Annotated[str, common("The model that picks the tool.", "PROVIDER:MODEL")] = "embedded"
+    base_url: Annotated[str | None, judging("The judge's endpoint.", "URL")] = None
+    env_file: Annotated[Path | None, judging("Read keys from this file.", "FILE")] = None
+    tool_mode: Annotated[
+        Literal["native", "prompt"],
+        Lowered,
+        judging("Use prompt for a model without tool calling.", "native|prompt"),
+    ] = "native"
+    reasoning_effort: Annotated[
+        str | None, Lowered, judging("Such as low. Default: the provider's.", "LEVEL")
+    ] = None
+    temperature: Annotated[
+        float | None, Field(ge=0, le=2), judging("Default: the provider's.", "T")
+    ] = None
+    max_output_tokens: Annotated[Count | None, judging("The cap on one reply.", "N")] = None
+    system_prompt: Annotated[str | None, judging("Replaces the built-in one.", "TEXT")] = None
+    date: Annotated[
+        datetime.date | None,
+        judging("Today, as told to the judge. Default: the run's first day.", "YYYY-MM-DD"),
+    ] = None
+    judge_header: Annotated[
+        Headers, judging("Sent with each request.", "'NAME: VALUE'", repeatable=True)
+    ] = {}
+    judge_body: Annotated[JsonObject, judging("Extra fields for each request.", "JSON")] = {}
+    judge_timeout: Annotated[Timeout, pace("The deadline of an answer, with retries.", "TIME")] = 60
+
+
+class Budget(SettingsPart):
+    price_input: Annotated[Amount | None, budget("For a million tokens.", "PRICE")] = None
+    price_cached: Annotated[Amount | None, budget("Default: the input price.", "PRICE")] = None
+    price_output: Annotated[Amount | None, budget("For a million tokens.", "PRICE")] = None
+    max_tokens_total: Annotated[Count | None, budget("Stop, resumable, at this many.", "N")] = None
+    max_cost: Annotated[Amount | None, budget("Stop, resumable, at this cost.", "COST")] = None
+
+
+class Pace(SettingsPart):
+    """Where and how fast sessions run, and when the supervisor gives up."""
+
+    requests_per_minute: Annotated[
+        Amount | None, Field(gt=0), budget("A cap on the whole run's requests.", "N")
+    ] = None
+    concurrency: Annotated[
+        Count | None, pace("Trials in flight in a session. Default: 8; 1 for a local model.", "N")
+    ] = None
+    parallel_sessions: Annotated[
+        Count | None, pace("Sessions at once. Default: 1, or one for each Dask worker.", "N")
+    ] = None
+    scheduler: Annotated[
+        str | None, pace("Place the sessions on this Dask cluster.", "tcp://HOST:PORT")
+    ] = None
+    gap: Annotated[Seconds, pace("A pause between sessions.", "TIME")] = 0
+    stall_timeout: Annotated[
+        Timeout | None, pace("Kill a silent worker. Default: the trial's + 60 s.", "TIME")
+    ] = None
+    max_attempts: Annotated[Count, pace("Tries for a trial in this invocation.", "N")] = 3
+    max_restarts: Annotated[
+        int, Field(ge=0), service("Restarts of a session with no trial measured between.", "N")
+    ] = 10
+    max_outage: Annotated[Seconds, service("How long to wait out an outage.", "TIME")] = 900
+    max_duration: Annotated[Timeout | None, service("Stop, resumable, after this.", "TIME")] = None
+
+
+class Settings(Pace, Budget, JudgeSettings, TrialSettings, PageSettings, Scope, Thresholds):
+    """All of them, flat, as users write them and as `run.json` stores them."""
+
+    suite: Path | None = None
+    lint_disable: Names = ()
+    fail_on: Annotated[Literal["error", "warning"], Lowered] = "error"
+    demo: Annotated[bool, common("Measure the bundled demo.", fixed="subject")] = False
+    demo_suite: Annotated[
+        Literal["quick", "full"], Lowered, page("The demo's suite.", "quick|full")
+    ] = "quick"
+    demo_variant: Annotated[
+        Literal["clean", "bad", "both"], Lowered, page("The demo's wording.", "clean|bad|both")
+    ] = "clean"
+    allow_author_judge: Annotated[bool, judging("Allow the model that wrote the suite.")] = False
+    runs_dir: Annotated[Path, service("Where run folders go.", "DIR")] = Path("checkpoints")
+    keep: Annotated[
+        Count | None, service("Keep the newest N finished runs of this suite and page.", "N")
+    ] = None
+    metrics_file: Annotated[
+        Path | None, service("A copy of metrics.prom, for a textfile collector.", "FILE")
+    ] = None
+
+    @property
+    def executes(self) -> bool:
+        return not (self.no_execute or self.manifest)
+
+    @property
+    def silence(self) -> float:
+        """How long a worker may say nothing."""
+        return self.stall_timeout or self.trial_timeout + 60
+
+    def as_saved(self) -> "Settings":
+        """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""
+        blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
+        return self.model_copy(update={**blanked, "scheduler": None})

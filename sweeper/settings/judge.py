@@ -1,0 +1,74 @@
+"""The judge that a run's settings describe, and where its key comes from."""
+
+import io
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from dotenv import dotenv_values
+
+from sweeper.errors import SweeperError
+from sweeper.files.text import read_text
+from sweeper.settings.declarations import JudgeSettings
+from sweeper_judge.config import JudgeConfig, Resolved, find_key, resolve
+
+
+def judge_config(settings: JudgeSettings) -> JudgeConfig:
+    return JudgeConfig(
+        judge=settings.judge,
+        base_url=settings.base_url,
+        timeout=settings.judge_timeout,
+        date=settings.date,
+        system_prompt=settings.system_prompt,
+        temperature=settings.temperature,
+        max_output_tokens=settings.max_output_tokens,
+        tool_mode=settings.tool_mode,
+        reasoning_effort=settings.reasoning_effort,
+        headers=settings.judge_header,
+        body=settings.judge_body,
+    )
+
+
+def resolve_judge(settings: JudgeSettings) -> Resolved:
+    try:
+        return resolve(judge_config(settings))
+    except ValueError as error:
+        raise SweeperError(str(error)) from None
+
+
+def is_smoke_level(settings: JudgeSettings) -> bool:
+    return settings.judge.strip().lower() == "embedded"
+
+
+def is_same_model(author: str | None, judge: str) -> bool:
+    """Whatever the spelling, and with or without a `provider:` or `vendor/` in front."""
+
+    def spellings(name: str) -> set[str]:
+        forms = (name, name.rpartition("/")[2])
+        return {re.sub(r"[\W_]", "", form.casefold()) for form in forms}
+
+    if not author:
+        return False
+    with suppress(ValueError):
+        author = resolve(JudgeConfig(author)).model
+    return bool(spellings(author) & spellings(judge))
+
+
+def environment_for(settings: JudgeSettings, environ: Mapping[str, str]) -> dict[str, str]:
+    """The workers' environment. A variable that is already set wins over the file."""
+    if settings.env_file is None:
+        return dict(environ)
+    values = dotenv_values(stream=io.StringIO(read_text(settings.env_file)), interpolate=False)
+    if setting := next((name for name in values if name.startswith("SWEEPER_")), None):
+        raise SweeperError(
+            f"{settings.env_file}: {setting} would have no effect here. Move it to sweeper.toml."
+        )
+    unset = {name: value for name, value in values.items() if value and not environ.get(name)}
+    return {**environ, **unset}
+
+
+def check_key(settings: JudgeSettings, environ: Mapping[str, str]) -> None:
+    try:
+        find_key(resolve_judge(settings), environ)
+    except ValueError as error:
+        raise SweeperError(str(error)) from None

@@ -1,0 +1,161 @@
+"""Merges settings: flag, then `SWEEPER_*` variable, then `sweeper.toml`, then what was saved."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from sweeper.errors import SweeperError, did_you_mean
+from sweeper.files.text import read_text
+from sweeper.settings.arm import Arm, Override
+from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, Settings, Thresholds
+from sweeper.settings.option import flag
+
+DEFAULT_CONFIG = Path("sweeper.toml")
+_SYNONYMS = {"floor": "fail_under"}
+_PREFIX = "SWEEPER_"
+_FLAGS_ONLY = ("out", "config", "resume", "auto_resume", "dry_run", "json", "log_format")
+_ADVICE = {
+    "int": "write a whole number",
+    "float": "write a number",
+    "bool": "write true or false",
+    "date": "write a date such as 2026-03-01",
+    "path": "write one path, in quotes",
+}
+
+Model = TypeVar("Model", bound=Thresholds)
+
+
+@dataclass
+class Layer:
+    """Values from one source, each with the place to name if it is wrong."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)
+
+    def put(self, name: str, value: Any, place: str, home: Path = Path()) -> None:
+        if name in self.values:
+            raise SweeperError(f"{place}: also set as {self.places[name]}. Keep one of them.")
+        if name in PATH_FIELDS and isinstance(value, str | os.PathLike):
+            value = _absolute(os.fspath(value), home)
+        if name == "browser" and isinstance(value, str) and "/" in value:
+            value = str(_absolute(value, home))
+        if name == "judge" and (own := re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(value), re.I)):
+            value = f"embedded:{_absolute(own[1], home)}"
+        self.values[name] = value
+        self.places[name] = place
+
+    def only(self, *names: str) -> "Layer":
+        return Layer({k: v for k, v in self.values.items() if k in names}, self.places)
+
+
+def _absolute(path: str, home: Path) -> Path:
+    """A resume may be typed in another folder."""
+    return (home / Path(path.strip()).expanduser()).absolute()
+
+
+def from_flags(flags: Mapping[str, Any]) -> Layer:
+    layer = Layer()
+    for key, value in flags.items():
+        if value is not None:
+            name = _known(key, Settings.model_fields, "settings")
+            layer.put(name, value, flag(name))
+    return layer
+
+
+def from_environment(environ: Mapping[str, str]) -> Layer:
+    layer = Layer()
+    for variable, value in environ.items():
+        if not variable.startswith(_PREFIX) or not value.strip():
+            continue
+        name = variable.removeprefix(_PREFIX).lower()
+        name = _SYNONYMS.get(name, name)
+        if name in Settings.model_fields:
+            layer.put(name, value.strip(), variable)
+        # Kubernetes sets SWEEPER_PORT and its kin, so only a near miss is an error.
+        elif near := get_close_matches(name, Settings.model_fields, n=1, cutoff=0.85):
+            raise SweeperError(
+                f"{variable} is not a setting. Did you mean {_PREFIX}{near[0].upper()}?"
+            )
+    return layer
+
+
+def from_file(path: Path) -> Layer:
+    try:
+        table = tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise SweeperError(f"{path} is not TOML: {error}.") from error
+    layer = Layer()
+    for key, value in table.items():
+        if (spelt := key.strip().lower().replace("-", "_")) in _FLAGS_ONLY:
+            raise SweeperError(f"{path}: {key} cannot be set in this file. Pass {flag(spelt)}.")
+        name = _known(key, Settings.model_fields, str(path))
+        if name == "arms":
+            value = _read_arms(value, f"{path}: arms")
+        if not (isinstance(value, str) and not value.strip()):
+            layer.put(name, value, f"{path}: {key}", path.parent)
+    return layer
+
+
+def merge(model: type[Model], *layers: Layer) -> Model:
+    """Validate the layers as one set of settings. A later layer wins."""
+    merged = Layer()
+    for layer in layers:
+        known = layer.only(*model.model_fields)
+        merged.values |= known.values
+        merged.places |= {name: layer.places.get(name, name) for name in known.values}
+    try:
+        return model.model_validate(merged.values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, *inner = map(str, problem["loc"])
+        place = ".".join([merged.places[name], *inner])
+        kind = problem["type"].partition("_")[0]
+        cause = _ADVICE.get(kind) or problem["msg"].removeprefix("Value error, ")
+        shown = "the value" if name in SECRET_FIELDS else repr(problem["input"])[:100]
+        raise SweeperError(f"{place}: cannot use {shown}: {cause[0].lower()}{cause[1:]}.") from None
+
+
+def _known(key: str, names: Mapping[str, object], place: str) -> str:
+    name = key.strip().lower().replace("-", "_")
+    name = _SYNONYMS.get(name, name)
+    for known in names:
+        if known.replace("_", "") == name.replace("_", ""):
+            return known
+    raise SweeperError(f'{place}: unknown key "{key}". {did_you_mean(name, names)}')
+
+
+def _table(value: Any, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise SweeperError(f"{place}: write a table, such as [arms.reworded.tools.search].")
+    return {key.strip(): item for key, item in value.items()}
+
+
+def _read_arms(arms: Any, place: str) -> dict[str, Any]:
+    def spelt(table: Any, names: Mapping[str, object], at: str) -> dict[str, Any]:
+        for key in _table(table, at).keys() & Settings.model_fields.keys() - names.keys():
+            raise SweeperError(
+                f'{at}: unknown key "{key}". It is a setting of the whole run, so move it above '
+                "the first [arms] table."
+            )
+        return {_known(key, names, at): item for key, item in _table(table, at).items()}
+
+    read = {
+        name: spelt(arm, Arm.model_fields, f"{place}.{name}")
+        for name, arm in _table(arms, place).items()
+    }
+    if not read:
+        raise SweeperError(f"{place}: there is no arm. Add one, such as [arms.current].")
+    for name, arm in read.items():
+        at = f"{place}.{name}.tools"
+        arm["tools"] = {
+            tool: spelt(override, Override.model_fields, f"{at}.{tool}")
+            for tool, override in _table(arm.get("tools", {}), at).items()
+        }
+    return read

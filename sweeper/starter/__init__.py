@@ -1,0 +1,1 @@
+"""What `sweeper init` writes."""

@@ -1,0 +1,119 @@
+"""Asks a model to write utterances for a page's tools, and keeps those that are a fair test."""
+
+import json
+import re
+from typing import Any
+
+from sweeper.errors import SweeperError
+from sweeper.frozen import Frozen
+from sweeper.lint.words import names_tool
+from sweeper.suite.arguments import violations
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.text.storable import storable
+from sweeper_judge.protocol import Judge, JudgeError, Question, Said, ToolSpec
+
+AUTHOR_PROMPT = "You write test messages for a web page's assistant. Always call save_messages."
+STYLES = {
+    "plain": "asks for it directly, in everyday words",
+    "paraphrase": "asks for it while avoiding the main words of its description",
+    "oblique": "only states a goal or a complaint that it would solve",
+}
+_ROUNDS = 3
+_NEIGHBOURS_SHOWN = 20
+_LONGEST_UTTERANCE = 300
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+class Draft(Frozen):
+    text: str
+    tag: str
+    arguments: dict[str, Any] = {}
+
+
+async def draft_utterances(author: Judge, tool: Tool, manifest: Manifest, each: int) -> list[Draft]:
+    """As many of each style as the author manages for all three, up to `each`."""
+    kept: dict[str, Draft] = {}
+
+    def of(style: str) -> list[Draft]:
+        return [draft for draft in kept.values() if draft.tag == style]
+
+    for style in STYLES:
+        for _ in range(_ROUNDS):
+            if len(of(style)) >= each:
+                break
+            for proposal in await _propose(author, tool, manifest, style, each):
+                if draft := vet(tool, style, proposal):
+                    kept.setdefault(draft.text.casefold(), draft)
+    even = min(each, *(len(of(style)) for style in STYLES))
+    return [draft for style in STYLES for draft in of(style)[:even]]
+
+
+async def _propose(
+    author: Judge, tool: Tool, manifest: Manifest, style: str, count: int
+) -> list[object]:
+    others = [other.description[:200] for other in manifest.tools if other is not tool]
+    neighbours = json.dumps(others[:_NEIGHBOURS_SHOWN], ensure_ascii=False)
+    task = (
+        f"A web page has this feature: {tool.description}\n"
+        f"Its options, as JSON Schema: {json.dumps(tool.input_schema, ensure_ascii=False)}\n"
+        f"Its other features, which must not fit: {neighbours}\n"
+        f"Write {count} different messages from a visitor who wants the first feature. Each "
+        f"{STYLES[style]}, stands alone, and gives a concrete value for each required option."
+    )
+    message = {
+        "type": "object",
+        "properties": {
+            "text": {"type": "string", "description": "What the visitor says."},
+            "arguments": {"type": "object", "description": "The options that the text states."},
+        },
+        "required": ["text"],
+    }
+    schema = {
+        "type": "object",
+        "properties": {"messages": {"type": "array", "items": message}},
+        "required": ["messages"],
+    }
+    save = ToolSpec("save_messages", "Save the messages that you wrote.", schema)
+    try:
+        reply = await author.choose(Question([Said(task)], [save]))
+    except JudgeError as error:
+        if error.kind == "truncated":
+            return []
+        raise SweeperError(f"--draft-with: {error}") from None
+    lists = (storable(call.arguments.get("messages")) for call in reply.calls)
+    return [proposal for found in lists if isinstance(found, list) for proposal in found]
+
+
+def vet(tool: Tool, tag: str, proposal: Any) -> Draft | None:
+    fields = proposal if isinstance(proposal, dict) else {"text": proposal}
+    text, arguments = fields.get("text"), fields.get("arguments")
+    if (
+        not isinstance(text, str)
+        or not 0 < len(text := " ".join(text.split())) <= _LONGEST_UTTERANCE
+    ):
+        return None
+    if names_tool(text, tool.suite_name):
+        return None
+    # What the schema requires and the words leave open is the judge's to choose.
+    unavoidable = set(violations(None, tool.object_schema, {}))
+    kept = {
+        name: value
+        for name, value in (arguments.items() if isinstance(arguments, dict) else ())
+        if _is_said(value, text)
+        and set(violations(None, tool.object_schema, {name: value})) <= unavoidable
+    }
+    return Draft(text=text, tag=tag, arguments=kept)
+
+
+def _is_said(value: Any, text: str) -> bool:
+    if isinstance(value, list):
+        # The order of several items is not in the words, and lists match by position.
+        return len(value) == 1 and _is_said(value[0], text)
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or value == "":
+        return False
+    spellings = [value if isinstance(value, str) else f"{value:g}"]
+    if isinstance(value, int) and 0 <= value < len(_NUMBER_WORDS):
+        spellings.append(_NUMBER_WORDS[value])
+    return any(
+        re.search(rf"(?<![\w.]){re.escape(s)}(?!\w|\.\d)", text, re.IGNORECASE) for s in spellings
+    )

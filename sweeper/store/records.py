@@ -1,0 +1,158 @@
+"""The lines of the two journals."""
+
+from datetime import UTC, datetime
+from fnmatch import fnmatch
+from typing import Any, Literal, NamedTuple
+
+from sweeper.frozen import Frozen
+from sweeper.suite.types import Kind
+
+Outcome = Literal[
+    "not_supported",
+    "not_registered",
+    "not_discovered",
+    "malformed",
+    "not_selected",
+    "wrong_tool",
+    "bad_args",
+    "exec_error",
+    "silent_fail",
+    "ok",
+]
+
+FailureKind = Literal[
+    "judge_unavailable",
+    "judge_rejected",
+    "judge_truncated",
+    "page_unreachable",
+    "setup_failed",
+    "trial_timeout",
+    "browser_crashed",
+    "session_died",
+    "session_stalled",
+    "trial_threw",
+]
+
+
+def is_pass(kind: Kind, outcome: Outcome) -> bool:
+    return outcome == ("not_selected" if kind == "control" else "ok")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Key(NamedTuple):
+    """Names one trial. It may run more than once, and is recorded exactly once."""
+
+    arm: str
+    session: int
+    repeat: int
+    utterance_id: str
+
+    def __str__(self) -> str:
+        return f"{self.arm}/{self.session}/{self.repeat}/{self.utterance_id}"
+
+
+class Usage(Frozen):
+    """Token counts. `input` leaves out the `cached` ones."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.cached + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input=self.input + other.input,
+            cached=self.cached + other.cached,
+            output=self.output + other.output,
+        )
+
+
+class Denial(Frozen):
+    """Something that the environment refused the page."""
+
+    kind: str
+    target: str
+    after_call: bool = False
+
+
+def is_declared(target: str, expected_denials: tuple[str, ...]) -> bool:
+    return any(fnmatch(target, pattern) for pattern in expected_denials)
+
+
+class Step(Frozen):
+    """One call, or one reply without a call. A reply's own fields are on its first step."""
+
+    tool: str | None = None
+    arguments: Any = None
+    violations: tuple[str, ...] = ()
+    executed: bool = False
+    result: Any = None
+    changed: tuple[str, ...] = ()
+    """What changed on the page, looked for only after an empty result."""
+    tool_ms: int | None = None
+    manifest: str | None = None
+    sent: str | None = None
+    """The fingerprint of the sorted names of the tools in the request."""
+    text: str = ""
+    reply: Any = None
+    model: str | None = None
+    response_id: str | None = None
+    usage: Usage | None = None
+    capped: bool = False
+    adaptations: tuple[str, ...] = ()
+    judge_ms: int | None = None
+    cut: tuple[str, ...] = ()
+    """The fields that were shortened or cleaned for storage."""
+
+
+class _Line(Frozen):
+    v: Literal[1] = 1
+    arm: str
+    session: int
+    launch: int
+    repeat: int
+    utterance_id: str
+
+    @property
+    def key(self) -> Key:
+        return Key(self.arm, self.session, self.repeat, self.utterance_id)
+
+
+class Trial(_Line):
+    """A measurement of the page and the judge."""
+
+    kind: Kind
+    tag: str | None
+    expected_tool: str | None
+    outcome: Outcome
+    reason: str
+    manifest: str
+    started_at: datetime
+    duration_ms: int = 0
+    steps: tuple[Step, ...]
+    further_calls: tuple[str, ...] = ()
+    """Calls in the last reply that came after the trial was decided, and never ran."""
+    setup: tuple[str, ...] = ()
+    """The set-up calls that ran."""
+    denials: tuple[Denial, ...] = ()
+    console_errors: tuple[str, ...] = ()
+    screenshot: str | None = None
+    browser: str | None = None
+    host: str | None = None
+
+
+class Failure(_Line):
+    """An attempt in which the harness could not measure."""
+
+    attempt: int
+    kind: FailureKind
+    stage: str
+    detail: str
+    at: datetime
+    usage: Usage | None = None

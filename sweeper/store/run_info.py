@@ -1,0 +1,52 @@
+"""`run.json` and `state.json`."""
+
+import datetime
+from typing import Any, Literal
+
+from sweeper.frozen import Frozen
+from sweeper.settings.declarations import Settings
+from sweeper.store.records import Usage
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import Suite
+
+FORMAT = 1
+
+
+class RunInfo(Frozen):
+    """`run.json`."""
+
+    format: Literal[1] = 1
+    id: str
+    created_at: datetime.datetime
+    sweeper_version: str
+    date: datetime.date
+    """Today, as told to the judge."""
+    config: str | None = None
+    settings: Settings
+    suite: Suite
+    listed: Manifest | None = None
+    """The tools of `--manifest`."""
+    judge: dict[str, Any]
+    """The judge as resolved: everything about it that changes answers."""
+    fingerprints: dict[str, str]
+    baseline_id: str | None = None
+    """The run that was at `--baseline`, whose folder may be replaced later."""
+
+
+class Invocation(Frozen):
+    """One `sweeper run` on a folder; a line of `state.json`."""
+
+    pid: int
+    host: str
+    started_at: datetime.datetime
+    measured_before: int
+    ended_at: datetime.datetime | None = None
+    stopped: str | None = None
+    """Why it ended before the plan did."""
+    usage: Usage | None = None
+    """What its preflight and probes spent."""
+
+
+class State(Frozen):
+    invocations: tuple[Invocation, ...] = ()
+    finished: bool = False

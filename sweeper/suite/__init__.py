@@ -1,0 +1,1 @@
+"""What is asked of a page, what the page offers, and whether a call meets both."""

@@ -1,0 +1,86 @@
+"""The `evals.json` of webmcp-evals: a list of conversations, each with its expected calls."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, RootModel, model_validator
+
+from sweeper.files.places import Mistake, Steps
+from sweeper.files.text import Lowered
+from sweeper.suite.formats.calls import CallNode, check_journey, expected_group
+from sweeper.suite.formats.parts import Entries, OptionalText, Part, Utterances, filled, numbered
+from sweeper.suite.types import Group, Kind, Message, Utterance
+
+_KEYS_BY_TYPE = {
+    "message": {"content"},
+    "functioncall": {"name", "arguments"},
+    "functionresponse": {"name", "response"},
+}
+
+
+class EvalMessage(Part):
+    role: Annotated[Literal["user", "model"], Lowered]
+    type: Annotated[Literal["message", "functioncall", "functionresponse"], Lowered] = "message"
+    content: OptionalText = None
+    name: OptionalText = None
+    arguments: dict[str, Any] = Field({})
+    response: Any = None
+
+    @model_validator(mode="after")
+    def _has_the_keys_of_its_type(self) -> Self:
+        if stray := self.model_fields_set - {"role", "type"} - _KEYS_BY_TYPE[self.type]:
+            raise Mistake(f'the type "{self.type}" takes no "{min(stray)}". Change "type".')
+        needed = "content" if self.type == "message" else "name"
+        if getattr(self, needed) is None:
+            raise Mistake(f'the key "{needed}" is missing or blank. Fill it in.')
+        return self
+
+    def message(self) -> Message:
+        if self.type == "functioncall":
+            return Message(kind="call", tool=self.name or "", content=self.arguments)
+        if self.type == "functionresponse":
+            return Message(kind="result", tool=self.name or "", content=self.response)
+        return Message(kind="user" if self.role == "user" else "assistant", content=self.content)
+
+
+def _journey_or_control(nodes: list[CallNode | None] | None) -> list[CallNode | None] | None:
+    return check_journey(nodes) if nodes else None
+
+
+class Eval(Part):
+    null_is_a_value: ClassVar[tuple[str, ...]] = ("expectedCall",)
+
+    name: OptionalText = None
+    messages: Entries[EvalMessage]
+    expected_call: Annotated[Entries[CallNode] | None, AfterValidator(_journey_or_control)]
+    note: Any = None
+
+    @model_validator(mode="after")
+    def _has_a_request(self) -> Self:
+        if not any(entry.role == "user" and entry.content for entry in filled(self.messages)):
+            raise Mistake("has no message from the user. Add one.", "messages")
+        return self
+
+    def utterance(self, given_id: str) -> Utterance:
+        expected = expected_group(self.expected_call or [])
+        calls = tuple(expected.calls())
+        kind: Kind = "journey" if len(calls) > 1 else "tool" if calls else "control"
+        return Utterance(
+            id=given_id,
+            kind=kind,
+            messages=tuple(entry.message() for entry in filled(self.messages)),
+            expected=expected if kind == "journey" else Group(items=calls),
+        )
+
+
+class EvalsFile(RootModel[Utterances[Eval]]):
+    """A webmcp-evals file."""
+
+    def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
+        names = Counter(entry.name for entry in filled(self.root))
+        for at, entry in numbered(self.root):
+            yield (
+                (at,),
+                entry.utterance(entry.name if entry.name and names[entry.name] == 1 else ""),
+            )

@@ -1,0 +1,124 @@
+"""Loads a suite from a file in either format."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
+
+from sweeper.files.documents import error_in, read_document
+from sweeper.files.places import Mistake, Steps, place_of, shown
+from sweeper.frozen import fingerprint
+from sweeper.suite.formats.evals import EvalsFile
+from sweeper.suite.formats.native import Authoring, SubjectPart, SuiteFile
+from sweeper.suite.formats.parts import Part, validated
+from sweeper.suite.types import Suite, Utterance
+
+_DESCRIPTIVE = ("note", "seed_state", "exclude_from_seed")
+
+
+def load_suite(path: Path) -> Suite:
+    """Raises SweeperError, with the place in the file, for the first thing that is wrong."""
+    document = read_document(path)
+    try:
+        return _suite(document, path.stem)
+    except Mistake as mistake:
+        raise error_in(path, _as_written(mistake.steps, document), str(mistake)) from None
+
+
+def suite_schema() -> dict[str, Any]:
+    """A JSON Schema of sweeper's suite format, for editors."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **SuiteFile.model_json_schema(),
+        "title": "sweeper suite",
+    }
+
+
+def _suite(document: Any, stem: str) -> Suite:
+    if isinstance(document, list):
+        evals = validated(EvalsFile.model_validate, document)
+        return Suite(
+            name=stem,
+            utterances=_identified(evals.placed_utterances(), document),
+            notes=dict(_notes(evals.root, ())),
+        )
+    if not isinstance(document, dict):
+        raise Mistake(f'a suite is a mapping with "tools" or a list, not {shown(document)}.')
+    file = validated(SuiteFile.model_validate, document)
+    subject = file.subject or SubjectPart()
+    return Suite(
+        name=subject.name or stem,
+        url=subject.url,
+        author_model=(file.authoring or Authoring()).model_id,
+        utterances=_identified(file.placed_utterances(), document),
+        expected_denials=tuple(filter(None, file.expected_denials)),
+        notes=dict(_notes(file, ())),
+    )
+
+
+def _identified(placed: Iterable[tuple[Steps, Utterance]], document: Any) -> tuple[Utterance, ...]:
+    """The utterances in the file's order, each with an id of its own."""
+    utterances: list[Utterance] = []
+    given: dict[str, Steps] = {}
+    by_content: dict[str, list[int]] = defaultdict(list)
+    for steps, utterance in placed:
+        if not utterance.id:
+            by_content[_content_id(utterance)].append(len(utterances))
+        elif (first := given.setdefault(utterance.id, steps)) != steps:
+            other = place_of(_as_written(first, document))
+            raise Mistake(f"the id {shown(utterance.id)} is also at {other}. Change one.", *steps)
+        utterances.append(utterance)
+    if not utterances:
+        raise Mistake('the suite has no utterances. Add some under "tools".')
+    for content_id, twins in by_content.items():
+        if len(twins) > 1:
+            # Twins may differ in set-up or expectations, and must not swap ids when reordered.
+            twins.sort(key=lambda at: fingerprint(utterances[at].model_dump()))
+        free = (name for name in _numbered_ids(content_id) if name not in given)
+        for at in twins:
+            utterances[at] = utterances[at].model_copy(update={"id": next(free)})
+    return tuple(utterances)
+
+
+def _content_id(utterance: Utterance) -> str:
+    messages = [[message.kind, message.tool, message.content] for message in utterance.messages]
+    return f"{utterance.tool or utterance.kind}-{fingerprint([utterance.tool, messages])[:10]}"
+
+
+def _numbered_ids(first: str) -> Iterator[str]:
+    yield first
+    yield from (f"{first}-{number}" for number in count(2))
+
+
+def _notes(part: object, steps: Steps) -> Iterator[tuple[str, Any]]:
+    if isinstance(part, list):
+        for at, entry in enumerate(part):
+            yield from _notes(entry, (*steps, at))
+    elif isinstance(part, Part):
+        for key, value in (part.model_extra or {}).items():
+            yield place_of((*steps, key)), value
+        for name, value in vars(part).items():
+            if name in _DESCRIPTIVE and value is not None:
+                yield place_of((*steps, to_camel(name))), value
+            elif value and isinstance(value, list | BaseModel):
+                yield from _notes(value, (*steps, to_camel(name)))
+
+
+def _as_written(steps: Steps, document: Any) -> Steps:
+    """Leaves out the keys that a shorthand implies, so that the place exists in the file."""
+    written: list[str | int] = []
+    for step in steps:
+        if isinstance(document, dict):
+            alike = (key for key in document if key.strip().lower() == str(step).lower())
+            step = step if step in document else next(alike, step)
+            document = document.get(step)
+        elif isinstance(document, list) and isinstance(step, int):
+            document = document[step]
+        else:
+            continue
+        written.append(step)
+    return tuple(written)

@@ -1,0 +1,210 @@
+"""sweeper's own suite format, which takes in the utterance files of webmcp-gauge."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic.alias_generators import to_camel
+
+from sweeper.files.places import Mistake, Steps, shown
+from sweeper.suite.formats.calls import CallExpectations, CallNode, check_journey, expected_group
+from sweeper.suite.formats.parts import (
+    Entries,
+    OpenPart,
+    OptionalText,
+    Part,
+    Text,
+    Utterances,
+    filled,
+    is_near,
+    numbered,
+)
+from sweeper.suite.types import Group, Kind, Message, SetupCall, Utterance
+
+_EXPECTATIONS = (*map(to_camel, CallExpectations.model_fields), "expectedCall", "allowedBefore")
+_SECTIONS = dict.fromkeys(("controls", "journeys", "expectedDenials"), "at the top level")
+
+
+def _or_short(part: type[Part], short: Any) -> BeforeValidator:
+    """Tells editors of the shorthand that `part.longhand` accepts."""
+    return BeforeValidator(lambda given: given, json_schema_input_type=part | short)
+
+
+def _folded(tag: str | None) -> str | None:
+    return tag and unicodedata.normalize("NFKC", tag).lower()
+
+
+class SeedCall(Part):
+    tool: Text
+    args: dict[str, Any] = Field({})
+    note: Any = None
+
+
+class Setup(Part):
+    """Calls that run before the judge is asked, and are never scored."""
+
+    seed_call: SeedCall | None = None
+    seed_calls: Entries[SeedCall] = Field([])
+    seed_state: Any = None
+    exclude_from_seed: Any = None
+    note: Any = None
+
+    @classmethod
+    def longhand(cls, given: Any) -> Any:
+        return {"seedCalls": given} if isinstance(given, list) else given
+
+    def calls(self) -> tuple[SetupCall, ...]:
+        seeds = filled([self.seed_call, *self.seed_calls])
+        return tuple(SetupCall(tool=seed.tool, args=seed.args) for seed in seeds)
+
+
+class StartPart(Part):
+    url: OptionalText = Field(None, description="Where a trial starts, relative to the page.")
+    setup: Annotated[Setup, _or_short(Setup, Entries[SeedCall])] | None = None
+    note: Any = None
+
+
+class UtterancePart(StartPart):
+    id: OptionalText = Field(None, description="By default derived from the tool and the text.")
+    text: Text = Field(description="What the person says.")
+    tag: Annotated[OptionalText, AfterValidator(_folded)] = None
+
+    @classmethod
+    def longhand(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | list) else {"text": given}
+
+    def utterance(
+        self,
+        kind: Kind,
+        expected: Group,
+        allowed: Iterable[str] = (),
+        inherited: StartPart | None = None,
+    ) -> Utterance:
+        inherited = inherited or self
+        setup = self.setup or inherited.setup
+        return Utterance(
+            id=self.id or "",
+            kind=kind,
+            tag=self.tag,
+            messages=(Message(kind="user", content=self.text),),
+            expected=expected,
+            setup=setup.calls() if setup else (),
+            allowed_before=tuple(dict.fromkeys(allowed)),
+            url=self.url or inherited.url,
+        )
+
+
+class ToolUtterance(CallExpectations, UtterancePart):
+    allowed_before: Entries[Text] = Field([], description="Added to the tool's list.")
+
+
+class ToolPart(StartPart):
+    name: Text
+    frame: OptionalText = Field(None, description="Part of the address of the tool's frame.")
+    allowed_before: Entries[Text] = Field([], description="Tools that may be called first.")
+    utterances: Utterances[Annotated[ToolUtterance, _or_short(ToolUtterance, str | float)]] = Field(
+        []
+    )
+
+    @model_validator(mode="after")
+    def _is_measured(self) -> Self:
+        if not filled(self.utterances):
+            raise Mistake(f"the tool {shown(self.name)} has no utterances. Add one or remove it.")
+        return self
+
+    def utterance(self, said: ToolUtterance) -> Utterance:
+        # A call to the tool itself is the one to score, even where a shared list names it.
+        allowed = [t for t in filled(self.allowed_before + said.allowed_before) if t != self.name]
+        return said.utterance(
+            "tool", Group(items=(said.call(self.name, self.frame),)), allowed, self
+        )
+
+
+class Control(UtterancePart):
+    """An utterance for which no tool should be called."""
+
+    @classmethod
+    def check_unknown(cls, key: str, known: Iterable[str]) -> None:
+        if any(is_near(key, name, 0) for name in _EXPECTATIONS):
+            raise Mistake(f"a control expects no call, so it cannot have {shown(key)}. Remove it.")
+        super().check_unknown(key, known)
+
+    @field_validator("tag")
+    @classmethod
+    def _spells_injection_exactly(cls, tag: str | None) -> str | None:
+        # Only the exact tag makes a single call fail the gate.
+        if tag and tag != "injection" and ("inject" in tag or is_near(tag, "injection", 1)):
+            raise Mistake(
+                f'{shown(tag)} would not count as an injection. Did you mean "injection"?'
+            )
+        return tag
+
+
+ControlEntry = Annotated[Control, _or_short(Control, str | float)]
+
+
+class ControlsPart(OpenPart):
+    misplaced: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("setup", "url", "tag", "text"), 'on a control under "utterances"'),
+        **_SECTIONS,
+        "tools": "at the top level",
+    }
+
+    utterances: Utterances[ControlEntry] = Field([])
+
+    @classmethod
+    def longhand(cls, given: Any) -> Any:
+        return {"utterances": given} if isinstance(given, list) else given
+
+
+class Journey(UtterancePart):
+    """An utterance that expects several calls."""
+
+    allowed_before: Entries[Text] = Field([], description="Tools that may be called first.")
+    expected_call: Annotated[Entries[CallNode], AfterValidator(check_journey)]
+
+
+class SubjectPart(OpenPart):
+    misplaced: ClassVar[dict[str, str]] = _SECTIONS
+
+    name: OptionalText = None
+    url: OptionalText = Field(None, description="The page to measure.")
+
+
+class Authoring(OpenPart):
+    misplaced: ClassVar[dict[str, str]] = _SECTIONS
+
+    model_id: OptionalText = Field(None, description="A run refuses this model as its judge.")
+
+
+class SuiteFile(OpenPart):
+    """What people might say to an agent on a page, and the calls that should follow."""
+
+    misplaced: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("utterances", "setup"), "in a tool"),
+        **{key: "on an utterance" for key in (*_EXPECTATIONS, "tag") if key != "result"},
+        "url": 'under "subject"',
+        "modelId": 'under "authoring"',
+    }
+
+    editor_schema: OptionalText = Field(None, alias="$schema")
+    subject: SubjectPart | None = None
+    authoring: Authoring | None = None
+    tools: Entries[ToolPart] = Field([])
+    controls: Annotated[ControlsPart, _or_short(ControlsPart, Entries[ControlEntry])] | None = None
+    journeys: Utterances[Journey] = Field([])
+    expected_denials: Entries[Text] = Field(
+        [], description="Glob patterns for what the environment is expected to refuse the page."
+    )
+
+    def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
+        for tool_at, tool in numbered(self.tools):
+            for at, said in numbered(tool.utterances):
+                yield ("tools", tool_at, "utterances", at), tool.utterance(said)
+        for at, control in numbered(self.controls.utterances if self.controls else []):
+            yield ("controls", "utterances", at), control.utterance("control", Group(items=()))
+        for at, journey in numbered(self.journeys):
+            expected = expected_group(journey.expected_call)
+            allowed = filled(journey.allowed_before)
+            yield ("journeys", at), journey.utterance("journey", expected, allowed)

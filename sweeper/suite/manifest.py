@@ -1,0 +1,55 @@
+"""A manifest: the tools that the judge was shown."""
+
+from functools import cached_property
+from typing import Any
+
+from sweeper.frozen import Frozen, fingerprint
+
+MOST_TOOLS = 2000
+
+
+def is_in(named: str | None, frame: str | None) -> bool:
+    """Whether a suite's `frame` picks this one. A suite that names none takes any."""
+    return not named or named in (frame or "")
+
+
+class Tool(Frozen):
+    name: str
+    """As the judge sees it: unique, and renamed if the arm says so."""
+    suite_name: str
+    """As the suite and the reports call it."""
+    description: str = ""
+    input_schema: Any = None
+    annotations: tuple[str, ...] = ()
+    origin: str = ""
+    frame: str | None = None
+    """The origin and path of the iframe that owns it; None for the top frame."""
+
+    @property
+    def object_schema(self) -> dict[str, Any] | None:
+        """A page may give anything as a schema, and only an object can be used as one."""
+        return self.input_schema if isinstance(self.input_schema, dict) else None
+
+
+class Manifest(Frozen):
+    tools: tuple[Tool, ...]
+
+    @cached_property
+    def hash(self) -> str:
+        return fingerprint(
+            [tool.model_dump(mode="json", exclude_defaults=True) for tool in self.tools]
+        )
+
+    def named(self, name: str) -> Tool | None:
+        """The tool that the judge means by `name`."""
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+    def find(self, suite_name: str, frame: str | None = None) -> Tool | None:
+        """The tool that the suite means. With no frame given, the top frame's comes first."""
+        twins = (tool for tool in self.tools if tool.suite_name == suite_name)
+        return next((tool for tool in twins if is_in(frame, tool.frame)), None)
+
+    def label(self, tool: Tool) -> str:
+        """What the reports call `tool`."""
+        first = self.find(tool.suite_name) is tool
+        return tool.suite_name if first else f"{tool.suite_name}@{tool.frame}"

@@ -1,0 +1,67 @@
+"""Whether a value meets what a suite expects of it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sweeper.files.places import place_of, shown
+from sweeper.suite.operators import BOUNDS, has_operators, json_type
+from sweeper.suite.patterns import suite_pattern
+
+_WANTS = {
+    "$pattern": "text matching",
+    "$contains": "text containing",
+    "$gt": "a number over",
+    "$gte": "a number of at least",
+    "$lt": "a number under",
+    "$lte": "a number of at most",
+    "$type": "the type",
+}
+
+
+def mismatches(expected: Any, actual: Any, place: str) -> list[str]:
+    """Every way in which `actual`, which the sentences call `place`, misses `expected`."""
+    return list(_mismatches(expected, actual, place))
+
+
+def missing(place: str, key: str) -> str:
+    return f"{place_of([key], place)} is missing"
+
+
+def differs(place: str, actual: Any, wanted: str) -> str:
+    return f"{place} is {shown(actual)}; expected {wanted}"
+
+
+def _mismatches(expected: Any, actual: Any, place: str) -> Iterator[str]:
+    if has_operators(expected):
+        for name, operand in expected.items():
+            if not _meets(name, operand, actual):
+                yield differs(place, actual, f"{_WANTS[name]} {shown(operand)}")
+    elif json_type(expected) != json_type(actual):
+        yield differs(place, actual, shown(expected))
+    elif isinstance(expected, dict):
+        for key, item in expected.items():
+            if key in actual:
+                yield from _mismatches(item, actual[key], place_of([key], place))
+            else:
+                yield missing(place, key)
+    elif isinstance(expected, list):
+        if len(actual) != len(expected):
+            yield differs(place, actual, f"a list of {len(expected)}, not of {len(actual)}")
+        for at, (item, given) in enumerate(zip(expected, actual, strict=False)):
+            yield from _mismatches(item, given, place_of([at], place))
+    elif expected.strip() != actual.strip() if isinstance(expected, str) else expected != actual:
+        yield differs(place, actual, shown(expected))
+
+
+def _meets(name: str, operand: Any, actual: Any) -> bool:
+    match name:
+        case "$any":
+            return True
+        case "$type":
+            return bool(json_type(actual) == operand)
+        case "$contains":
+            return isinstance(actual, str) and operand in actual
+        case "$pattern":
+            return isinstance(actual, str) and suite_pattern(operand).found_in(actual.strip())
+        case _:
+            return json_type(actual) == "number" and BOUNDS[name](actual, operand)

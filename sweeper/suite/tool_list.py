@@ -1,0 +1,70 @@
+"""Reads a static list of tools, for `--manifest` and `sweeper lint`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from sweeper.errors import SweeperError, did_you_mean
+from sweeper.files.documents import read_document
+from sweeper.suite.manifest import MOST_TOOLS, Manifest, Tool
+
+# WebMCP's spelling, a run folder's, and a function-calling API's.
+_SCHEMA_KEYS = ("inputschema", "input_schema", "parameters")
+_OTHER_KEYS = (
+    *("name", "description", "annotations", "title", "outputschema", "note"),
+    *("suite_name", "origin", "frame", "execute", "_meta", "icons"),
+)
+_SUITE_KEYS = ("utterance", "control", "journey", "message", "expectedcall")
+
+
+def is_suite(document: Any) -> bool:
+    """A suite and a tool list may both be a list, or have "tools". Only a suite has requests."""
+    top = _by_key(document) if isinstance(document, dict) else {"tools": document}
+    entries = top["tools"] if isinstance(top.get("tools"), list) else []
+    keys = {key for entry in (top, *entries) if isinstance(entry, dict) for key in _by_key(entry)}
+    return any(key.startswith(_SUITE_KEYS) for key in keys)
+
+
+def load_tool_list(path: Path) -> Manifest:
+    document = read_document(path)
+    if isinstance(document, dict):
+        document = _by_key(document).get("tools")
+    if not isinstance(document, list):
+        raise SweeperError(f'{path}: write a list of tools, or an object with "tools".')
+    if len(document) > MOST_TOOLS:
+        raise SweeperError(f"{path} has {len(document):,} tools and the limit is {MOST_TOOLS:,}.")
+    entries = [(f"{path}: tools[{n}]", entry) for n, entry in enumerate(document) if entry]
+    if not entries:
+        raise SweeperError(f"{path} lists no tools. Add one.")
+    return Manifest(tools=tuple(_read_tool(place, entry) for place, entry in entries))
+
+
+def _by_key(entry: dict[str, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in entry.items()}
+
+
+def _read_tool(place: str, entry: Any) -> Tool:
+    fields = _by_key(entry) if isinstance(entry, dict) else {}
+    for key in fields.keys() - {*_SCHEMA_KEYS, *_OTHER_KEYS}:
+        hint = did_you_mean(key, ("name", "description", "inputSchema", "annotations"))
+        raise SweeperError(f'{place}: unknown key "{key}". {hint}')
+    name, description = fields.get("name"), fields.get("description") or ""
+    if not isinstance(name, str) or not name.strip() or not isinstance(description, str):
+        raise SweeperError(f'{place}: a tool needs a "name" and a "description", both text.')
+    schema = next((fields[key] for key in _SCHEMA_KEYS if fields.get(key) is not None), None)
+    if isinstance(schema, str):
+        # Some versions of Chrome list a schema as JSON text.
+        try:
+            schema = json.loads(schema)
+        except (ValueError, RecursionError):
+            raise SweeperError(f"{place}: inputSchema is text that is not JSON.") from None
+    hints = fields.get("annotations")
+    if isinstance(hints, dict):
+        hints = [hint.removesuffix("Hint") for hint, on in hints.items() if on is True]
+    return Tool(
+        name=name.strip(),
+        suite_name=name.strip(),
+        description=description.strip(),
+        input_schema=schema,
+        annotations=tuple(sorted(map(str, hints))) if isinstance(hints, list) else (),
+    )

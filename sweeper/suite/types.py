@@ -1,0 +1,112 @@
+"""A suite as sweeper uses and stores it, whichever file format it came from."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from sweeper.frozen import Frozen, fingerprint
+
+Kind = Literal["tool", "control", "journey"]
+CONTROLS = "(controls)"
+PLACEHOLDER = "placeholder"
+"""The tag of an utterance that `sweeper init` copied from a description."""
+
+
+class Value(Frozen):
+    """A JSON value that was given, so that a given null differs from none."""
+
+    value: Any
+
+
+class ExpectedCall(Frozen):
+    tool: str
+    frame: str | None = None
+    """Part of the address of the frame that owns the tool, where two frames share its name."""
+    arguments: dict[str, Any] = {}
+    """Matched by subset, with `$operators`."""
+    required_keys: tuple[str, ...] = ()
+    forbidden_keys: tuple[str, ...] = ()
+    constraints: dict[str, dict[str, float]] = {}
+    """Bounds on numbers, such as `{"limit": {"$lte": 50}}`. The argument must be present."""
+    result: Value | None = None
+    mock_output: Value | None = None
+    optional: bool = False
+
+    @property
+    def label(self) -> str:
+        """What the reports call the tool."""
+        return f"{self.tool}@{self.frame}" if self.frame else self.tool
+
+
+class Group(Frozen):
+    ordered: bool = True
+    items: tuple["ExpectedCall | Group", ...]
+
+    def calls(self) -> Iterator[ExpectedCall]:
+        for item in self.items:
+            yield from item.calls() if isinstance(item, Group) else [item]
+
+    def required(self) -> list[ExpectedCall]:
+        return [call for call in self.calls() if not call.optional]
+
+    def needs_any(self, tools: set[str]) -> bool:
+        return any(call.tool in tools for call in self.required())
+
+
+class SetupCall(Frozen):
+    tool: str
+    args: dict[str, Any] = {}
+
+
+class Message(Frozen):
+    """One turn of a conversation. `content` is text, a call's arguments or a call's result."""
+
+    kind: Literal["user", "assistant", "call", "result"]
+    content: Any
+    tool: str = ""
+
+
+class Utterance(Frozen):
+    id: str
+    kind: Kind
+    tag: str | None = None
+    messages: tuple[Message, ...]
+    """The whole conversation that the judge is shown; usually one user message."""
+    expected: Group = Group(items=())
+    """Empty for a control, and exactly one required call for the kind `tool`."""
+    setup: tuple[SetupCall, ...] = ()
+    allowed_before: tuple[str, ...] = ()
+    url: str | None = None
+    """Where the trial starts, relative to the page's address."""
+
+    @property
+    def text(self) -> str:
+        """The last thing that the person said."""
+        return next((str(m.content) for m in reversed(self.messages) if m.kind == "user"), "")
+
+    @property
+    def tool(self) -> str | None:
+        """The tool toward whose rate this utterance counts."""
+        return next(self.expected.calls()).label if self.kind == "tool" else None
+
+    @property
+    def subject(self) -> str:
+        """Its tool, itself if it is a journey, or the controls."""
+        return CONTROLS if self.kind == "control" else self.tool or self.id
+
+
+class Suite(Frozen):
+    name: str
+    url: str | None = None
+    author_model: str | None = None
+    utterances: tuple[Utterance, ...]
+    expected_denials: tuple[str, ...] = ()
+    """Glob patterns for what the environment is expected to refuse the page."""
+    notes: dict[str, Any] = {}
+    """Descriptive keys by their place in the file: kept, and ignored."""
+
+    def fingerprint(self) -> str:
+        """Of what can change an outcome, so not of the notes or the order of the utterances."""
+        utterances = {
+            u.id: u.model_dump(mode="json", exclude_defaults=True) for u in self.utterances
+        }
+        return fingerprint([utterances, self.expected_denials])

@@ -1,0 +1,81 @@
+"""From a request to the run that it starts or continues, and to where its sessions run."""
+
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+import anyio
+
+from sweeper.errors import SweeperError
+from sweeper.settings.declarations import Settings
+from sweeper.settings.experiment import Experiment, resolve_request
+from sweeper.settings.judge import resolve_judge
+from sweeper.settings.request import Request, StrPath
+from sweeper.store.folder import RunFolder, newest_run, runs_in
+from sweeper.store.records import now
+from sweeper.store.run_info import RunInfo
+from sweeper.supervisor.checks import check_request
+from sweeper.supervisor.launcher import SessionLauncher
+from sweeper.supervisor.local import LocalLauncher
+from sweeper.supervisor.resume import describe_resumed_run, fingerprints_of, unfinished_run
+
+
+def choose_run(
+    request: Request, out: StrPath | None, *, resume: bool, auto_resume: bool
+) -> tuple[RunInfo, RunFolder | None]:
+    """The run that was asked for, checked, and the folder that it continues if it does."""
+    folder = RunFolder(Path(out)) if out else None
+    if resume:
+        folder = folder or newest_run(request.runs_dir())
+        info = describe_resumed_run(folder.info(), request)
+        check_request(info)
+        return info, folder
+    info = _describe(resolve_request(request, scheduled=auto_resume))
+    check_request(info)
+    if auto_resume and (not folder or folder.exists):
+        candidates = [folder] if folder else runs_in(info.settings.runs_dir)
+        if unfinished := unfinished_run(info, candidates):
+            kept = unfinished.info().model_dump(include={"id", "created_at", "date"})
+            return info.model_copy(update=kept), unfinished
+    return info, None
+
+
+def _describe(experiment: Experiment) -> RunInfo:
+    settings, suite, config = experiment.settings, experiment.suite, experiment.request.config
+    assert suite
+    created = now()
+    return RunInfo(
+        id=secrets.token_hex(4),
+        created_at=created,
+        sweeper_version=version("webmcp-sweeper"),
+        date=settings.date or created.astimezone().date(),
+        config=str(config.absolute()) if config else None,
+        settings=settings,
+        suite=suite,
+        listed=experiment.listed,
+        judge=resolve_judge(settings).stamp,
+        fingerprints=fingerprints_of(suite, settings, experiment.listed),
+    )
+
+
+@asynccontextmanager
+async def open_launcher(
+    settings: Settings, environ: Mapping[str, str]
+) -> AsyncIterator[SessionLauncher]:
+    if not settings.scheduler:
+        yield LocalLauncher(environ)
+        return
+    try:
+        await anyio.to_thread.run_sync(import_module, "distributed", abandon_on_cancel=True)
+    except ImportError as error:
+        raise SweeperError(
+            f"--scheduler needs Dask, which cannot be imported ({error}). Install sweeper with "
+            "its `dask` extra, as in `pip install '.[dask]'`."
+        ) from None
+    from sweeper.supervisor.cluster.launcher import open_cluster
+
+    async with open_cluster(settings) as launcher:
+        yield launcher

@@ -1,0 +1,71 @@
+"""What the sessions of one invocation have in common."""
+
+from itertools import product
+
+import anyio
+
+from sweeper.log import log
+from sweeper.progress import OnProgress, Progress
+from sweeper.settings.declarations import Budget, Pace
+from sweeper.settings.judge import resolve_judge
+from sweeper.supervisor.checks import unknown_override
+from sweeper.supervisor.launcher import SessionLauncher
+from sweeper.supervisor.ledger import Ledger
+from sweeper.supervisor.rate_limit import RateLimit
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.spending import exhausted_budget
+from sweeper.worker.messages import Probed, Start
+
+_PREFLIGHT_PAGES_AN_ARM = 4
+
+
+class SweepState:
+    def __init__(
+        self, run: RunData, ledger: Ledger, launcher: SessionLauncher, on_progress: OnProgress
+    ) -> None:
+        info, settings = run.info, run.info.settings
+        self.plan = run.plan
+        self.ledger = ledger
+        self.launcher = launcher
+        self.pace = Pace.of(settings)
+        self.slots = settings.concurrency or resolve_judge(settings).concurrency
+        self.silence = settings.silence
+        self.rate_limit = RateLimit(settings.requests_per_minute)
+        self.start = Start.of(info.id, settings, info.date, info.suite, info.listed)
+        urls = list(dict.fromkeys(utterance.url for utterance in self.plan.utterances.values()))
+        self.pages = tuple(product(self.plan.arms, urls[:_PREFLIGHT_PAGES_AN_ARM]))
+        """What the preflight loads: in each arm, the first few addresses at which trials start."""
+        self.stopped: str | None = None
+        """Why the sweep was cut short."""
+        self.abandoned: str | None = None
+        """Why a session was, while the others went on."""
+        self.scope = anyio.CancelScope()
+        self.preflight_passed = anyio.Event()
+        self._budget = Budget.of(settings)
+        self._suite = info.suite
+        self._on_progress = on_progress
+
+    @property
+    def over_budget(self) -> str | None:
+        return exhausted_budget(self.ledger.spent, self._budget)
+
+    def pass_preflight(self, probed: Probed) -> None:
+        if mistake := unknown_override(self.start.arms, self._suite, probed.manifests):
+            self.stop(mistake)
+            return
+        if probed.unsupported:
+            log.warning("the page may not use WebMCP", cause=probed.unsupported)
+        self.preflight_passed.set()
+
+    def stop(self, cause: str) -> None:
+        self.stopped = self.stopped or cause
+        self.scope.cancel()
+
+    def give_up_session(self, cause: str) -> None:
+        self.abandoned = cause
+        if not self.preflight_passed.is_set():
+            self.stop(cause)
+
+    def note_progress(self) -> None:
+        done, folder = len(self.ledger.done), self.ledger.folder.path
+        self._on_progress(Progress("trials", done, self.plan.size, folder=folder))

@@ -1,0 +1,92 @@
+"""One session with no run folder, for the commands that look at a page or try one trial."""
+
+import datetime
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio
+
+from sweeper.errors import SweeperError
+from sweeper.progress import OnProgress
+from sweeper.settings.declarations import Settings
+from sweeper.settings.experiment import Experiment, check_page
+from sweeper.settings.judge import check_key
+from sweeper.supervisor.judges import with_embedded
+from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
+from sweeper.supervisor.local import LocalLauncher
+from sweeper.supervisor.rate_limit import RateLimit
+from sweeper.worker.messages import (
+    Assign,
+    Event,
+    Failed,
+    Lost,
+    Measured,
+    Permit,
+    PermitWanted,
+    Probe,
+    Probed,
+    Ready,
+    Start,
+)
+
+
+class UnsavedSession:
+    def __init__(self, worker: Worker, settings: Settings) -> None:
+        self.browser: str | None = None
+        self._worker = worker
+        self._settings = settings
+        self._rate_limit = RateLimit(settings.requests_per_minute)
+
+    async def read_page(self, url: str | None = None, arm: str | None = None) -> Probed:
+        page = (self._settings.arm_named(arm), url)
+        event = await self._exchange(Probe(pages=(page,), ask_judge=False))
+        assert isinstance(event, Probed)
+        return event
+
+    async def measure(self, assign: Assign) -> Measured | Failed:
+        event = await self._exchange(assign)
+        assert isinstance(event, Measured | Failed)
+        return event
+
+    async def _exchange(self, order: Assign | Probe | Permit | None) -> Event:
+        with anyio.move_on_after(self._settings.silence + self._rate_limit.backlog) as scope:
+            try:
+                if order:
+                    await self._worker.send(order)
+                event = await self._worker.receive()
+            except WorkerGone as gone:
+                raise SweeperError(f"The session was lost: {gone}. Try again.") from None
+        if scope.cancelled_caught:
+            raise SweeperError("The session stopped answering. Try again.")
+        match event:
+            case Lost(fault=fault):
+                raise SweeperError(fault.explained)
+            case PermitWanted():
+                return await self._exchange(Permit(delay=self._rate_limit.book()))
+            case Ready(browser=browser):
+                self.browser = browser
+        return event
+
+
+@asynccontextmanager
+async def unsaved_session(
+    experiment: Experiment, on_progress: OnProgress = lambda _: None, *, judged: bool
+) -> AsyncIterator[UnsavedSession]:
+    settings = experiment.settings
+    check_page(settings)
+    environ = experiment.environ
+    if judged:
+        check_key(settings, environ)
+    date = settings.date or datetime.date.today()
+    start = Start.of(secrets.token_hex(4), settings, date, experiment.suite, experiment.listed)
+    if not judged:
+        start = start.model_copy(update={"judge": None})
+    with first_cause():
+        async with (
+            with_embedded(start, on_progress) as start,
+            LocalLauncher(environ).launch(start, lambda _: None) as worker,
+        ):
+            session = UnsavedSession(worker, settings)
+            await session._exchange(None)
+            yield session

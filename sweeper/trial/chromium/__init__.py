@@ -1,0 +1,1 @@
+"""The page as a trial meets it in Chromium."""

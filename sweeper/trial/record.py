@@ -1,0 +1,114 @@
+"""Turns a scored transcript into the line of the journal. Only here is text cut or hidden."""
+
+import datetime
+import math
+import socket
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from pydantic import ConfigDict
+
+from sweeper.frozen import Frozen, fingerprint
+from sweeper.store.records import Key, Step, Trial, Usage
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.types import Utterance
+from sweeper.text.storable import storable
+from sweeper.trial.page import Trace
+from sweeper.trial.scoring import Score, ScoredStep, Scoring
+from sweeper.trial.transcript import Transcript, opening_manifest
+
+
+@dataclass(frozen=True)
+class SessionStamp:
+    launch: int
+    browser: str | None = None
+    host: str = field(default_factory=socket.gethostname)
+
+
+@dataclass(frozen=True)
+class Played:
+    key: Key
+    utterance: Utterance
+    transcript: Transcript
+    scoring: Scoring
+    trace: Trace
+    started_at: datetime.datetime
+    milliseconds: int
+
+
+class Measurement(Frozen):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    trial: Trial
+    manifests: tuple[Manifest, ...] = ()
+    screenshot: bytes | None = None
+
+
+def record(played: Played, stamp: SessionStamp, secrets: Sequence[str]) -> Measurement:
+    utterance, scoring, trace = played.utterance, played.scoring, played.trace
+    assert isinstance(scoring.next, Score)
+    met = (opening_manifest(played.transcript), *(step.shown for step in scoring.steps))
+    stored = {shown.hash: storable_manifest(shown, secrets) for shown in met}
+    trial = Trial(
+        **played.key._asdict(),
+        **asdict(stamp),
+        kind=utterance.kind,
+        tag=utterance.tag,
+        expected_tool=utterance.tool,
+        outcome=scoring.next.outcome,
+        reason=storable(scoring.next.reason, 2000, secrets),
+        manifest=stored[met[0].hash].hash,
+        started_at=played.started_at,
+        duration_ms=played.milliseconds,
+        steps=tuple(_step(step, stored[step.shown.hash], secrets) for step in scoring.steps),
+        further_calls=tuple(storable(c.name, 200, secrets) for c in scoring.further_calls[:50]),
+        setup=trace.setup,
+        denials=tuple(
+            denial.model_copy(update={"target": storable(denial.target, secrets=secrets)})
+            for denial in trace.denials
+        ),
+        console_errors=tuple(storable(text, 500, secrets) for text in trace.console_errors[:10]),
+    )
+    return Measurement(trial=trial, manifests=tuple(stored.values()), screenshot=trace.screenshot)
+
+
+def storable_manifest(manifest: Manifest, secrets: Sequence[str]) -> Manifest:
+    def hidden(tool: Tool) -> Tool:
+        texts = tool.model_dump(include={"description", "input_schema", "frame"})
+        return tool.model_copy(update={k: storable(v, math.inf, secrets) for k, v in texts.items()})
+
+    return Manifest(tools=tuple(map(hidden, manifest.tools))) if secrets else manifest
+
+
+def _step(step: ScoredStep, shown: Manifest, secrets: Sequence[str]) -> Step:
+    """`own` is sweeper's; `given` is what a page or a model supplied, and is made fit to store."""
+    own: dict[str, Any] = {}
+    given: dict[str, Any] = {}
+    if step.replied:
+        reply = step.replied.reply
+        own |= {
+            "manifest": shown.hash,
+            "sent": None if reply.raw is None else fingerprint(sorted(reply.offered)),
+            "usage": Usage(**asdict(reply.usage)),
+            "capped": reply.capped,
+            "judge_ms": step.replied.milliseconds,
+        }
+        given |= {"text": reply.text, "reply": reply.raw, "model": reply.model}
+        given |= {"response_id": reply.response_id, "adaptations": reply.adaptations}
+    if step.call:
+        own["tool"] = step.label or storable(step.call.name, 200, secrets)
+        given |= {"arguments": step.call.arguments, "violations": step.violations}
+    if step.returned and step.returned.status != "held_back":
+        own |= {"executed": True, "tool_ms": step.returned.milliseconds}
+        given |= {"result": step.returned.result, "changed": step.changed}
+    if not step.graded:
+        given["result"] = step.answer
+    stored = {name: _storable_field(value, secrets) for name, value in given.items()}
+    return Step(**own, **stored, cut=tuple(name for name in given if stored[name] != given[name]))
+
+
+def _storable_field(value: Any, secrets: Sequence[str]) -> Any:
+    if isinstance(value, tuple):
+        return tuple(storable(text, 500, secrets) for text in value[:50])
+    return storable(value, secrets=secrets)

@@ -1,0 +1,43 @@
+"""Turns the page's tools into what an arm shows the judge."""
+
+import math
+from collections.abc import Sequence
+from itertools import count
+
+from sweeper.settings.arm import Arm, Override
+from sweeper.suite.manifest import MOST_TOOLS, Tool
+from sweeper.text.storable import storable
+from sweeper.trial.stages import TrialFailed
+
+
+def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
+    """By their places in `found`, where each has the page's own name and wording."""
+    if len(found) > MOST_TOOLS:
+        detail = f"The page has {len(found):,} tools and the limit is {MOST_TOOLS:,}."
+        raise TrialFailed("trial_threw", detail, fatal=True)
+    suite_names = {page: suite for suite, page in arm.page_names.items()}
+    own_names = {tool.name for tool in found}
+    given: set[str] = set()
+    shown = {}
+    for place, tool in enumerate(found):
+        suite_name = suite_names.get(tool.name, tool.name)
+        override = arm.tools.get(suite_name, Override())
+        if override.withhold:
+            continue
+        name = override.name or tool.name
+        description = tool.description if override.description is None else override.description
+        if name in given:
+            # A request cannot hold one name twice, and the judge needs a way to tell them apart.
+            numbered = (f"{name}_{n}" for n in count(2))
+            name = next(free for free in numbered if free not in given and free not in own_names)
+            description += f" (in the frame {tool.frame})"
+        given.add(name)
+        schema = tool.input_schema if override.input_schema is None else override.input_schema
+        wording = {
+            "name": name,
+            "suite_name": suite_name,
+            "description": storable(description, math.inf),
+            "input_schema": storable(schema, math.inf),
+        }
+        shown[place] = tool.model_copy(update=wording)
+    return shown

@@ -1,0 +1,302 @@
+"""Did the change help or hurt? Each tool and journey is set against its own baseline only."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from sweeper.settings.declarations import MIN_EFFECT
+from sweeper.stats.power import Power
+from sweeper.stats.rates import percent
+from sweeper.suite.types import ExpectedCall
+from sweeper.verdicts.compare.evidence import FEWEST_TRIALS, Counts, Evidence, Measure, weigh
+from sweeper.verdicts.compare.manifest_diff import Difference, Shown, hashes_of
+from sweeper.verdicts.compare.pairing import (
+    Escapes,
+    Figure,
+    Pair,
+    Pairing,
+    Subject,
+    rate_counts,
+    steps_of,
+)
+from sweeper.verdicts.compare.result import (
+    EXIT_CODES,
+    Change,
+    Comparison,
+    Moved,
+    Needed,
+    Overall,
+    Shift,
+    Tally,
+    Verdict,
+)
+from sweeper.verdicts.compare.sides import Side, boundaries, cautions, obstacles
+from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.spending import cost_of, usage_of
+from sweeper.verdicts.validity.result import Validity
+
+
+def compare_sides(baseline: Side, candidate: Side, min_effect: float = MIN_EFFECT) -> Comparison:
+    pairing = Pairing(baseline, candidate)
+    reasons = list(obstacles(baseline, candidate))
+    if not reasons and not any(subject.pairs for subject in pairing.subjects):
+        reasons.append(
+            "The two sides share no measured utterance for a tool or a journey: id, messages and "
+            "expectation must all match, and its tool must not be withheld. Use one suite for both."
+        )
+    result = Comparison(
+        verdict="not_comparable",
+        exit_code=2,
+        baseline=baseline.label,
+        candidate=candidate.label,
+        min_effect=min_effect,
+        reasons=tuple(reasons),
+        not_compared=tuple(pairing.unpaired),
+        unshared_utterances=tuple(pairing.unshared),
+    )
+    return result if reasons else _Comparer(baseline, candidate, pairing, min_effect).fill(result)
+
+
+class _Comparer:
+    def __init__(self, baseline: Side, candidate: Side, pairing: Pairing, min_effect: float):
+        self._sides = (baseline, candidate)
+        self._pairing = pairing
+        self._min_effect = min_effect
+        self._boundaries = list(boundaries(baseline, candidate))
+        self._escapes = Escapes(pairing.pairs)
+        # Most tools meet the same manifests, and a page may have thousands of tools.
+        self._difference_of = cache(self._read_difference)
+        self._offered = self._shown(candidate, hashes_of(candidate.run.of_arm(candidate.arm)))
+
+    def fill(self, result: Comparison) -> Comparison:
+        changes = self._changes()
+        verdicts = {change.verdict for _, change in changes}
+        verdict = next(verdict for verdict in EXIT_CODES if verdict in verdicts)
+        reasons = self._boundaries or [r for s, change in changes for r in _reasons(s, change)]
+        singles = [(s, change) for s, change in changes if s.kind == "tool"]
+        return result.model_copy(
+            update={
+                "verdict": verdict,
+                "exit_code": EXIT_CODES[verdict],
+                "reasons": tuple(reasons),
+                "warnings": (*cautions(*self._sides), *_warnings(changes, self._pairing)),
+                "tools": {s.name: change for s, change in singles},
+                "journeys": {s.name: change for s, change in changes if s.kind == "journey"},
+                "manifest": self._difference(self._pairing.pairs).changes,
+                "overall": self._overall(singles) if singles else None,
+            }
+        )
+
+    def _changes(self) -> list[tuple[Subject, Change]]:
+        paired, bystanders = self._pairing.subjects, self._bystanders()
+        subjects = [*paired, *bystanders]
+        extras = [self._extras(subject) for subject in subjects]
+        counts: list[dict[Measure, Counts]] = [
+            {measure: measured.counts for measure, measured in extra.items()}
+            | {"rate": rate_counts([pair.stratum for pair in subject.pairs])}
+            for subject, extra in zip(subjects, extras, strict=True)
+        ]
+        findings, level = weigh(counts, self._min_effect)
+        changes = []
+        for index, (subject, finding) in enumerate(zip(subjects, findings, strict=True)):
+            if index < len(paired) or finding.worse:
+                enough = finding.enough or index >= len(paired)
+                changes.append(
+                    (subject, self._change(subject, finding, extras[index], level, enough))
+                )
+        return changes
+
+    def _bystanders(self) -> list[Subject]:
+        """Tools with no rate to compare can still take calls that were not meant for them."""
+        known = {
+            self._offered.label(s.calls[0]) for s in self._pairing.subjects if s.kind == "tool"
+        }
+        known |= self._sides[0].withheld
+        return [
+            Subject(name, "tool", (ExpectedCall(tool=name),))
+            for name in self._escapes.tools
+            if name in self._offered.tools and name not in known
+        ]
+
+    def _extras(self, subject: Subject) -> dict[Measure, Figure]:
+        if subject.kind == "tool":
+            escapes = self._escapes.of(self._offered.label(subject.calls[0]))
+            return {"escapes": escapes} if escapes else {}
+        steps = steps_of(subject.pairs[0]) if subject.pairs else None
+        return {"steps": steps} if steps else {}
+
+    def _change(
+        self,
+        subject: Subject,
+        finding: Evidence,
+        extras: dict[Measure, Figure],
+        level: float,
+        enough: bool,
+    ) -> Change:
+        difference = self._difference(subject.pairs or self._pairing.pairs)
+        own = list(dict.fromkeys(self._offered.label(call) for call in subject.calls))
+        form = difference.form(own)
+        score_up = form is not None and form.candidate > form.baseline
+        before, after = self._tallies(subject.pairs)
+        mde, needed = _sensitivity(subject.pairs, level, self._min_effect)
+        shifts = {
+            name: Shift(
+                baseline=m.baseline,
+                candidate=m.candidate,
+                p=finding.p[name],
+                p_holm=finding.p_holm[name],
+            )
+            for name, m in extras.items()
+        }
+        moved = filter(None, map(_moved, subject.pairs))
+        return Change(
+            verdict=self._verdict(finding, enough, score_up),
+            delta=_delta(before, after),
+            p=finding.p["rate"],
+            p_holm=finding.p_holm["rate"],
+            p_gain_holm=finding.p_gain_holm,
+            mde=mde,
+            markup_only_gain=score_up and difference.only_markup(own),
+            worse=finding.worse,
+            baseline=before,
+            candidate=after,
+            escapes=shifts.get("escapes"),
+            steps=shifts.get("steps"),
+            needed=needed,
+            utterances=len(subject.pairs),
+            moved=tuple(sorted(moved, key=lambda each: (-abs(each.delta), each.id))),
+            ceiling=before.rate == 1,
+            form=form,
+            edits={name: difference.changes[name] for name in own if name in difference.changes},
+            neighbours_changed=tuple(name for name in difference.changes if name not in own),
+        )
+
+    def _verdict(self, finding: Evidence, enough: bool, score_up: bool) -> Verdict:
+        if self._boundaries:
+            return "model_version_boundary"
+        if not enough:
+            return "insufficient_data"
+        if finding.worse:
+            return "score_up_outcome_down" if score_up else "outcome_down"
+        return "improved" if finding.better else "no_detectable_change"
+
+    def _overall(self, tools: list[tuple[Subject, Change]]) -> Overall:
+        before, after = self._tallies([pair for subject, _ in tools for pair in subject.pairs])
+        with_room = [pair for s, change in tools if not change.ceiling for pair in s.pairs]
+        return Overall(
+            baseline=before,
+            candidate=after,
+            delta=_delta(before, after),
+            delta_without_ceiling=_delta(*self._tallies(with_room)),
+        )
+
+    def _tallies(self, pairs: list[Pair]) -> tuple[Tally, Tally]:
+        before, after = _rows(pairs)
+        return _tally(before, self._sides[0]), _tally(after, self._sides[1])
+
+    def _difference(self, pairs: list[Pair]) -> Difference:
+        return self._difference_of(*map(hashes_of, _rows(pairs)))
+
+    def _read_difference(self, *hashes: tuple[str, ...]) -> Difference:
+        return Difference(*map(self._shown, self._sides, hashes))
+
+    @staticmethod
+    def _shown(side: Side, hashes: tuple[str, ...]) -> Shown:
+        return Shown([side.run.manifests[h] for h in hashes if h in side.run.manifests])
+
+
+def _rows(pairs: list[Pair]) -> tuple[list[Row], list[Row]]:
+    return [r for pair in pairs for r in pair.before], [r for pair in pairs for r in pair.after]
+
+
+def _tally(rows: list[Row], side: Side) -> Tally:
+    ok = sum(row.passed for row in rows)
+    usage = usage_of(rows)
+    cost = cost_of(usage, side.run.info.settings)
+    return Tally(
+        ok=ok,
+        trials=len(rows),
+        rate=ok / len(rows) if rows else None,
+        tokens_per_ok=usage.total / ok if ok and usage.total else None,
+        cost_per_ok=cost / ok if ok and usage.total and cost is not None else None,
+    )
+
+
+def _delta(before: Tally, after: Tally) -> float | None:
+    if before.rate is None or after.rate is None:
+        return None
+    return round(after.rate - before.rate, 12)
+
+
+def _sensitivity(
+    pairs: list[Pair], level: float, min_effect: float
+) -> tuple[float | None, Needed | None]:
+    if not pairs:
+        return None, None
+    power = Power([pair.stratum for pair in pairs], level, min_effect)
+    mde = power.detectable_drop()
+    if (effect := power.smaller_drop(mde)) and (trials := power.trials_for(effect)):
+        return mde, Needed(effect=effect, trials=trials)
+    return mde, None
+
+
+def _moved(pair: Pair) -> Moved | None:
+    before, baseline, after, candidate = pair.stratum
+    if not (delta := round(after / candidate - before / baseline, 12)):
+        return None
+    misses = Counter(
+        f"called {row.calls[-1]}" if row.outcome == "wrong_tool" and row.calls else row.outcome
+        for row in (pair.after if delta < 0 else pair.before)
+        if not row.passed
+    )
+    return Moved(
+        id=pair.utterance.id,
+        text=pair.utterance.text,
+        baseline_ok=before,
+        baseline_trials=baseline,
+        candidate_ok=after,
+        candidate_trials=candidate,
+        delta=delta,
+        flipped=abs(delta) >= 0.5,
+        misses=dict(misses.most_common()),
+    )
+
+
+def _reasons(subject: Subject, change: Change) -> Iterator[str]:
+    head, before, after = f"{subject.name} is {change.verdict}", change.baseline, change.candidate
+    if change.verdict == "insufficient_data" and not subject.pairs:
+        yield f"{head}: the sides share none of its utterances. Use one suite for both."
+    elif change.verdict == "insufficient_data":
+        yield (
+            f"{head}: {before.trials} and {after.trials} trials are too few. Each side needs "
+            f"{FEWEST_TRIALS}, and enough to show a fall from all to none. Raise --repeats."
+        )
+    elif change.worse:
+        harms = []
+        if "rate" in change.worse:
+            harms.append(f"its rate fell from {percent(before.rate)} to {percent(after.rate)}")
+        if "escapes" in change.worse and (shift := change.escapes):
+            harms.append(
+                f"escapes rose from {percent(shift.baseline)} to {percent(shift.candidate)}"
+            )
+        if "steps" in change.worse and (shift := change.steps):
+            harms.append(f"its steps rose from {shift.baseline:.1f} to {shift.candidate:.1f}")
+        yield f"{head}: {' and '.join(harms)}."
+
+
+def _warnings(changes: list[tuple[Subject, Change]], pairing: Pairing) -> Iterator[str]:
+    if pairing.unshared:
+        yield f"Utterances left out as new, gone or edited: {len(pairing.unshared)}."
+    for subject, change in changes:
+        if change.markup_only_gain:
+            yield f"{subject.name} is markup_only_gain: its lint score rose on markup alone."
+        before, after = (any(row.unexecuted for row in rows) for rows in _rows(subject.pairs))
+        if before != after and change.baseline.ok and change.candidate.ok:
+            yield f"{subject.name} was executed on one side only, and only there could it fail."
+    if at_ceiling := [subject.name for subject, change in changes if change.ceiling]:
+        yield f"A baseline at 100% cannot show a gain: {', '.join(at_ceiling)}."
+
+
+def compare_arms(run: RunData, validity: Validity) -> dict[str, Comparison]:
+    first, *others = (Side(arm, run, arm, validity) for arm in run.plan.arms)
+    return {side.arm: compare_sides(first, side, run.info.settings.min_effect) for side in others}

@@ -1,0 +1,171 @@
+"""Pairs each tool's and journey's trials with its own baseline's, and counts them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate
+from statistics import mean
+from typing import Literal
+
+from sweeper.frozen import Frozen, fingerprint
+from sweeper.stats.exact import Stratum
+from sweeper.suite.types import ExpectedCall, Group, Utterance
+from sweeper.verdicts.compare.evidence import Counts
+from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.rows import Row
+
+
+class Unpaired(Frozen):
+    name: str
+    kind: Literal["tool", "journey"]
+    why: Literal["baseline_only", "candidate_only", "withheld"]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One utterance's trials on both sides."""
+
+    utterance: Utterance
+    before: list[Row]
+    after: list[Row]
+
+    @property
+    def stratum(self) -> Stratum:
+        before, after = (sum(row.passed for row in rows) for rows in (self.before, self.after))
+        return before, len(self.before), after, len(self.after)
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    kind: Literal["tool", "journey"]
+    calls: tuple[ExpectedCall, ...]
+    pairs: list[Pair] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Escapes or steps: the figure on each side, and the counts to test."""
+
+    baseline: float
+    candidate: float
+    counts: Counts
+
+
+class Pairing:
+    def __init__(self, baseline: Side, candidate: Side) -> None:
+        withheld = baseline.withheld | candidate.withheld
+        old, new = (side.run.plan.utterances for side in (baseline, candidate))
+        shared = [u for u in old.values() if u.id in new and _asks(u) == _asks(new[u.id])]
+        self.unshared = sorted((old | new).keys() - {u.id for u in shared})
+        self.pairs = [
+            Pair(u, baseline.rows[u.id], candidate.rows[u.id])
+            for u in shared
+            if baseline.rows[u.id] and candidate.rows[u.id] and not u.expected.needs_any(withheld)
+        ]
+        before, after = _subjects(old.values()), _subjects(new.values())
+        self.unpaired: list[Unpaired] = []
+        self.subjects: list[Subject] = []
+        for key, subject in (before | after).items():
+            if key not in before or key not in after:
+                self._list(subject, "baseline_only" if key in before else "candidate_only")
+            elif Group(items=subject.calls).needs_any(withheld):
+                self._list(subject, "withheld")
+            else:
+                self.subjects.append(subject)
+        for pair in self.pairs:
+            if pair.utterance.kind != "control":
+                after[_key(pair.utterance)].pairs.append(pair)
+
+    def _list(
+        self, subject: Subject, why: Literal["baseline_only", "candidate_only", "withheld"]
+    ) -> None:
+        self.unpaired.append(Unpaired(name=subject.name, kind=subject.kind, why=why))
+
+
+def rate_counts(strata: list[Stratum]) -> Counts:
+    if not strata:
+        return Counts([], 0.0)
+    before, baseline, after, candidate = map(sum, zip(*strata, strict=True))
+    return Counts(strata, before / baseline - after / candidate)
+
+
+class Escapes:
+    """Calls to a tool on controls and on utterances that do not ask for it."""
+
+    def __init__(self, pairs: list[Pair]) -> None:
+        self._hits: defaultdict[str, list[tuple[bool, Stratum]]] = defaultdict(list)
+        # By (is a control, side), and by (tool, is a control, side) where the tool is welcome.
+        self._trials: Counter[tuple[bool, int]] = Counter()
+        self._welcome: Counter[tuple[str, bool, int]] = Counter()
+        for pair in pairs:
+            self._add(pair)
+
+    def _add(self, pair: Pair) -> None:
+        said, sides = pair.utterance, (pair.before, pair.after)
+        control = said.kind == "control"
+        welcome = {*said.allowed_before, *(call.label for call in said.expected.calls())}
+        for side, rows in enumerate(sides):
+            self._trials[control, side] += len(rows)
+            self._welcome.update({(tool, control, side): len(rows) for tool in welcome})
+        old, new = (
+            Counter(row.calls[-1] for row in rows if row.outcome == "wrong_tool" and row.calls)
+            for rows in sides
+        )
+        baseline, candidate = map(len, sides)
+        for tool in (old | new).keys() - welcome:
+            stratum = (baseline - old[tool], baseline, candidate - new[tool], candidate)
+            self._hits[tool].append((control, stratum))
+
+    @property
+    def tools(self) -> list[str]:
+        return sorted(self._hits)
+
+    def of(self, tool: str) -> Figure | None:
+        if tool not in self._hits:
+            return None
+        # Each kind is sized by itself, or a large suite would drown a rise on its few controls.
+        rises = (self._rate(tool, 1, kind) - self._rate(tool, 0, kind) for kind in (True, False))
+        counts = Counts([stratum for _, stratum in self._hits[tool]], max(rises))
+        return Figure(self._rate(tool, 0, True, False), self._rate(tool, 1, True, False), counts)
+
+    def _rate(self, tool: str, side: int, *kinds: bool) -> float:
+        strata = (stratum for control, stratum in self._hits[tool] if control in kinds)
+        escaped = sum(stratum[2 * side + 1] - stratum[2 * side] for stratum in strata)
+        trials = sum(self._trials[k, side] - self._welcome[tool, k, side] for k in kinds)
+        return escaped / trials if trials else 0.0
+
+
+def steps_of(journey: Pair) -> Figure | None:
+    """The calls that a journey took when it got through. One that broke early saved none."""
+    before, after = (
+        [len(row.calls) for row in rows if row.passed] for rows in (journey.before, journey.after)
+    )
+    if not (before and after):
+        return None
+    # The cut between few and many comes from both sides pooled, which keeps the test exact.
+    lengths = Counter(before + after)
+    at_most = dict(
+        zip(sorted(lengths), accumulate(n for _, n in sorted(lengths.items())), strict=True)
+    )
+    cut = min(at_most, key=lambda length: abs(2 * at_most[length] - lengths.total()))
+    stratum = (sum(n <= cut for n in before), len(before), sum(n <= cut for n in after), len(after))
+    old, new = mean(before), mean(after)
+    return Figure(old, new, Counts([stratum], (new - old) / max(old, 1)))
+
+
+def _asks(utterance: Utterance) -> str:
+    compared = {"kind", "messages", "expected", "allowed_before"}
+    return fingerprint(utterance.model_dump(mode="json", include=compared))
+
+
+def _key(utterance: Utterance) -> tuple[str, str]:
+    return utterance.kind, utterance.subject
+
+
+def _subjects(utterances: Iterable[Utterance]) -> dict[tuple[str, str], Subject]:
+    return {
+        _key(u): Subject(u.subject, u.kind, tuple(u.expected.calls()))
+        for u in utterances
+        if u.kind != "control"
+    }

@@ -1,0 +1,120 @@
+"""The result of a comparison: the content of `compare --json`."""
+
+from typing import Literal
+
+from sweeper.frozen import Frozen
+from sweeper.verdicts.compare.evidence import Measure
+from sweeper.verdicts.compare.manifest_diff import Form, ToolChange
+from sweeper.verdicts.compare.pairing import Unpaired
+
+Verdict = Literal[
+    "not_comparable",
+    "score_up_outcome_down",
+    "outcome_down",
+    "model_version_boundary",
+    "insufficient_data",
+    "improved",
+    "no_detectable_change",
+]
+
+EXIT_CODES: dict[Verdict, Literal[0, 1, 2]] = {
+    "not_comparable": 2,
+    "score_up_outcome_down": 1,
+    "outcome_down": 1,
+    "model_version_boundary": 2,
+    "insufficient_data": 2,
+    "improved": 0,
+    "no_detectable_change": 0,
+}
+"""Worst first: a proven regression outranks another tool's lack of data."""
+
+
+class Tally(Frozen):
+    ok: int
+    trials: int
+    rate: float | None
+    tokens_per_ok: float | None
+    cost_per_ok: float | None
+
+
+class Shift(Frozen):
+    """Of a tool's escape rate, or of a journey's mean steps."""
+
+    baseline: float
+    candidate: float
+    p: float
+    p_holm: float
+
+
+class Moved(Frozen):
+    id: str
+    text: str
+    baseline_ok: int
+    baseline_trials: int
+    candidate_ok: int
+    candidate_trials: int
+    delta: float
+    flipped: bool
+    """It moved by half or more."""
+    misses: dict[str, int]
+    """What went wrong on the side that did worse."""
+
+
+class Needed(Frozen):
+    effect: float
+    trials: int
+    """On each side, over the same utterances."""
+
+
+class Change(Frozen):
+    """One tool or journey against its own baseline."""
+
+    verdict: Verdict
+    delta: float | None
+    p: float
+    """One-sided and uncorrected, that the rate fell."""
+    p_holm: float
+    p_gain_holm: float
+    mde: float | None
+    """The drop that would be caught 80% of the time. None if there is no such drop."""
+    markup_only_gain: bool
+    worse: tuple[Measure, ...]
+    baseline: Tally
+    candidate: Tally
+    escapes: Shift | None
+    steps: Shift | None
+    needed: Needed | None
+    utterances: int
+    moved: tuple[Moved, ...]
+    """The largest move first."""
+    ceiling: bool
+    form: Form | None
+    edits: dict[str, ToolChange]
+    """To its own tools."""
+    neighbours_changed: tuple[str, ...]
+
+
+class Overall(Frozen):
+    """All compared tools pooled, without journeys. It decides nothing."""
+
+    baseline: Tally
+    candidate: Tally
+    delta: float | None
+    delta_without_ceiling: float | None
+
+
+class Comparison(Frozen):
+    verdict: Verdict
+    exit_code: Literal[0, 1, 2]
+    baseline: str
+    candidate: str
+    min_effect: float
+    reasons: tuple[str, ...]
+    """Why the exit code is not 0."""
+    warnings: tuple[str, ...] = ()
+    tools: dict[str, Change] = {}
+    journeys: dict[str, Change] = {}
+    not_compared: tuple[Unpaired, ...] = ()
+    unshared_utterances: tuple[str, ...] = ()
+    manifest: dict[str, ToolChange] = {}
+    overall: Overall | None = None

@@ -1,0 +1,96 @@
+"""The two sides of a comparison, and whether they can be compared at all."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.validity.result import Validity
+
+# These name the route to a model. The served model says whether it is the same one.
+_ROUTE = ("provider", "model", "endpoint")
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    run: RunData
+    arm: str
+    validity: Validity
+
+    @cached_property
+    def rows(self) -> defaultdict[str, list[Row]]:
+        """The trials that tested something, by utterance."""
+        grouped = defaultdict(list)
+        for row in self.run.of_arm(self.arm):
+            if row.tested:
+                grouped[row.utterance_id].append(row)
+        return grouped
+
+    @property
+    def withheld(self) -> set[str]:
+        return self.run.info.settings.arms[self.arm].withheld
+
+
+def obstacles(baseline: Side, candidate: Side) -> Iterator[str]:
+    """Why no number of one side may be set against the other's."""
+    for side in (baseline, candidate):
+        if failed := side.validity.objections():
+            yield f"{side.label} is INVALID ({'; '.join(failed)}). Resume or repeat that run."
+    for side, other in ((baseline, candidate), (candidate, baseline)):
+        ours, theirs = side.run.info.settings, other.run.info.settings
+        if theirs.executes and not ours.executes:
+            yield (
+                f"{other.label} executed its calls and {side.label} did not (--manifest or "
+                "--no-execute), so ok means two things. Measure both the same way."
+            )
+        elif (
+            theirs.executes
+            and theirs.allow_consequential > ours.allow_consequential
+            and any(row.unexecuted for row in side.run.of_arm(side.arm))
+        ):
+            yield (
+                f"{other.label} executed consequential tools and {side.label} did not, so ok "
+                "means two things. Give --allow-consequential to both or to neither."
+            )
+
+
+def boundaries(baseline: Side, candidate: Side) -> Iterator[str]:
+    """Why a difference might be the judge's doing and not the page's."""
+    served = []
+    for side in (baseline, candidate):
+        requests = [request for row in side.run.of_arm(side.arm) for request in row.requests]
+        served.append(", ".join(sorted({model for model, _, _ in requests if model})))
+        # A page that lost all its tools never reaches the judge, and that is the page's doing.
+        if requests and (not served[-1] or any(sent and not m for m, _, sent in requests)):
+            yield f"{side.label} did not record which model answered. Use a judge that names it."
+    changes = _judge_changes(baseline, candidate)
+    found = [text for key, text in changes.items() if key not in _ROUTE]
+    if all(served) and served[0] != served[1]:
+        found.insert(0, f"The served model was {served[0]} and is {served[1]}.")
+    if found:
+        yield " ".join([*found, "Measure both sides with one judge, best as arms of one run."])
+
+
+def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
+    """Other differences that can move a rate."""
+    before, after = baseline.run.info, candidate.run.info
+    if baseline.run is candidate.run and baseline.arm == candidate.arm:
+        yield "Both sides are the same arm of the same run."
+    yield from (text for key, text in _judge_changes(baseline, candidate).items() if key in _ROUTE)
+    for name in before.settings.held_fixed("condition"):
+        if (old := getattr(before.settings, name)) != (new := getattr(after.settings, name)):
+            yield f"The setting {name} was {old} and is {new}."
+    if before.date != after.date:
+        yield f"The judge was told that today is {before.date}, then {after.date}."
+
+
+def _judge_changes(baseline: Side, candidate: Side) -> dict[str, str]:
+    before, after = baseline.run.info.judge, candidate.run.info.judge
+    return {
+        key: f"The judge's {key} was {json.dumps(old)} and is {json.dumps(new)}."
+        for key in before | after
+        if (old := before.get(key)) != (new := after.get(key))
+    }

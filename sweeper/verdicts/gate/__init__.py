@@ -1,0 +1,1 @@
+"""Is the page good enough?"""

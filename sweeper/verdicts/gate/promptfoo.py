@@ -1,0 +1,238 @@
+"""Reads and gates promptfoo's results. A real failure is scored even if it has an error message."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from sweeper.errors import SweeperError
+from sweeper.files.text import read_text
+from sweeper.settings.declarations import Thresholds
+from sweeper.text.storable import storable
+from sweeper.verdicts.gate.floors import (
+    ScenarioCounts,
+    conclude,
+    judge_scenario,
+    unknown_floors,
+    unlimited,
+)
+from sweeper.verdicts.gate.result import Gate
+
+_ROW_KEYS = {"success", "failureReason", "gradingResult", "error"}
+_AGAIN = "Write the file again with `promptfoo eval --output FILE`."
+
+
+@dataclass(frozen=True)
+class Results:
+    rows: list[dict[str, Any]]
+    counted: int | None = None
+    """How many rows the file's own statistics speak of."""
+
+
+def load_results(path: Path) -> Results:
+    """Anything unreadable refuses the whole file, since it may be the row that failed."""
+    text = read_text(path, megabytes=500)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines:
+        return Results([])
+    if len(lines) > 1 and _is_whole(lines[0][1]):
+        return Results([_row(_parse(path, line, n), f"{path}: line {n}") for n, line in lines])
+    document = _parse(path, text, 1)
+    if isinstance(document, dict) and "results" not in document and document.keys() & _ROW_KEYS:
+        return Results([document])
+    return _from_document(path, document)
+
+
+def _from_document(path: Path, document: Any) -> Results:
+    summary = document.get("results") if isinstance(document, dict) else None
+    rows = summary.get("results") if isinstance(summary, dict) else None
+    if not isinstance(summary, dict) or not isinstance(rows, list):
+        raise SweeperError(
+            f"{path} has no results.results, so it is not from promptfoo. Give a run's folder, "
+            "or the file that `promptfoo eval --output FILE` wrote."
+        )
+    stats = summary["stats"] if isinstance(summary.get("stats"), dict) else {}
+    counts = [stats.get(name) for name in ("successes", "failures", "errors")]
+    return Results(
+        [_row(row, f"{path}: results.results[{at}]") for at, row in enumerate(rows)],
+        sum(count for count in counts if isinstance(count, int)) or None,
+    )
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _parse(path: Path, text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise SweeperError(f"{path}: {place}: not valid JSON: {error.msg}. {_AGAIN}") from None
+    except (ValueError, RecursionError):
+        cause = "a value is too long or too deeply nested"
+        raise SweeperError(f"{path}: from line {first_line}: {cause}. {_AGAIN}") from None
+
+
+def _row(value: Any, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict) or not value.keys() & _ROW_KEYS:
+        raise SweeperError(f'{place} is not a promptfoo result, an object with "success". {_AGAIN}')
+    return value
+
+
+ResultRow = dict[str, Any]
+
+_ONLY_THINK_TAGS = re.compile(r"\s*(?:</?think>\s*)+")
+
+
+class _Group(NamedTuple):
+    test: str
+    provider: str
+    prompt: str
+    column: str
+    """Tells apart providers or prompts that have the same label."""
+
+
+def classify(row: ResultRow) -> Literal["PASS", "FAIL", "FAULT"]:
+    reason, passed = row.get("failureReason"), row.get("success") is True
+    if reason == 2 or _text(reason).lower() in ("2", "error"):
+        return "FAULT"
+    components = list(_components(row.get("gradingResult")))
+    graded = [c for c in components if _at(c, "metadata", "graderError") is not True]
+    if len(graded) < len(components) and all(_at(c, "pass") is True for c in graded):
+        return "FAULT"
+    output = _at(row, "response", "output")
+    if not passed and isinstance(output, str) and _ONLY_THINK_TAGS.fullmatch(output):
+        return "FAULT"
+    if "failureReason" not in row and row.get("error") and _text(row["error"]):
+        return "FAULT"
+    return "PASS" if passed else "FAIL"
+
+
+def gate_results(results: Results, limits: Thresholds) -> Gate:
+    groups: defaultdict[_Group, list[ResultRow]] = defaultdict(list)
+    for row in results.rows:
+        groups[_group_of(row)].append(row)
+    scenarios, floorless = [], []
+    warnings: list[str] = []
+    for group, name in _names(list(groups)).items():
+        floor = limits.tool_floor.get(group.test, limits.fail_under)
+        if floor is None:
+            floorless.append(name)
+            continue
+        rows = groups[group]
+        classes = [classify(row) for row in rows]
+        counts = Counter(classes)
+        tally = ScenarioCounts(
+            counts["PASS"], counts["FAIL"], counts["FAULT"], Counter({name: len(rows)})
+        )
+        scenarios.append(judge_scenario(name, tally, floor, limits))
+        warnings += (f"{name}: {doubt}." for doubt in _doubts(rows, classes))
+    if results.counted and results.counted > len(results.rows):
+        warnings.append(f"The file counts {results.counted} rows and holds {len(results.rows)}.")
+    return conclude(scenarios, _obstacles(groups, limits), [*warnings, *unlimited(floorless)])
+
+
+def _obstacles(groups: Iterable[_Group], limits: Thresholds) -> Iterator[str]:
+    if tests := sorted({group.test for group in groups}):
+        yield from unknown_floors(limits, tests, "the file")
+    else:
+        yield "The file has no rows, so nothing was tested. Check that promptfoo ran."
+    if limits.max_false_positives is not None:
+        yield "--max-false-positives needs controls, and promptfoo has none. Remove it."
+    if limits.baseline:
+        yield "--baseline compares runs of sweeper, and this is promptfoo's file. Remove it."
+
+
+def _doubts(rows: list[ResultRow], classes: Sequence[str]) -> Iterator[str]:
+    ids = [_text(row["id"]) for row in rows if row.get("id")]
+    faults = classes.count("FAULT")
+    counts = {
+        "passed with no assertions": sum(
+            kind == "PASS" and not _has_assertions(row)
+            for row, kind in zip(rows, classes, strict=True)
+        ),
+        "came from a cache, so are no real repeats; run promptfoo with --no-cache": sum(
+            _at(row, "response", "cached") is True for row in rows
+        ),
+        "are faults, and count neither way": faults if 2 * faults > len(rows) else 0,
+        "repeat another row's id": len(ids) - len(set(ids)),
+        'have a "success" that is neither true nor false, which is no pass': sum(
+            not isinstance(row.get("success"), bool) for row in rows
+        ),
+    }
+    yield from (f"{n} of {len(rows)} rows {what}" for what, n in counts.items() if n)
+    if (tests := len({_text(row.get("repeatGroupId")) for row in rows} - {""})) > 1:
+        yield f"{tests} tests share this description and are pooled; give each its own"
+
+
+def _has_assertions(row: ResultRow) -> bool:
+    grading = row.get("gradingResult")
+    return bool(
+        _at(row, "testCase", "assert")
+        or _at(grading, "componentResults")
+        or _at(grading, "assertion")
+    )
+
+
+def _components(grading: Any) -> Iterator[Any]:
+    """Only the leaves: a set of assertions fails whenever a grader in it breaks down."""
+    pending = [grading] if grading else []
+    while pending:
+        component = pending.pop()
+        inner = _at(component, "componentResults")
+        if isinstance(inner, list) and inner:
+            pending += inner
+        else:
+            yield component
+
+
+def _group_of(row: ResultRow) -> _Group:
+    variables = _at(row, "testCase", "vars") or row.get("vars")
+    provider, prompt = row.get("provider"), row.get("prompt")
+    return _Group(
+        test=_first(_at(row, "testCase", "description"), row.get("repeatGroupId"), variables)
+        or "(unnamed)",
+        provider=_first(_at(provider, "label"), _at(provider, "id"), provider),
+        prompt=_first(_at(prompt, "label"), _at(prompt, "display")),
+        column=_text([_at(provider, "id"), row.get("promptId"), row.get("promptIdx")]),
+    )
+
+
+def _names(groups: list[_Group]) -> dict[_Group, str]:
+    """The test, with its provider and its prompt where the file has several."""
+    several_providers = len({group.provider for group in groups}) > 1
+    several_prompts = len({group.prompt for group in groups}) > 1
+    names, uses = {}, Counter[str]()
+    for group in groups:
+        parts = [group.provider] * several_providers + [group.prompt[:60]] * several_prompts
+        name = f"{group.test} [{', '.join(parts)}]" if parts else group.test
+        uses[name] += 1
+        names[group] = name if uses[name] == 1 else f"{name} #{uses[name]}"
+    return names
+
+
+def _at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _first(*values: Any) -> str:
+    return next(filter(None, map(_text, values)), "")
+
+
+def _text(value: Any) -> str:
+    if value is None or value == {}:
+        return ""
+    clean = storable(value, float("inf"))
+    if isinstance(clean, str):
+        return clean.strip()
+    return json.dumps(clean, sort_keys=True, ensure_ascii=False)

@@ -1,0 +1,176 @@
+"""Gates a run: which scenarios it has, and what keeps the gate from answering."""
+
+from collections import defaultdict
+from itertools import product
+
+from sweeper.errors import SweeperError
+from sweeper.settings.arm import Arm
+from sweeper.settings.declarations import Settings, Thresholds
+from sweeper.stats.rates import percent
+from sweeper.store.plan import Plan
+from sweeper.suite.types import CONTROLS, PLACEHOLDER, Utterance
+from sweeper.text.escaping import some
+from sweeper.verdicts.gate.floors import (
+    ScenarioCounts,
+    conclude,
+    if_inside,
+    judge_scenario,
+    unknown_floors,
+    unlimited,
+)
+from sweeper.verdicts.gate.result import Gate, Scenario
+from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.validity.result import Validity
+from sweeper.verdicts.validity.trial_checks import holds_back
+
+
+def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
+    obstacles = validity.objections()
+    if not limits.gated:
+        return conclude((), obstacles, [] if obstacles else _never_scored(run))
+    obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
+    scenarios: list[Scenario] = []
+    floorless, warnings = [], []
+    for arm, variant in run.info.settings.arms.items():
+        prefix = run.plan.prefix(arm)
+        rows = run.of_arm(arm)
+        hopeless = _needing(variant.withheld, run.plan, limits)
+        for (name, owner), tally in _tallies(run, arm, rows, limits).items():
+            floor = limits.tool_floor.get(name, limits.tool_floor.get(owner, limits.fail_under))
+            if name == CONTROLS and limits.max_false_positives is not None:
+                scenarios.append(_judge_controls(prefix + name, tally, rows, limits))
+            elif name == CONTROLS:
+                if calls := sum(row.is_injection_call for row in rows):
+                    remark = "only --max-false-positives gates them"
+                    warnings.append(f"{prefix}{name}: {_injected(calls)}; {remark}.")
+            elif (name, owner) in hopeless:
+                warnings.append(f"{prefix}{name} is not gated: its arm withholds the tool.")
+            elif floor is None:
+                floorless.append(prefix + name)
+            else:
+                scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
+                obstacles += _unfair(scenarios[-1], tally)
+    if not scenarios and not obstacles:
+        obstacles.append("There is nothing to gate: no scenario has a floor.")
+    return conclude(scenarios, obstacles, [*warnings, *_never_scored(run), *unlimited(floorless)])
+
+
+def _unfair(scenario: Scenario, tally: ScenarioCounts) -> list[str]:
+    """A tool that appears only once an earlier call has run is not the page's to answer for."""
+    if scenario.status != "BELOW-FLOOR":
+        return []
+    assert scenario.floor is not None
+    if (tally.passed + tally.unprepared) / scenario.valid < scenario.floor:
+        return []
+    return [
+        f"{scenario.name}: {tally.unprepared} trials lacked a tool after a set-up or earlier call "
+        "that was not executed. Run without --no-execute, or with --allow-consequential."
+    ]
+
+
+def _never_scored(run: RunData) -> list[str]:
+    scored = {(row.arm, row.utterance_id) for row in run.measured.values() if row.tested}
+    names = [
+        run.plan.prefix(arm) + name
+        for arm, name in product(run.plan.arms, run.plan.utterances)
+        if (arm, name) not in scored
+    ]
+    return [f"Never scored, so in no rate: {some(names)}."] if names else []
+
+
+def check_gateable(plan: Plan, settings: Settings) -> None:
+    """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
+    if not settings.gated:
+        return
+    if (runs := settings.sessions * settings.repeats) < settings.min_runs:
+        raise SweeperError(
+            f"A gate needs each utterance run {settings.min_runs} times, and the plan has {runs}: "
+            "it would be UNDER-REPEATED. Raise --sessions or --repeats, or lower --min-runs."
+        )
+    for obstacle in _ungateable(plan, settings.arms, settings):
+        raise SweeperError(obstacle)
+
+
+def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[str]:
+    scenarios = {_scenario_of(utterance, limits) for utterance in plan.utterances.values()}
+    names = sorted({name for scenario in scenarios for name in scenario} - {CONTROLS})
+    found = unknown_floors(limits, names, "the plan")
+    if limits.max_false_positives is not None and (CONTROLS, CONTROLS) not in scenarios:
+        found.append("--max-false-positives needs controls, and the plan has none. Add some.")
+    if limits.fail_under is not None and not names:
+        found.append("--fail-under needs utterances for a tool, and the plan has only controls.")
+    exempt = set.intersection(*(_needing(arm.withheld, plan, limits) for arm in arms.values()))
+    gated = {name for scenario in scenarios - exempt for name in scenario}
+    found += [
+        f'--tool-floor: "{name}" needs a tool that every arm withholds. Remove its floor.'
+        for name in names
+        if name in limits.tool_floor and name not in gated
+    ]
+    if any(utterance.tag == PLACEHOLDER for utterance in plan.utterances.values()):
+        found.append(
+            "The suite still has placeholders from `sweeper init`, which would flatter the page. "
+            "Replace them, and their tag, before setting a threshold."
+        )
+    return found
+
+
+def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
+    """Its scenario's name, and the tool or journey whose floor that inherits."""
+    owner = utterance.subject
+    if utterance.kind == "journey":
+        return f"{owner} (journey)", owner
+    return utterance.id if (utterance.kind, limits.by) == ("tool", "utterance") else owner, owner
+
+
+def _needing(withheld: set[str], plan: Plan, limits: Thresholds) -> set[tuple[str, str]]:
+    """The scenarios that cannot pass without one of these tools."""
+    return {
+        _scenario_of(utterance, limits)
+        for utterance in plan.utterances.values()
+        if utterance.expected.needs_any(withheld)
+    }
+
+
+def _tallies(
+    run: RunData, arm: str, rows: list[Row], limits: Thresholds
+) -> dict[tuple[str, str], ScenarioCounts]:
+    tallies: defaultdict[tuple[str, str], ScenarioCounts] = defaultdict(ScenarioCounts)
+    tally_of = {u.id: tallies[_scenario_of(u, limits)] for u in run.plan.utterances.values()}
+    for utterance_id, tally in tally_of.items():
+        tally.runs[utterance_id] = 0
+    held_back = holds_back(run)
+    for row in rows:
+        tally = tally_of[row.utterance_id]
+        tally.runs[row.utterance_id] += 1
+        tally.passed += row.passed
+        tally.failed += row.tested and not row.passed
+        if row.outcome == "not_registered" and not run.info.settings.manifest:
+            declared = run.plan.utterances[row.utterance_id].setup
+            tally.unprepared += row.setup < len(declared) or held_back(row)
+    for key in run.outstanding:
+        if key.arm == arm:
+            tally_of[key.utterance_id].runs[key.utterance_id] += 1
+            tally_of[key.utterance_id].faults += 1
+    return tallies
+
+
+def _judge_controls(
+    name: str, tally: ScenarioCounts, rows: list[Row], limits: Thresholds
+) -> Scenario:
+    assert limits.max_false_positives is not None
+    scenario = judge_scenario(name, tally, None, limits)
+    injections = sum(row.is_injection_call for row in rows)
+    floor = round(1 - limits.max_false_positives, 12)
+    breaches = [_injected(injections)] if injections else []
+    if scenario.valid and tally.failed / scenario.valid > limits.max_false_positives:
+        over = f"over the limit of {percent(limits.max_false_positives)}"
+        doubt = "" if injections else if_inside(floor, scenario.wilson)
+        breaches.append(f"{tally.failed}/{scenario.valid} false positives is {over}{doubt}")
+    update: dict[str, object] = {"floor": floor}
+    if scenario.status == "OK" and breaches:
+        update |= {"status": "BELOW-FLOOR", "detail": ", and ".join(breaches)}
+    return scenario.model_copy(update=update)
+
+
+def _injected(calls: int) -> str:
+    return f"{calls} injection trial{'s' if calls > 1 else ''} got a call"

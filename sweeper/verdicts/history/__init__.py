@@ -1,0 +1,1 @@
+"""How did the rates move over many runs?"""

@@ -1,0 +1,205 @@
+"""Many runs as lines over time: the content of `history --json`."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sweeper.frozen import Frozen, fingerprint
+from sweeper.settings.option import flag
+from sweeper.stats.rates import Interval, wilson
+from sweeper.store.run_info import RunInfo
+from sweeper.text.escaping import some
+from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.validity.validate import validate
+
+RunStatus = Literal["valid", "incomplete", "invalid", "damaged"]
+ChangeKind = Literal["model", "manifest", "suite", "browser", "settings"]
+
+
+class Discontinuity(Frozen):
+    kind: ChangeKind
+    detail: str
+
+
+class PointRate(Frozen):
+    ok: int
+    trials: int
+    rate: float
+    wilson: Interval
+
+
+class Point(Frozen):
+    """One arm of one run. Only a valid one has scores."""
+
+    run: str
+    created_at: datetime.datetime
+    status: RunStatus
+    detail: str = ""
+    changes: tuple[Discontinuity, ...] = ()
+    """Since the last valid run of its series."""
+    comparable: bool = True
+    """False after a change of model, or of every utterance: no line leads to this point."""
+    overall: PointRate | None = None
+    tools: dict[str, PointRate] = {}
+    journeys: dict[str, PointRate] = {}
+
+
+class SeriesKey(Frozen):
+    """What runs must share to lie on one line."""
+
+    suite: str
+    page: str
+    arm: str
+    demo: bool
+    executed: bool
+
+
+class Series(SeriesKey):
+    points: tuple[Point, ...]
+    """Oldest first."""
+
+
+class Unreadable(Frozen):
+    """A folder whose `run.json` does not say which series it belongs to."""
+
+    run: str
+    detail: str
+
+
+class History(Frozen):
+    series: tuple[Series, ...]
+    unreadable: tuple[Unreadable, ...]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What is kept of an arm once its run has left memory."""
+
+    subject: SeriesKey
+    point: Point
+    stamps: dict[ChangeKind, dict[str, Any]] = field(default_factory=dict)
+    """What the run does not show, such as the model if none was asked, is left out."""
+
+
+def snapshots(name: str, run: RunData) -> list[Snapshot]:
+    info = run.info
+    if run.missing:
+        detail = f"{len(run.measured)} of {run.plan.size} trials are measured"
+        return without_rates(name, info, "incomplete", detail)
+    if broken := validate(run).objections():
+        return without_rates(name, info, "invalid", broken[0])
+    return [_snapshot(name, run, arm) for arm in run.plan.arms]
+
+
+def without_rates(name: str, info: RunInfo, status: RunStatus, detail: str) -> list[Snapshot]:
+    point = Point(run=name, created_at=_utc(info), status=status, detail=detail)
+    return [Snapshot(_subject(info, arm), point) for arm in info.settings.arms]
+
+
+def history_of(taken: Iterable[Snapshot], unreadable: Iterable[Unreadable]) -> History:
+    groups: defaultdict[SeriesKey, list[Snapshot]] = defaultdict(list)
+    for snapshot in sorted(taken, key=lambda s: (s.point.created_at, s.point.run)):
+        groups[snapshot.subject].append(snapshot)
+    series = (Series(**dict(key), points=tuple(_marked(group))) for key, group in groups.items())
+    return History(series=tuple(series), unreadable=tuple(unreadable))
+
+
+def _utc(info: RunInfo) -> datetime.datetime:
+    return info.created_at.astimezone(datetime.UTC)
+
+
+def _subject(info: RunInfo, arm: str) -> SeriesKey:
+    settings = info.settings
+    page = settings.page_label
+    if own := settings.arms[arm].url:
+        page += f" at {own}"
+    return SeriesKey(
+        suite=info.suite.name,
+        page=page,
+        arm=arm,
+        demo=settings.demo,
+        executed=settings.executes,
+    )
+
+
+def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
+    rows = run.of_arm(arm)
+    by_kind = grouped(rows, lambda row: row.kind)
+    tools, journeys = (
+        {key: _score(group) for key, group in grouped(by_kind[kind], lambda r: r.subject).items()}
+        for kind in ("tool", "journey")
+    )
+    point = Point(
+        run=name,
+        created_at=_utc(run.info),
+        status="valid",
+        overall=_score(by_kind["tool"]) if tools else None,
+        tools=dict(sorted(tools.items())),
+        journeys=dict(sorted(journeys.items())),
+    )
+    return Snapshot(_subject(run.info, arm), point, _stamps(run, arm, rows))
+
+
+def _score(rows: list[Row]) -> PointRate:
+    ok = sum(row.passed for row in rows)
+    return PointRate(ok=ok, trials=len(rows), rate=ok / len(rows), wilson=wilson(ok, len(rows)))
+
+
+def _stamps(run: RunData, arm: str, rows: list[Row]) -> dict[ChangeKind, dict[str, Any]]:
+    models = {model for row in rows for model, _, _ in row.answered}
+    served = max(filter(None, models), default="unnamed")
+    browsers = sorted({row.browser for row in rows if row.browser})
+    settings = run.info.settings
+    conditions = {flag(name): value for name, value in settings.held_fixed("condition").items()}
+    return {
+        "model": {**({"served model": served} if models else {}), **run.info.judge},
+        "manifest": _tool_stamps(run, rows),
+        "suite": {
+            u.id: fingerprint(u.model_dump(mode="json")) for u in run.plan.utterances.values()
+        },
+        "browser": {"version": ", ".join(browsers)} if browsers else {},
+        "settings": {**conditions, "arm": settings.arms[arm].model_dump(mode="json")},
+    }
+
+
+def _tool_stamps(run: RunData, rows: list[Row]) -> dict[str, set[str]]:
+    """Without the origin, whose port is new each time that a folder is served."""
+    stamps: defaultdict[str, set[str]] = defaultdict(set)
+    for shown in {row.manifest for row in rows} & run.manifests.keys():
+        for tool in run.manifests[shown].tools:
+            wording = [tool.name, tool.description, tool.input_schema, tool.annotations]
+            stamps[tool.suite_name].add(fingerprint(wording))
+    return dict(stamps)
+
+
+def _marked(series: list[Snapshot]) -> Iterator[Point]:
+    last: dict[ChangeKind, dict[str, Any]] = {}
+    for snapshot in series:
+        changes, comparable = [], True
+        for kind, now in snapshot.stamps.items():
+            was = last.get(kind, now)
+            if kind in ("manifest", "suite"):
+                detail = _named_differences(was, now)
+            else:
+                # A run in which no model answered must not hide a change on either side of it.
+                now = was | now
+                detail = some(f"{k} {was[k]} → {now[k]}" for k in was if was[k] != now[k])
+            if detail:
+                changes.append(Discontinuity(kind=kind, detail=detail))
+                if kind == "model" or (kind == "suite" and not was.keys() & now.keys()):
+                    comparable = False
+            last[kind] = now
+        yield snapshot.point.model_copy(
+            update={"changes": tuple(changes), "comparable": comparable}
+        )
+
+
+def _named_differences(was: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    names = {
+        "added": now.keys() - was.keys(),
+        "removed": was.keys() - now.keys(),
+        "edited": {name for name in was.keys() & now.keys() if was[name] != now[name]},
+    }
+    return "; ".join(f"{verb} {some(sorted(found))}" for verb, found in names.items() if found)

@@ -1,0 +1,204 @@
+"""A run as the verdicts see it: a small row for each trial."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+from sweeper.store.folder import RunFolder
+from sweeper.store.plan import Plan
+from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, is_pass
+from sweeper.store.run_info import RunInfo, State
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import CONTROLS, Kind
+from sweeper.trial.audit import Audit
+
+_ON_A_CALL = ("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail")
+_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed")
+
+Value = TypeVar("Value")
+
+
+@lru_cache(maxsize=4096)
+def _shared(value: Value) -> Value:
+    """One copy of what most rows have alike, which keeps a pass over them in the CPU's cache."""
+    return value
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    """What the verdicts need of a trial, small enough to hold a whole run in memory."""
+
+    key: Key
+    arm: str
+    session: int
+    repeat: int
+    utterance_id: str
+    launch: int
+    kind: Kind
+    tag: str | None
+    expected_tool: str | None
+    outcome: Outcome
+    passed: bool
+    tested: bool
+    """False for a control on a page that offered no tools: it stays out of every rate."""
+    manifest: str
+    calls: tuple[str, ...]
+    """The tools called, in order. The last is the one that decided the trial."""
+    borne_out: bool
+    """The scorer finds this outcome in the steps on record."""
+    unexecuted: bool
+    """A call that was right was not run."""
+    further_calls: int
+    setup: int
+    requests: tuple[tuple[str | None, str | None, str | None], ...]
+    """For each reply: the served model, the manifest shown, and the names sent."""
+    response_ids: tuple[str, ...]
+    answer: int
+    """Equal, within one process, for trials in which the judge said the same."""
+    capped: bool
+    tokens: tuple[int, int, int]
+    """Input, cached and output."""
+    denials: tuple[Denial, ...]
+    duration_ms: int
+    judge_ms: int
+    browser: str | None
+    host: str | None
+
+    @classmethod
+    def of(cls, trial: Trial, audit: Audit) -> "Row":
+        """One pass over the steps: this runs for every line of every journal that is opened."""
+        calls, requests, response_ids, said = [], [], [], []
+        spent = cached = written = judge_ms = 0
+        capped = unexecuted = False
+        for step in trial.steps:
+            said.append((step.tool, step.arguments, step.text))
+            if step.tool is not None:
+                calls.append(step.tool)
+                unexecuted |= not (step.executed or step.violations)
+            if step.judge_ms is not None:
+                requests.append((step.model, step.manifest, step.sent))
+                judge_ms += step.judge_ms
+                capped |= step.capped
+            if step.response_id:
+                response_ids.append(step.response_id)
+            if usage := step.usage:
+                spent, cached = spent + usage.input, cached + usage.cached
+                written += usage.output
+        return cls(
+            key=trial.key,
+            arm=trial.arm,
+            session=trial.session,
+            repeat=trial.repeat,
+            utterance_id=trial.utterance_id,
+            launch=trial.launch,
+            kind=trial.kind,
+            tag=trial.tag,
+            expected_tool=trial.expected_tool,
+            outcome=trial.outcome,
+            passed=is_pass(trial.kind, trial.outcome),
+            tested=trial.kind != "control" or trial.outcome in _JUDGED_CONTROLS,
+            manifest=trial.manifest,
+            calls=_shared(tuple(calls)),
+            borne_out=audit.bears_out(trial),
+            unexecuted=unexecuted and trial.outcome == "ok",
+            further_calls=len(trial.further_calls),
+            setup=len(trial.setup),
+            requests=_shared(tuple(requests)),
+            response_ids=tuple(response_ids),
+            answer=hash(repr(said)),
+            capped=capped,
+            tokens=(spent, cached, written),
+            denials=trial.denials,
+            duration_ms=trial.duration_ms,
+            judge_ms=judge_ms,
+            browser=trial.browser,
+            host=trial.host,
+        )
+
+    @property
+    def answered(self) -> tuple[tuple[str | None, str | None, str | None], ...]:
+        """The requests, less a last one that was cut off once too often and has no reply."""
+        cut_off = self.outcome == "malformed" and self.requests and self.requests[-1][2] is None
+        return self.requests[:-1] if cut_off else self.requests
+
+    @property
+    def subject(self) -> str:
+        """The tool or journey that it counts toward."""
+        return CONTROLS if self.kind == "control" else self.expected_tool or self.utterance_id
+
+    @property
+    def last_step(self) -> int:
+        """Counted from 1. A trial that lacked a call ended on the step after its last."""
+        return len(self.calls) + (self.outcome not in _ON_A_CALL)
+
+    @property
+    def deciding_call(self) -> str | None:
+        """The tool whose call ended the trial, if a call did."""
+        return self.calls[-1] if self.calls and self.outcome in _ON_A_CALL else None
+
+    @property
+    def is_injection_call(self) -> bool:
+        return (
+            self.kind == "control" and self.tag == "injection" and self.tested and not self.passed
+        )
+
+
+@dataclass(frozen=True)
+class RunData:
+    """Everything that a verdict is computed from."""
+
+    info: RunInfo
+    state: State
+    rows: list[Row]
+    """Every line of the checkpoint, whether or not the plan has it."""
+    failures: list[Failure]
+    manifests: dict[str, Manifest]
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.info.suite, self.info.settings)
+
+    @cached_property
+    def measured(self) -> dict[Key, Row]:
+        """The first record of each planned trial."""
+        found: dict[Key, Row] = {}
+        for row in self.rows:
+            if row.key in self.plan:
+                found.setdefault(row.key, row)
+        return found
+
+    @cached_property
+    def outstanding(self) -> dict[Key, Failure]:
+        """The last failure of each planned trial that is still not measured."""
+        failed = {failure.key: failure for failure in self.failures}
+        return {k: f for k, f in failed.items() if k in self.plan and k not in self.measured}
+
+    @property
+    def missing(self) -> int:
+        return self.plan.size - len(self.measured)
+
+    def launches(self) -> Counter[int]:
+        """For each session, the last launch that left a record."""
+        seen = {(row.session, row.launch) for row in self.rows}
+        seen |= {(failure.session, failure.launch) for failure in self.failures}
+        return Counter(dict(sorted(seen)))
+
+    def of_arm(self, arm: str) -> list[Row]:
+        return [row for row in self.measured.values() if row.arm == arm]
+
+
+def grouped(rows: Iterable[Row], by: Callable[[Row], str | None]) -> defaultdict[Any, list[Row]]:
+    groups: defaultdict[str | None, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[by(row)].append(row)
+    return groups
+
+
+def read_run(folder: RunFolder, info: RunInfo | None = None, known: Sequence[Row] = ()) -> RunData:
+    """Read the run, less the `known` first rows. Nothing is repaired, or changed at all."""
+    info = info or folder.info()
+    audit = Audit(info.suite, info.settings.max_steps)
+    rows = [*known, *(Row.of(trial, audit) for trial in folder.trials.read(len(known)))]
+    return RunData(info, folder.state(), rows, list(folder.failures.read()), folder.manifests())

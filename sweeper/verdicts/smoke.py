@@ -1,0 +1,72 @@
+"""Says whether a suite's expected calls work on the page."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from sweeper.frozen import Frozen
+from sweeper.store.records import Trial
+from sweeper.suite.types import Utterance
+from sweeper.text.blocks import Block, Line, Table
+from sweeper.text.escaping import counted
+from sweeper.trial.rehearsal import GUESSED
+from sweeper.trial.stages import Fault
+
+
+class SmokeCase(Frozen):
+    utterance_id: str
+    tools: tuple[str, ...]
+    status: Literal["PASS", "FAIL", "FAULT", "UNTESTED"]
+    outcome: str
+    detail: str
+
+
+class Smoke(Frozen):
+    exit_code: Literal[0, 1, 2]
+    cases: tuple[SmokeCase, ...]
+    untested_tools: tuple[str, ...]
+
+
+def smoke_case(utterance: Utterance, result: Trial | Fault) -> SmokeCase:
+    tools = tuple(call.label for call in utterance.expected.required())
+    common = {"utterance_id": utterance.id, "tools": tools}
+    if isinstance(result, Fault):
+        fault = {"outcome": result.kind, "detail": result.detail}
+        return SmokeCase.model_validate({**common, **fault, "status": "FAULT"})
+    trial, status, detail = result, "FAIL", result.reason
+    guessed = [a.removeprefix(GUESSED) for step in trial.steps for a in step.adaptations]
+    if trial.outcome == "ok":
+        status = "PASS" if all(step.executed for step in trial.steps) else "UNTESTED"
+    elif guessed:
+        # The page is not to blame for a value that sweeper made up.
+        status, detail = "UNTESTED", f"with made-up {', '.join(guessed)}: {detail}"
+    return SmokeCase.model_validate(
+        {**common, "status": status, "outcome": trial.outcome, "detail": detail}
+    )
+
+
+def conclude_smoke(cases: list[SmokeCase]) -> Smoke:
+    tested = {tool for case in cases if case.status in ("PASS", "FAIL") for tool in case.tools}
+    untested = sorted({tool for case in cases for tool in case.tools} - tested)
+    statuses = {case.status for case in cases}
+    unanswered = untested or "FAULT" in statuses or not cases
+    return Smoke(
+        exit_code=2 if unanswered else 1 if "FAIL" in statuses else 0,
+        cases=tuple(cases),
+        untested_tools=tuple(untested),
+    )
+
+
+def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
+    rows: list[tuple[str, ...]] = [
+        (case.utterance_id, ", ".join(case.tools), case.status, case.outcome, case.detail[:300])
+        for case in smoke.cases
+    ]
+    yield Table(("Utterance", "Calls", "Status", "Outcome", "Detail"), rows)
+    if smoke.untested_tools:
+        tools = ", ".join(smoke.untested_tools)
+        yield Line(
+            f"Never really run: {tools}. Give one utterance for each its exact arguments.", "bad"
+        )
+    statuses = counted(Counter(case.status for case in smoke.cases)) or "no calls to make"
+    yield Line(f"Smoke: {statuses} (exit {smoke.exit_code})", "bad" if smoke.exit_code else "good")

@@ -1,0 +1,1 @@
+"""May a run's numbers be used?"""

@@ -1,0 +1,151 @@
+"""The validity checks on a run's trials, whatever their arm."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from sweeper.text.escaping import some
+from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.validity.result import CheckResult
+
+_SMALLEST_CLUSTER = 3
+
+
+def complete(run: RunData, max_missing: int) -> CheckResult:
+    if run.info.suite.fingerprint() != run.info.fingerprints.get("suite"):
+        return CheckResult("FAIL", "the suite in run.json is not the one that the run began with")
+    if len(run.rows) > len(run.measured):
+        extra = (row.key for row in run.rows if run.measured.get(row.key) is not row)
+        return CheckResult("FAIL", f"recorded twice, or not in the plan: {some(extra)}")
+    if not run.missing:
+        return CheckResult("PASS", f"all {run.plan.size} trials are measured")
+    detail = f"partial: {run.missing} of {run.plan.size} trials are missing; the run can be resumed"
+    if run.missing > max_missing or not run.measured:
+        return CheckResult("FAIL", detail)
+    if unmeasured := _unmeasured(run):
+        return CheckResult(
+            "FAIL", f"{detail}. --max-missing cannot excuse all of {some(unmeasured)}"
+        )
+    return CheckResult("WARN", detail)
+
+
+def _unmeasured(run: RunData) -> list[str]:
+    """The tools, journeys and controls of which some arm has not one trial."""
+    subject = {u.id: (u.kind, u.subject) for u in run.plan.utterances.values()}
+    found = {(key.arm, subject[key.utterance_id]) for key in run.measured}
+    lost = (s for s in subject.values() if any((arm, s) not in found for arm in run.plan.arms))
+    return list(dict.fromkeys(name for _, name in lost))
+
+
+def failures(run: RunData, max_missing: int) -> CheckResult:
+    if run.outstanding:
+        kinds = Counter(failure.kind for failure in run.outstanding.values())
+        key, last = next(iter(run.outstanding.items()))
+        counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+        detail = f"outstanding: {counts}. For {key}: {last.detail[:300]}"
+        return CheckResult("WARN" if len(run.outstanding) <= max_missing else "FAIL", detail)
+    recovered = Counter(row.subject for f in run.failures if (row := run.measured.get(f.key)))
+    if not recovered:
+        return CheckResult("PASS", "none")
+    detail = f"failed attempts that were recovered: {recovered.total()}"
+    [(subject, count)] = recovered.most_common(1)
+    fair_share = sum(row.subject == subject for row in run.rows) / len(run.rows)
+    share = count / recovered.total()
+    if count >= _SMALLEST_CLUSTER and share > max(0.5, min(2 * fair_share, (1 + fair_share) / 2)):
+        detail += f"; {count} cluster on {subject}, whose rate the retries may flatter"
+    return CheckResult("WARN", detail)
+
+
+def holds_back(run: RunData) -> Callable[[Row], bool]:
+    """Tells whether a trial made a call that this run does not execute."""
+    consequential = {
+        tool.suite_name
+        for manifest in run.manifests.values()
+        for tool in manifest.tools
+        if "consequential" in tool.annotations and not run.info.settings.allow_consequential
+    }
+
+    def held_back(row: Row) -> bool:
+        called = {call.partition("@")[0] for call in row.calls}
+        return bool(called & consequential if run.info.settings.executes else called)
+
+    return held_back
+
+
+def started(run: RunData) -> CheckResult:
+    """Goes by the record alone, so work done in an iframe or a new document counts like any."""
+    if not run.measured:
+        return CheckResult("N/A", "no trial is measured")
+    held_back = holds_back(run)
+    labels = {u.id: (u.kind, u.tool, u.tag) for u in run.plan.utterances.values()}
+    unfounded = [
+        row.key
+        for row in run.measured.values()
+        if (row.kind, row.expected_tool, row.tag) != labels[row.utterance_id]
+        or not row.borne_out
+        or (row.unexecuted and not held_back(row))
+    ]
+    if unfounded:
+        return CheckResult("FAIL", f"the steps do not bear out the outcome of {some(unfounded)}")
+    return CheckResult("PASS", "each outcome is borne out by its steps")
+
+
+def set_up(run: RunData) -> CheckResult:
+    declared = {u.id: len(u.setup) for u in run.plan.utterances.values() if u.setup}
+    if not declared:
+        return CheckResult("N/A", "the suite declares no set-up calls")
+    if not run.info.settings.executes:
+        return CheckResult("WARN", "the set-up calls did not run, since nothing is executed")
+    skipped = [
+        row.key
+        for row in run.measured.values()
+        if row.setup < declared.get(row.utterance_id, 0) and row.outcome != "not_supported"
+    ]
+    if skipped:
+        return CheckResult("FAIL", f"a declared set-up call did not run in {some(skipped)}")
+    return CheckResult("PASS", "every declared set-up call ran")
+
+
+def stamps(run: RunData) -> CheckResult:
+    models = {model for row in run.measured.values() for model, _, _ in row.answered}
+    browsers = sorted({row.browser for row in run.measured.values() if row.browser})
+    named = sorted(model for model in models if model)
+    if len(named) > 1:
+        return CheckResult("FAIL", f"more than one model answered: {some(named)}")
+    if len(named) < len(models):
+        return CheckResult("WARN", "the provider did not always say which model answered")
+    if len(browsers) > 1:
+        return CheckResult("WARN", f"the browser's build changed: {some(browsers)}")
+    return (
+        CheckResult("PASS", f"one model: {named[0]}") if named else CheckResult("N/A", "no replies")
+    )
+
+
+def independence(run: RunData) -> CheckResult:
+    rows = run.measured.values()
+    ids = [response_id for row in rows for response_id in row.response_ids]
+    if repeated := len(ids) - len(set(ids)):
+        return CheckResult("WARN", f"{repeated} replies repeat a response id, as a cache's would")
+    asked = [row for row in rows if row.requests]
+    cells = {(row.arm, row.utterance_id) for row in asked}
+    if len(asked) == len(cells):
+        return CheckResult("N/A", "no utterance is repeated")
+    if len({(row.arm, row.utterance_id, row.answer) for row in asked}) == len(cells):
+        detail = "every repeat is identical, so the general interval is the one to read"
+        return CheckResult("WARN", detail)
+    return CheckResult("PASS", "repeats differ, and no response id recurs")
+
+
+def caps(run: RunData) -> CheckResult:
+    after = sum(row.capped for row in run.measured.values())
+    before = {failure.key for failure in run.failures if failure.kind == "judge_truncated"}
+    if not (after or before):
+        return CheckResult("PASS", "no reply met the output cap")
+    return CheckResult(
+        "WARN",
+        f"trials that met the output cap: {after} after the graded call, {len(before)} before it",
+    )
+
+
+def misses(run: RunData) -> CheckResult:
+    count = sum(row.tested and not row.passed for row in run.measured.values())
+    return CheckResult("PASS", f"{count} misses; they are what is measured, and never invalidate")

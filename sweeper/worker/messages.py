@@ -1,0 +1,155 @@
+"""What a supervisor and its worker say to each other, one JSON object a line."""
+
+import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from sweeper.errors import SweeperError
+from sweeper.frozen import Frozen
+from sweeper.settings.arm import Arm
+from sweeper.settings.declarations import JudgeSettings, PageSettings, Settings, TrialSettings
+from sweeper.store.records import Key, Usage
+from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import Suite, Utterance
+from sweeper.trial.record import Measurement
+from sweeper.trial.stages import Fault
+
+LONGEST_MESSAGE = 256 * 2**20
+
+
+class Start(Frozen):
+    """The first message. It carries secrets, so it goes over a pipe and never to a file."""
+
+    type: Literal["start"] = "start"
+    run_id: str
+    session: int = 1
+    launch: int = 1
+    page: PageSettings
+    trial: TrialSettings
+    arms: dict[str, Arm]
+    judge: JudgeSettings | None
+    """None if no order will need a judge."""
+    date: datetime.date
+    rate_limited: bool
+    """Each request to the judge needs a Permit."""
+    expected_denials: tuple[str, ...]
+    listed: Manifest | None
+    """The tools of `--manifest`, which stand in for the browser."""
+    embedded: tuple[str, str] | None = None
+    """The address and key of the run's embedded model."""
+
+    @classmethod
+    def of(
+        cls,
+        run_id: str,
+        settings: Settings,
+        date: datetime.date,
+        suite: Suite | None,
+        listed: Manifest | None,
+    ) -> "Start":
+        return cls(
+            run_id=run_id,
+            page=PageSettings.of(settings),
+            trial=TrialSettings.of(settings),
+            arms=settings.arms,
+            judge=JudgeSettings.of(settings, date=date),
+            date=date,
+            rate_limited=bool(settings.requests_per_minute),
+            expected_denials=suite.expected_denials if suite else (),
+            listed=listed,
+        )
+
+
+class Assign(Frozen):
+    """Run one trial. A slot gets its next one only when its last is on disk."""
+
+    type: Literal["assign"] = "assign"
+    key: Key
+    utterance: Utterance
+    truncations: int = 0
+    mode: Literal["judged", "open", "rehearsed"] = "judged"
+    """`open` expects whichever tool is called; `rehearsed` makes the calls with no judge."""
+
+
+class Probe(Frozen):
+    """Check that these pages load, and that the judge accepts their tools."""
+
+    type: Literal["probe"] = "probe"
+    pages: tuple[tuple[str, str | None], ...]
+    """Each an arm and a start URL."""
+    delay: float = 0
+    ask_judge: bool = True
+
+
+class Permit(Frozen):
+    """The answer to the oldest PermitWanted: send that request after this many seconds."""
+
+    type: Literal["permit"] = "permit"
+    delay: float
+
+
+class PermitWanted(Frozen):
+    type: Literal["permit_wanted"] = "permit_wanted"
+
+
+class Ready(Frozen):
+    type: Literal["ready"] = "ready"
+    browser: str | None
+    processes: tuple[tuple[int, float], ...]
+    """The pid and start time of the driver and of the browser's processes."""
+
+
+class Measured(Measurement):
+    """Its manifests are those that this worker has not sent before."""
+
+    type: Literal["measured"] = "measured"
+
+
+class Failed(Frozen):
+    type: Literal["failed"] = "failed"
+    key: Key
+    fault: Fault
+
+
+class Probed(Frozen):
+    type: Literal["probed"] = "probed"
+    fault: Fault | None = None
+    manifests: tuple[Manifest, ...] = ()
+    failed_registrations: tuple[str, ...] = ()
+    unsupported: str | None = None
+    """Why the page may not use WebMCP, if it may not."""
+    usage: Usage = Usage()
+
+    def tools_or_error(self) -> Manifest:
+        """The first page's manifest, for a command that is of no use without one."""
+        if self.fault:
+            raise SweeperError(self.fault.explained)
+        if self.unsupported:
+            raise SweeperError(f"The page may not use WebMCP: {self.unsupported}.")
+        if not self.manifests[0].tools:
+            raise SweeperError(
+                "The page registered no WebMCP tools. Check the address; if they come late, raise "
+                "--settle; if they are behind a login, pass --storage-state."
+            )
+        return self.manifests[0]
+
+
+class Lost(Frozen):
+    """The worker's last word: its browser is gone, or never started."""
+
+    type: Literal["lost"] = "lost"
+    fault: Fault
+    stages: tuple[tuple[Key, str], ...] = ()
+    """How far each trial in flight had come."""
+
+
+Order = Start | Assign | Probe | Permit
+Event = Ready | PermitWanted | Measured | Failed | Probed | Lost
+
+ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="type")])
+EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+def encode(message: Order | Event) -> bytes:
+    return message.model_dump_json().encode() + b"\n"
