@@ -23,7 +23,7 @@ from sweeper.supervisor.planning import open_launcher
 from sweeper.supervisor.sweep import sweep
 from sweeper.verdicts.rows import read_run
 from sweeper.worker.messages import Assign, Measured, Probe, Probed, Ready
-from tests.cluster.dask_cluster import Cluster
+from tests.supervisor.cluster.dask_cluster import Cluster
 from tests.support import pages
 from tests.support.project import Project, lines_of
 from tests.support.runs import FakeRun

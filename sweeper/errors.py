@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class SweeperError(Exception):
@@ -27,3 +28,12 @@ def naming_file_errors() -> Iterator[None]:
             f"{place}: {error.strerror or error}. Free some space or mend the path or its "
             "permissions, then try again; what was measured is kept."
         ) from error
+
+
+class Stopped(Exception):
+    """How a command ends on SIGINT or SIGTERM."""
+
+    def __init__(self, signal_number: int, folder: Path | None) -> None:
+        super().__init__()
+        self.exit_code = 128 + signal_number
+        self.folder = folder

@@ -6,14 +6,20 @@ from pathlib import Path
 from typing import TextIO
 
 from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.report.badge import badge_json, badge_svg
 from sweeper.report.csv_rows import write_csv
 from sweeper.report.figures import Report, summarise
-from sweeper.report.files import write_reports
+from sweeper.report.html.page import html_report
+from sweeper.report.junit import junit_xml
+from sweeper.report.metrics import metrics
 from sweeper.report.status import Status, status_of
+from sweeper.report.summary_md import summary_markdown
+from sweeper.report.view import report_blocks
 from sweeper.settings.request import Request, StrPath
 from sweeper.store.folder import RunFolder, newest_run
 from sweeper.store.records import Failure, Trial, now
 from sweeper.store.run_info import RunInfo
+from sweeper.text.blocks import as_markdown
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import RunData, read_run
 from sweeper.verdicts.validity.result import Validity
@@ -95,7 +101,15 @@ def status(run: Run) -> Status:
 
 
 def rebuild_reports(run: Run) -> None:
-    write_reports(run._folder, run._data, run.report)
+    folder, data, report = run._folder, run._data, run.report
+    folder.write("report.json", report)
+    folder.write("report.md", as_markdown(report_blocks(report)))
+    folder.write("summary.md", summary_markdown(report))
+    folder.write("metrics.prom", metrics(report))
+    folder.write("badge.svg", badge_svg(report))
+    folder.write("badge.json", badge_json(report))
+    folder.write("junit.xml", junit_xml(data, report))
+    folder.write("report.html", html_report(folder, data, report))
 
 
 def export_csv(run: Run, file: TextIO) -> None:

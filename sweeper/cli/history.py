@@ -7,8 +7,7 @@ import click
 from sweeper.api.history import history
 from sweeper.cli.options import json_option
 from sweeper.cli.output import show, tell
-from sweeper.verdicts.history.plot import history_html
-from sweeper.verdicts.history.view import history_blocks
+from sweeper.verdicts.history.view import history_blocks, history_html
 
 
 @click.command("history")

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from sweeper.cli.stopped import Stopped
+from sweeper.errors import Stopped, SweeperError, did_you_mean
 
 CANNOT_ANSWER = 2
 
@@ -46,8 +46,6 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            from sweeper.errors import did_you_mean
-
             ctx.fail(f'There is no command "{args[0]}". {did_you_mean(args[0], _COMMANDS)}')
         return super().resolve_command(ctx, args)
 
@@ -96,7 +94,6 @@ def main() -> NoReturn:
 
 def _explain(error: Exception) -> int:
     from sweeper.cli.output import complain
-    from sweeper.errors import SweeperError
 
     if isinstance(error, SweeperError):
         complain(str(error))

@@ -15,7 +15,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from sweeper.cli.output import start_logging
-from sweeper.cli.stopped import Stopped
+from sweeper.errors import Stopped
 from sweeper.log import log
 from sweeper.progress import Progress
 

@@ -17,7 +17,7 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import complain, show, tell
 from sweeper.cli.progress import run_with_progress
-from sweeper.cli.stopped import Stopped
+from sweeper.errors import Stopped
 from sweeper.report.estimate import estimate_blocks
 from sweeper.report.view import report_blocks
 from sweeper.settings.declarations import Settings

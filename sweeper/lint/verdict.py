@@ -15,6 +15,7 @@ from sweeper.suite.types import Suite
 from sweeper.text.blocks import Block, Line, Tone
 
 MANY_TOOLS = 64
+_TONES: dict[str, Tone] = {"CLEAN": "good", "WARN": "warn", "FAIL": "bad"}
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,6 @@ def _page_findings(page: LintedPage) -> Iterator[Finding]:
     elif count >= MANY_TOOLS:
         fix = f"Offer under {MANY_TOOLS}: register only those that the current view needs."
         yield finding("many-tools", place, f"it offers {count} tools", fix)
-
-
-_TONES: dict[str, Tone] = {"CLEAN": "good", "WARN": "warn", "FAIL": "bad"}
 
 
 def lint_blocks(lint: Lint) -> Iterator[Block]:

@@ -13,6 +13,8 @@ from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import counted
 from sweeper.verdicts.rows import RunData
 
+_ALIVE = {True: "is alive", False: "is not running", None: "cannot be checked by this user"}
+
 
 class SessionStatus(Frozen):
     session: int
@@ -66,9 +68,6 @@ def status_of(run: RunData, alive: bool | None, now: datetime.datetime) -> Statu
         failures=dict(Counter(failure.kind for failure in run.failures)),
         eta_seconds=eta,
     )
-
-
-_ALIVE = {True: "is alive", False: "is not running", None: "cannot be checked by this user"}
 
 
 def status_blocks(name: str, status: Status) -> Iterator[Block]:

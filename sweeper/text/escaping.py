@@ -14,6 +14,7 @@ _UNPRINTABLE = re.compile(
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub turns these into mentions and links even where the rest is escaped.
 _AUTOLINK = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+_MOST_NAMED = 5
 
 
 def printable(text: object) -> str:
@@ -33,9 +34,6 @@ def shortened(text: str, longest: int) -> str:
 def as_text(value: object) -> str:
     """Text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-_MOST_NAMED = 5
 
 
 def some(things: Iterable[object], separator: str = ", ") -> str:

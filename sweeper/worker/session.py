@@ -12,10 +12,11 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.store.records import Key
+from sweeper.suite.manifest import Manifest
 from sweeper.text.storable import storable
-from sweeper.trial.conversation import asking
+from sweeper.trial.conversation import GREETING, asking
 from sweeper.trial.play import SessionResources, run_trial
-from sweeper.trial.record import Measurement
+from sweeper.trial.record import Measurement, storable_manifest
 from sweeper.trial.rehearsal import rehearsing
 from sweeper.trial.scoring import Rubric
 from sweeper.trial.stages import Fault, Stages, TrialFailed
@@ -36,7 +37,6 @@ from sweeper.worker.messages import (
     Start,
     encode,
 )
-from sweeper.worker.probe import run_probe
 from sweeper_browser.protocol import BrowserLost, BrowserUnusable
 from sweeper_judge.protocol import JudgeError
 
@@ -150,7 +150,7 @@ class _TrialRunner:
         async def work() -> Probed:
             if self.browser:
                 await self.browser.confirm_webmcp()
-            return await run_probe(probe, self.session, stages)
+            return await _run_probe(probe, self.session, stages)
 
         result = await self._attempt(work, stages)
         if isinstance(result, Fault):
@@ -173,3 +173,34 @@ class _TrialRunner:
             # Whatever went wrong may be the first sign of a lost browser, which is the real cause.
             await self.browser.confirm_alive()
         return stages.fault(failure, storable(str(failure), 2000, self.session.secrets))
+
+
+async def _run_probe(probe: Probe, session: SessionResources, stages: Stages) -> Probed:
+    """Load each page and show the judge its real tools, or raise TrialFailed."""
+    manifests: list[Manifest] = []
+    failed: list[str] = []
+    unsupported = None
+    for arm, url in probe.pages:
+        async with session.fresh_page(arm, stages) as page:
+            with stages.deadline(session.settings.trial_timeout):
+                shown = (await page.open(url, (), [])).manifest
+                if not shown.tools:
+                    absent = await page.explain_absence([])
+                    unsupported = absent.detail if absent.cause == "unsupported" else None
+                trace = await page.leave(missed=False)
+                stored = storable_manifest(shown, session.secrets)
+                if probe.ask_judge and session.judge and stored not in manifests:
+                    try:
+                        await asking(session.judge, stages)(GREETING, shown)
+                    except TrialFailed as failure:
+                        # A reply that was cut off still shows that the request is accepted.
+                        if failure.kind != "judge_truncated":
+                            raise
+        manifests.append(stored)
+        failed += (storable(text, secrets=session.secrets) for text in trace.failed_registrations)
+    return Probed(
+        manifests=tuple(manifests),
+        failed_registrations=tuple(failed),
+        unsupported=unsupported,
+        usage=stages.usage,
+    )

@@ -3,6 +3,9 @@
 import base64
 import hashlib
 import json
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,9 +13,8 @@ from markupsafe import Markup
 
 from sweeper.report.advice import Advice, ending_of
 from sweeper.report.figures import Report
-from sweeper.report.html.columns import script_data
+from sweeper.report.html.columns import NOTHING, script_data
 from sweeper.report.html.details import Details
-from sweeper.report.html.figures import confusion_of, latencies
 from sweeper.report.html.wording import MEANINGS, readable, verdict_of
 from sweeper.stats.rates import percent, span
 from sweeper.store.folder import RunFolder
@@ -22,6 +24,8 @@ from sweeper.verdicts.compare.view import comparison_blocks
 from sweeper.verdicts.rows import Row, RunData
 
 _PACKAGE = "sweeper.report.html"
+_MOST_ROWS = 20
+_MOST_STRANGERS = 8
 
 
 def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
@@ -100,3 +104,43 @@ def _assets(*names: str) -> str:
 
 def _source(inline: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+@dataclass(frozen=True)
+class Confusion:
+    counts: dict[str, Counter[str]]
+    """For each expected tool that is shown, what was called."""
+    columns: list[str]
+    left_out: int
+    """Tools with no row."""
+    elsewhere: dict[str, int]
+    """For each row, the calls that have no column."""
+
+
+def confusion_of(rows: list[Row], tools: list[str]) -> Confusion:
+    """Of a large page, the tools that lost most trials to another choice."""
+    counts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        if row.kind == "tool":
+            counts[row.expected_tool][row.deciding_call or NOTHING] += 1
+    measured = [tool for tool in tools if tool in counts]
+    worst = sorted(measured, key=lambda t: counts[t][t] - counts[t].total())[:_MOST_ROWS]
+    shown = {tool: counts[tool] for tool in measured if tool in worst}
+    calls = sum(shown.values(), Counter[str]())
+    strangers = [name for name, _ in calls.most_common() if name not in shown and name != NOTHING]
+    columns = [*shown, *strangers[:_MOST_STRANGERS], NOTHING]
+    elsewhere = {t: row.total() - sum(row[c] for c in columns) for t, row in shown.items()}
+    return Confusion(shown, columns, len(measured) - len(shown), elsewhere)
+
+
+def latencies(rows: list[Row]) -> dict[str, list[int]]:
+    """The median, 95th percentile and maximum in milliseconds, by nearest rank."""
+    series = {
+        "Whole trial": sorted(row.duration_ms for row in rows),
+        "Waiting for the judge": sorted(row.judge_ms for row in rows if row.requests),
+    }
+    return {
+        name: [times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95, 1)]
+        for name, times in series.items()
+        if times
+    }

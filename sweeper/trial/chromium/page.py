@@ -13,8 +13,7 @@ from sweeper.suite.manifest import Manifest, Tool, is_in
 from sweeper.suite.types import ExpectedCall, SetupCall
 from sweeper.text.storable import storable
 from sweeper.trial.chromium.changes import background_changes, changes_after_call
-from sweeper.trial.chromium.settling import load_state
-from sweeper.trial.chromium.site import Site
+from sweeper.trial.chromium.site import Site, load_state
 from sweeper.trial.page import Trace
 from sweeper.trial.results import PENDING_FORM, reported_error
 from sweeper.trial.shown import as_shown

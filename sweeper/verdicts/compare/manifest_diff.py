@@ -16,6 +16,15 @@ from sweeper.verdicts.rows import Row
 
 # The origin is left out: a preview deployment has another, and the judge is never told it.
 _SHOWN = {"name", "description", "input_schema", "annotations"}
+# An attribute needs its `=`, or "a <b and c> d" would lose its operators.
+_TAG = re.compile(
+    r"""</?[a-z][\w:-]*(?:\s+[\w:-]+=(?:"[^"<]*"|'[^'<]*'|[^\s<>"']+))*\s*/?>|<!--|-->"""
+)
+_LINE_MARK = re.compile(r"^[ \t]*(?:#{1,6}[ \t]|[-+*][ \t]+(?=[^\d\s]))", re.MULTILINE)
+_ARITHMETIC = re.compile(r"(?<=\d)\*(?=\d)|(?<=\w )\*(?= \w)")
+_EMPHASIS = re.compile(r"[*`]|~~|(?<!\w)_+|(?<!_)_+(?!\w)")
+_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。！？]|\n[ \t\r]*\n")
+_PROSE_KEYS = ("description", "title")
 
 
 class FieldChange(Frozen):
@@ -105,17 +114,6 @@ def _changed(place: str, before: Any, after: Any) -> list[FieldChange]:
     if json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True):
         return []
     return [FieldChange(field=place[1:], baseline=before, candidate=after)]
-
-
-# An attribute needs its `=`, or "a <b and c> d" would lose its operators.
-_TAG = re.compile(
-    r"""</?[a-z][\w:-]*(?:\s+[\w:-]+=(?:"[^"<]*"|'[^'<]*'|[^\s<>"']+))*\s*/?>|<!--|-->"""
-)
-_LINE_MARK = re.compile(r"^[ \t]*(?:#{1,6}[ \t]|[-+*][ \t]+(?=[^\d\s]))", re.MULTILINE)
-_ARITHMETIC = re.compile(r"(?<=\d)\*(?=\d)|(?<=\w )\*(?= \w)")
-_EMPHASIS = re.compile(r"[*`]|~~|(?<!\w)_+|(?<!_)_+(?!\w)")
-_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。！？]|\n[ \t\r]*\n")
-_PROSE_KEYS = ("description", "title")
 
 
 def boilerplate(manifest: Manifest) -> set[str]:

@@ -23,6 +23,8 @@ from sweeper.verdicts.gate.result import Gate
 
 _ROW_KEYS = {"success", "failureReason", "gradingResult", "error"}
 _AGAIN = "Write the file again with `promptfoo eval --output FILE`."
+ResultRow = dict[str, Any]
+_ONLY_THINK_TAGS = re.compile(r"\s*(?:</?think>\s*)+")
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,6 @@ def _row(value: Any, place: str) -> dict[str, Any]:
     if not isinstance(value, dict) or not value.keys() & _ROW_KEYS:
         raise SweeperError(f'{place} is not a promptfoo result, an object with "success". {_AGAIN}')
     return value
-
-
-ResultRow = dict[str, Any]
-
-_ONLY_THINK_TAGS = re.compile(r"\s*(?:</?think>\s*)+")
 
 
 class _Group(NamedTuple):

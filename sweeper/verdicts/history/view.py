@@ -1,10 +1,15 @@
-"""Lays out a history for the terminal."""
+"""Lays out a history for the terminal, and as one HTML page with no script and no request."""
 
 from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from itertools import pairwise
+
+from jinja2 import Environment, StrictUndefined
 
 from sweeper.settings.arm import MAIN
 from sweeper.stats.rates import percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
+from sweeper.text.escaping import printable
 from sweeper.verdicts.history.series import History, Point, PointRate, Series
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -13,6 +18,7 @@ _RUNS_IN_COLUMNS = 3
 _LEGEND = "Trend: one mark a run, ▁ 0% to █ 100%; · no rate; │ not comparable across it."
 
 Track = list[PointRate | None]
+_LETTERS = {"model": "M", "manifest": "T", "suite": "S", "browser": "B", "settings": "O"}
 
 
 def history_blocks(history: History) -> Iterator[Block]:
@@ -77,3 +83,41 @@ def _trend(points: Sequence[Point], track: Track) -> str:
         for point, score in zip(points, track, strict=True)
     ]
     return "".join(marks[-_RUNS_IN_TREND:])
+
+
+def history_html(history: History) -> str:
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    source = (
+        files("sweeper.verdicts.history").joinpath("history.html.j2").read_text(encoding="utf-8")
+    )
+    return environment.from_string(source).render(
+        history=history,
+        letters=_LETTERS,
+        title=title,
+        run_row=run_row,
+        described=described,
+        plots=_plots,
+        joins=_joins,
+        x=lambda slot, slots: f"{100 * (slot + 0.5) / slots:.3f}%",
+        y=lambda rate: f"{100 * (1 - rate):.2f}%",
+    )
+
+
+def _plots(series: Series) -> list[tuple[str, Track]]:
+    overall = [point.overall for point in series.points]
+    return [*([("All tools", overall)] if any(overall) else []), *tracks(series)]
+
+
+def _joins(series: Series, track: Track) -> list[int]:
+    """The runs that a line leads to, from the run before."""
+    return [
+        index
+        for index, (before, after) in enumerate(pairwise(track), 1)
+        if before and after and series.points[index].comparable
+    ]

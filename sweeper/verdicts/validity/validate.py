@@ -2,7 +2,6 @@
 
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.validity import arm_checks, trial_checks
-from sweeper.verdicts.validity.denials import denials
 from sweeper.verdicts.validity.result import Check, Validity
 
 
@@ -19,7 +18,7 @@ def validate(run: RunData, max_missing: int = 0) -> Validity:
         "caps": trial_checks.caps(run),
         "misses": trial_checks.misses(run),
         "ceiling": arm_checks.ceiling(run),
-        "denials": denials(run),
+        "denials": trial_checks.denials(run),
     }
     checks = tuple(Check(name=name, **finding._asdict()) for name, finding in findings.items())
     invalid = any(check.invalidates for check in checks)

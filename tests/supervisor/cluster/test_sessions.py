@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tests.cluster.dask_cluster import Cluster
+from tests.supervisor.cluster.dask_cluster import Cluster
 from tests.support import pages
 from tests.support.project import wait_for
 from tests.support.servers import obey

@@ -9,7 +9,7 @@ import pytest
 from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
 from sweeper.supervisor.planning import open_launcher
-from tests.cluster.dask_cluster import Cluster
+from tests.supervisor.cluster.dask_cluster import Cluster
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from rich.console import Console
 
 from sweeper.api.sweep import dry_run
 from sweeper.cli.main import cli
-from sweeper.cli.terminal import for_terminal
+from sweeper.cli.output import for_terminal
 from sweeper.errors import SweeperError
 from sweeper.report.status import status_blocks
 from sweeper.settings.request import Request

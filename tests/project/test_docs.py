@@ -16,7 +16,7 @@ from sweeper.settings.layers import from_file, merge
 from tests.support import pages
 from tests.support.runs import STARTED, FakeRun, manifest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 OTHER_PROGRAMS_FLAGS = {
     "--save-storage",

@@ -14,7 +14,7 @@ from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper_judge.embedded import model
 from tests.support import pages
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def read(name):

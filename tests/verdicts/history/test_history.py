@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from sweeper.api.history import history
 from sweeper.errors import SweeperError
-from sweeper.verdicts.history.plot import history_html
+from sweeper.verdicts.history.view import history_html
 from sweeper_browser.locate import find_browser
 from tests.support.runs import STARTED, FakeRun, manifest
 
