@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from tests.support import pages
+from tests.support.preloaded import command_with
 from tests.support.servers import Judge, Site
 
 SWEEPER = [sys.executable, "-P", "-m", "sweeper"]
@@ -32,11 +33,23 @@ def lines_of(path):
     return [json.loads(line) for line in whole]
 
 
-class Project(ExitStack):
-    """A working folder with `suite.json`, a site, a scripted judge and a temporary directory."""
+def _checked(done, expect):
+    assert "Traceback" not in (done.err or ""), done.err
+    assert expect in (None, done.returncode), f"{done.out}\n{done.err}"
+    return done
 
-    def __init__(self, path):
+
+class Project(ExitStack):
+    """A working folder with `suite.json`, a site, a scripted judge and a temporary directory.
+
+    `start` gives a new process. `sweeper`, `run` and `resume` use a fork of `preloaded` if they can.
+    Set `launcher` to a `FakeLauncher` for sessions with no process and no browser.
+    """
+
+    def __init__(self, path, preloaded=None):
         super().__init__()
+        self.launcher = None
+        self._preloaded = preloaded
         self.path = path
         self.out = path / "run"
         self.site = self.enter_context(Site({"": pages.page(pages.register("ping"))}))
@@ -62,17 +75,20 @@ class Project(ExitStack):
 
     def start(self, *arguments, prefix=(), **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        command = [*prefix, *SWEEPER, *map(str, arguments)]
+        program = command_with(self.launcher) if self.launcher else SWEEPER
+        command = [*prefix, *program, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.path, env=self.env, **(pipes | options))
 
     def finish(self, process, expect=0, seconds=240):
         process.out, process.err = process.communicate(timeout=seconds)
-        assert "Traceback" not in (process.err or ""), process.err
-        assert expect in (None, process.returncode), f"{process.out}\n{process.err}"
-        return process
+        return _checked(process, expect)
 
     def sweeper(self, *arguments, expect=0, **options):
-        return self.finish(self.start(*arguments, **options), expect)
+        # Only an interpreter that is starting reads PYTHONPATH.
+        if options or not self._preloaded or self.env.get("PYTHONPATH") != os.getenv("PYTHONPATH"):
+            return self.finish(self.start(*arguments, **options), expect)
+        words = list(map(str, arguments))
+        return _checked(self._preloaded.run(words, self.path, self.env, self.launcher), expect)
 
     def run(self, *flags, expect=0):
         return self.sweeper(*self.arguments(*flags), expect=expect)

@@ -1,0 +1,89 @@
+"""Runs `sweeper` commands in forks of a process that has done their imports, which saves 0.7 s each.
+
+A fork has its own folder, environment, output and exit code, and calls the real `main`.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+_ROOT = str(Path(__file__).parents[2])
+_LONGEST_SECONDS = 240
+
+
+def _calling(code):
+    imports = f"import sys; sys.path.append({_ROOT!r}); from {__name__} import *"
+    return [sys.executable, "-P", "-c", f"{imports}; {code}"]
+
+
+def command_with(launcher):
+    """The `sweeper` command as a new process, with `launcher` for its sessions."""
+    return _calling(f"sweeper_main(pickle.loads({pickle.dumps(launcher)!r}))")
+
+
+def sweeper_main(launcher):
+    if launcher:
+        for user in ("planning", "unsaved"):
+            import_module(f"sweeper.supervisor.{user}").LocalLauncher = lambda _environ: launcher
+    import_module("sweeper.cli.main").main()
+
+
+class Preloaded:
+    """Runs one command at a time."""
+
+    def __init__(self):
+        self._server = None
+
+    def run(self, arguments, cwd, env, launcher):
+        if not self._server:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._server = subprocess.Popen(_calling("serve()"), cwd=_ROOT, **pipes)
+        with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+            try:
+                pickle.dump((arguments, cwd, env, launcher, out.name, err.name), self._server.stdin)
+                self._server.stdin.flush()
+                done = subprocess.CompletedProcess(arguments, int(self._server.stdout.readline()))
+            except BaseException:
+                # Its late answer would be taken for the next command's.
+                self.close()
+                raise
+            done.out, done.err = out.read(), err.read()
+        return done
+
+    def close(self):
+        if self._server:
+            with self._server as server:
+                server.kill()
+            self._server = None
+
+
+def serve():
+    commands = import_module("sweeper.cli.main").cli
+    for name in commands.list_commands(None):
+        commands.get_command(None, name)
+    for name in ("tests.support.fakes", "anyio._backends._asyncio", "httpcore"):
+        import_module(name)
+    gc.freeze()
+    while sys.stdin.buffer.peek():
+        request = pickle.load(sys.stdin.buffer)
+        if not (child := os.fork()):
+            _become(*request)
+        os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
+def _become(arguments, cwd, env, launcher, out, err):
+    signal.alarm(_LONGEST_SECONDS)
+    for number, path in enumerate((os.devnull, out, err)):
+        os.dup2(os.open(path, os.O_RDWR), number)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    tempfile.tempdir = None
+    sys.argv = ["sweeper", *arguments]
+    sweeper_main(launcher)
