@@ -10,6 +10,7 @@ import pytest
 from sweeper.suite.formats.load import load_suite
 from sweeper_fixtures import SUITES
 from tests.support import pages
+from tests.support.fakes import FakeLauncher
 from tests.support.project import wait_for
 from tests.support.servers import completion, obey, said
 
@@ -32,7 +33,7 @@ def test_every_planned_trial_is_measured_once_in_a_process_for_each_session(proj
 
 
 def test_a_killed_run_resumes_with_no_other_argument_and_then_asks_nothing(project):
-    project.write_suite(pages.suite(utterances=10))
+    project.write_suite(pages.suite(utterances=5))
     arguments = project.arguments("--sessions", 2, "--repeats", 2, "--concurrency", 2)
     del arguments[arguments.index("--out") : arguments.index("--out") + 2]
     running = project.start(*arguments)
@@ -40,50 +41,50 @@ def test_a_killed_run_resumes_with_no_other_argument_and_then_asks_nothing(proje
     wait_for(lambda: len(project.trials()) >= 5)
     running.kill()
     running.communicate()
-    assert len(project.trials()) < 40
+    assert len(project.trials()) < 20
     project.sweeper("run", "--resume")
-    project.assert_each_key_once(40)
+    project.assert_each_key_once(20)
     asked = len(project.judge.requests)
     project.sweeper("run", "--resume")
     assert len(project.judge.requests) == asked
 
 
-def test_a_rate_under_the_floor_exits_1_and_an_equal_one_passes(project):
+def test_a_rate_under_the_floor_exits_1_and_an_equal_one_passes(faked):
     suite = pages.suite(utterances=3)
     suite["tools"][0]["utterances"].append("chat")
-    project.write_suite(suite)
-    done = project.run("--repeats", 2, "--fail-under", "76%", expect=1)
+    faked.write_suite(suite)
+    done = faked.run("--repeats", 2, "--fail-under", "76%", expect=1)
     assert "ping is BELOW-FLOOR: 6/8" in done.out
-    (project.out / "report.md").unlink()
-    assert project.sweeper("report", "run", expect=1).out == done.out
-    assert (project.out / "report.md").exists()
-    project.resume("--fail-under", "0.75")
+    (faked.out / "report.md").unlink()
+    assert faked.sweeper("report", "run", expect=1).out == done.out
+    assert (faked.out / "report.md").exists()
+    faked.resume("--fail-under", "0.75")
 
 
-def test_a_resume_takes_a_threshold_added_to_the_file_and_loosens_none(project):
-    project.judge.script = lambda _: completion(text="No.")
-    (project.path / "sweeper.toml").write_text("repeats = 2")
-    project.run()
+def test_a_resume_takes_a_threshold_added_to_the_file_and_loosens_none(faked):
+    faked.judge.script = lambda _: completion(text="No.")
+    (faked.path / "sweeper.toml").write_text("repeats = 2")
+    faked.run()
     for floor in ("0.9", "0"):
-        (project.path / "sweeper.toml").write_text(f"fail_under = {floor}")
-        project.resume(expect=1)
+        (faked.path / "sweeper.toml").write_text(f"fail_under = {floor}")
+        faked.resume(expect=1)
 
 
-def test_a_failed_trial_is_never_scored_and_makes_the_run_incomplete(project):
+def test_a_failed_trial_is_never_scored_and_makes_the_run_incomplete(faked):
     refusal = (400, {"error": {"message": "too odd"}})
-    project.judge.script = lambda body: refusal if said(body).endswith("#0") else obey(body)
-    done = project.run("--max-attempts", 2, expect=2)
-    assert [(f["utterance_id"], f["kind"], f["attempt"]) for f in project.failures()] == [
+    faked.judge.script = lambda body: refusal if said(body).endswith("#0") else obey(body)
+    done = faked.run("--max-attempts", 2, expect=2)
+    assert [(f["utterance_id"], f["kind"], f["attempt"]) for f in faked.failures()] == [
         ("u0", "judge_rejected", 1),
         ("u0", "judge_rejected", 2),
     ]
     assert "as misses the rate is 75.0%; as passes, 100.0%" in done.out
     assert "sweeper run --resume --out run" in done.err
-    project.resume("--max-attempts", 1, expect=2)
-    assert project.failures()[-1]["attempt"] == 3
-    project.judge.script = obey
-    project.resume()
-    project.assert_each_key_once(4)
+    faked.resume("--max-attempts", 1, expect=2)
+    assert faked.failures()[-1]["attempt"] == 3
+    faked.judge.script = obey
+    faked.resume()
+    faked.assert_each_key_once(4)
 
 
 def test_a_set_up_call_that_fails_is_a_failure_not_a_miss(project):
@@ -137,17 +138,17 @@ def test_the_demo_tools_all_work_and_the_report_says_it_is_the_demo(project):
     assert project.by_id()["undo-01"]["outcome"] == "ok"
 
 
-def test_a_terminal_gets_a_live_bar_with_an_eta(project):
-    project.write_suite(pages.suite(utterances=20))
-    project.env["TERM"] = "xterm"
+def test_a_terminal_gets_a_live_bar_with_an_eta(faked):
+    faked.write_suite(pages.suite(utterances=20))
+    faked.env["TERM"] = "xterm"
     reader, terminal = pty.openpty()
-    running = project.start(*project.arguments(), stderr=terminal)
+    running = faked.start(*faked.arguments(), stderr=terminal)
     os.close(terminal)
     shown = b""
     with pytest.raises(OSError, match="Input/output"):  # noqa: PT012
         while chunk := os.read(reader, 65536):
             shown += chunk
-    project.finish(running)
+    faked.finish(running)
     assert b"ETA" in shown
     assert b"/20" in shown
 
@@ -175,6 +176,7 @@ def site_down(project):
 
 
 def bad_key(project):
+    project.launcher = FakeLauncher()
     project.judge.script = lambda _: (401, {"error": {"message": "Incorrect API key"}})
     return []
 
@@ -207,6 +209,7 @@ def test_bad_input_gives_one_message_and_exit_2_before_any_trial(project, arrang
 
 def test_an_existing_run_is_never_overwritten_but_a_failed_preflight_may_start_over(project):
     project.run("--url", project.site.url + "missing", expect=2)
+    project.launcher = FakeLauncher()
     project.run()
     before = project.trials()
     assert "--resume" in project.run(expect=2).err
@@ -220,8 +223,8 @@ def test_a_run_that_lost_its_suite_does_not_fall_back_to_the_demo(project, flags
     assert "--demo" in project.sweeper("run", *flags, expect=2).err
 
 
-def test_a_closed_stdout_does_not_exit_1(project):
-    running = project.start(*project.arguments())
+def test_a_closed_stdout_does_not_exit_1(faked):
+    running = faked.start(*faked.arguments())
     running.stdout.close()
     assert running.wait() == 2
-    project.assert_each_key_once(4)
+    faked.assert_each_key_once(4)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.fakes import FakeTool
 from tests.support.pages import page, register
 
 NUMBER = {"n": {"type": "number"}}
@@ -15,6 +16,8 @@ PAGE = page(
     ),
     register("fail", "() => { throw Error('boom') }"),
 )
+PING = FakeTool("ping", properties=NUMBER, result="pong")
+REFUSING = FakeTool("ping", properties=NUMBER, result={"error": "big"})
 
 
 @pytest.fixture
@@ -38,9 +41,10 @@ def test_typed_text_needs_no_suite_and_shows_everything(command, project):
     project.assert_nothing_left(0)
 
 
-def test_an_utterance_id_brings_its_expectations(command, project):
+def test_an_utterance_id_brings_its_expectations(command, faked):
+    faked.launcher.tools = [PING]
     said = {"id": "u", "text": 'call ping {"n": 1}', "expectedArgs": {"n": 2}}
-    project.write_suite({"tools": [{"name": "ping", "utterances": [said]}]})
+    faked.write_suite({"tools": [{"name": "ping", "utterances": [said]}]})
     tried = json.loads(command("trial", "u", "--suite", "suite.json", "--json", expect=1).out)
     assert (tried["trial"]["outcome"], len(tried["trial"]["steps"][0]["violations"])) == (
         "bad_args",
@@ -51,18 +55,19 @@ def test_an_utterance_id_brings_its_expectations(command, project):
 @pytest.mark.parametrize(
     ("tool", "expected", "status", "code"),
     [
-        ("ping", {"n": {"$lte": 5}}, "PASS", 0),
-        ("ping", {"n": 6}, "FAIL", 1),
-        ("fail", {}, "FAIL", 1),
-        ("absent", {}, "FAIL", 1),
-        ("ping", {"n": {"$gt": 5}}, "UNTESTED", 2),
+        (PING, {"n": {"$lte": 5}}, "PASS", 0),
+        (REFUSING, {"n": 6}, "FAIL", 1),
+        (FakeTool("ping", error="boom"), {}, "FAIL", 1),
+        (FakeTool("other"), {}, "FAIL", 1),
+        (REFUSING, {"n": {"$gt": 5}}, "UNTESTED", 2),
     ],
 )
 def test_smoke_blames_the_page_only_for_arguments_that_the_suite_gave(
-    command, project, tool, expected, status, code
+    command, faked, tool, expected, status, code
 ):
-    project.write_suite(
-        {"tools": [{"name": tool, "utterances": [{"text": "x", "expectedArgs": expected}]}]}
+    faked.launcher.tools = [tool]
+    faked.write_suite(
+        {"tools": [{"name": "ping", "utterances": [{"text": "x", "expectedArgs": expected}]}]}
     )
     [case] = json.loads(command("smoke", "suite.json", "--json", expect=code).out)["cases"]
     assert case["status"] == status

@@ -15,6 +15,8 @@ from sweeper_judge.embedded import model
 from sweeper_judge.embedded.launch import serve_embedded
 from sweeper_judge.protocol import Answered, JudgeError, Question, Said, ToolSpec
 
+pytestmark = pytest.mark.slow
+
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOLS = [
     ToolSpec("weather.get", "Get the weather in a city.", CITY),

@@ -12,7 +12,7 @@ from sweeper.cli.run import command
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper_judge.embedded import model
-from tests.support import pages
+from tests.support.fakes import FakeLauncher, FakeTool
 
 ROOT = Path(__file__).parents[2]
 
@@ -70,7 +70,7 @@ def test_a_lost_config_exits_2_instead_of_measuring_the_demo(launch, project):
 def test_the_cronjobs_own_config_fails_the_job_when_its_tool_is_not_called(project):
     for name, text in KINDS["ConfigMap"]["data"].items():
         (project.path / name).write_text(text)
-    project.site.pages[""] = pages.page(pages.register("search_products"))
+    project.launcher = FakeLauncher([FakeTool("search_products")])
     local = ["--url", project.site.url, *project.judge.flags]
     quick = ["--sessions=1", "--repeats=2", "--settle=0.3"]
     done = project.sweeper(*CONTAINER["args"], *local, *quick, expect=1)

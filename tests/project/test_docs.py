@@ -14,6 +14,7 @@ from sweeper.cli.main import cli
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_file, merge
 from tests.support import pages
+from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.runs import STARTED, FakeRun, manifest
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +53,7 @@ def reader(project):
     """A folder that holds what the manual's examples assume."""
     described = "Answers with a short text, so that a caller can see that the page is alive."
     project.site.pages[""] = pages.page(pages.register("ping", description=described))
+    project.launcher = FakeLauncher([FakeTool("ping", described)])
     suite = pages.suite(utterances=3, controls=1) | {"subject": {"url": project.site.url}}
     (project.path / "dist").mkdir()
     files = {
@@ -90,7 +92,10 @@ def measure_nightly(reader):
 
 @pytest.mark.parametrize("name", [name for name in sorted(PAGES) if commands_of(name)])
 def test_the_commands_on_a_page_run_in_order(reader, name):
+    fake = None if name == "README.md" else reader.launcher
     for words in commands_of(name):
+        # The README's commands and the demo's get a real browser.
+        reader.launcher = None if "--demo" in words else fake
         words = [word.replace("http://localhost:3000", reader.site.url) for word in words]
         if words[0] == "init":
             (reader.path / "suite.yaml").unlink()
@@ -103,6 +108,7 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
 
 
 def test_the_python_example_runs(reader):
+    reader.launcher = None
     measure_nightly(reader)
     [example] = blocks_of("python")
     done = subprocess.run(

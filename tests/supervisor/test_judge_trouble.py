@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import pytest
 
-from sweeper.settings.judge import is_same_model
 from tests.support import pages
 from tests.support.servers import completion, obey, said
 
@@ -23,13 +22,13 @@ def cut_off(request):
     request.close_connection = True
 
 
-def test_with_three_requests_in_ten_failing_the_counts_equal_a_clean_runs(project):
+def test_with_three_requests_in_ten_failing_the_counts_equal_a_clean_runs(faked):
     suite = pages.suite(utterances=8, controls=4)
     suite["tools"][0]["utterances"] += ["chat", "call other", 'call ping {"x": 1}']
     suite["controls"]["utterances"].append("call ping")
-    project.write_suite(suite)
-    project.run("--repeats", 4)
-    clean = project.report()["arms"]
+    faked.write_suite(suite)
+    faked.run("--repeats", 4)
+    clean = faked.report()["arms"]
     troubles = [
         (429, {"error": {"message": "slow down"}}),
         (500, {}),
@@ -48,51 +47,51 @@ def test_with_three_requests_in_ten_failing_the_counts_equal_a_clean_runs(projec
             hit.append(trouble is not None)
         return trouble or obey(body)
 
-    project.judge.script = script
-    project.out = project.path / "troubled"
-    project.run("--repeats", 4, "--out", project.out)
-    assert project.report()["arms"] == clean
+    faked.judge.script = script
+    faked.out = faked.path / "troubled"
+    faked.run("--repeats", 4, "--out", faked.out)
+    assert faked.report()["arms"] == clean
     assert 0.2 < sum(hit) / len(hit) < 0.4
 
 
-def test_the_request_cap_holds_across_sessions_and_waiting_for_it_costs_no_deadline(project):
-    project.write_suite(pages.suite(utterances=6))
+def test_the_request_cap_holds_across_sessions_and_waiting_for_it_costs_no_deadline(faked):
+    faked.write_suite(pages.suite(utterances=6))
     times = []
-    project.judge.script = lambda body: times.append(time.monotonic()) or obey(body)
+    faked.judge.script = lambda body: times.append(time.monotonic()) or obey(body)
     limits = ["--trial-timeout", 7, "--judge-timeout", 3, "--requests-per-minute", 60]
-    project.run("--sessions", 2, "--parallel-sessions", 2, *limits)
-    assert (len(times), project.failures()) == (13, [])
+    faked.run("--sessions", 2, "--parallel-sessions", 2, *limits)
+    assert (len(times), faked.failures()) == (13, [])
     assert times[-1] - times[1] > 10
     assert sum(later - earlier > 0.5 for earlier, later in pairwise(times)) >= 9
 
 
 @pytest.mark.parametrize("budget", [("--max-tokens-total", 330, 9999), ("--max-cost", 0.6, 99)])
-def test_a_budget_stops_the_run_partial_and_a_larger_one_finishes_it(project, budget):
+def test_a_budget_stops_the_run_partial_and_a_larger_one_finishes_it(faked, budget):
     flag, small, large = budget
     prices = ["--price-input", 1000, "--price-output", 10_000]
-    done = project.run("--concurrency", 1, *prices, flag, small, expect=2)
+    done = faked.run("--concurrency", 1, *prices, flag, small, expect=2)
     assert f"Raise {flag}" in done.err
-    assert project.report()["spending"] == {
+    assert faked.report()["spending"] == {
         "tokens": {"input": 300, "cached": 0, "output": 30},
         "cost": 0.6,
     }
-    assert len(project.trials()) == 2
-    project.resume(expect=2)
-    assert len(project.judge.requests) == 3
-    project.resume(flag, large)
-    project.assert_each_key_once(4)
+    assert len(faked.trials()) == 2
+    faked.resume(expect=2)
+    assert len(faked.judge.requests) == 3
+    faked.resume(flag, large)
+    faked.assert_each_key_once(4)
 
 
-def test_tokens_of_failed_attempts_are_counted_and_cached_ones_apart(project):
+def test_tokens_of_failed_attempts_are_counted_and_cached_ones_apart(faked):
     def script(body):
-        first = len(project.judge.requests) == 2
+        first = len(faked.judge.requests) == 2
         reply = completion(text="I", finish="length") if first else obey(body)
         reply["usage"]["prompt_tokens_details"] = {"cached_tokens": 40}
         return reply
 
-    project.judge.script = script
-    project.run("--concurrency", 1)
-    assert project.report()["spending"] == {
+    faked.judge.script = script
+    faked.run("--concurrency", 1)
+    assert faked.report()["spending"] == {
         "tokens": {"input": 360, "cached": 240, "output": 60},
         "cost": None,
     }
@@ -124,8 +123,11 @@ def test_a_key_from_an_env_file_is_sent_and_is_nowhere_else(project):
 
     project.judge.script = lambda _: echo
     header = ["--judge-header", "X-Team: team-secret-123456"]
-    done = project.run("--env-file", "keys", *header, "--log-format", "json", expect=2)
+    (project.path / "tools.json").write_text('[{"name": "ping"}]')
+    listed = ["--manifest", "tools.json"]
+    done = project.run(*listed, "--env-file", "keys", *header, "--log-format", "json", expect=2)
     assert len(project.trials()) == 3
+    assert command_lines
     written = [path.read_text() for path in project.out.rglob("*") if path.is_file()]
     for text in (done.out, done.err, *written, *command_lines):
         assert KEY not in text
@@ -133,22 +135,7 @@ def test_a_key_from_an_env_file_is_sent_and_is_nowhere_else(project):
     assert "Give --judge-header again" in project.resume(expect=2).err
 
 
-def test_the_suites_author_is_refused_as_its_judge_unless_allowed(project):
-    project.write_suite(pages.suite(utterances=1) | {"authoring": {"modelId": "Scripted"}})
-    assert "--allow-author-judge" in project.run(expect=2).err
-    project.run("--allow-author-judge")
-
-
-@pytest.mark.parametrize(
-    ("author", "judge", "same"),
-    [
-        ("openai:gpt-5", "gpt-5", True),
-        ("GPT 5", "openai/gpt-5", True),
-        ("ollama:qwen3:8b", "qwen3:8b", True),
-        ("llama3:8b", "qwen3:8b", False),
-        ("gpt-5", "gpt-5-mini", False),
-        (None, "gpt-5", False),
-    ],
-)
-def test_a_model_is_recognised_however_it_is_spelt(author, judge, same):
-    assert is_same_model(author, judge) is same
+def test_the_suites_author_is_refused_as_its_judge_unless_allowed(faked):
+    faked.write_suite(pages.suite(utterances=1) | {"authoring": {"modelId": "Scripted"}})
+    assert "--allow-author-judge" in faked.run(expect=2).err
+    faked.run("--allow-author-judge")

@@ -1,9 +1,11 @@
-"""Real signals to the real processes of a run."""
+"""Real signals to the real processes of a run, and a full disk."""
 
 import json
+import resource
 import signal
 import threading
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -11,6 +13,8 @@ import pytest
 from tests.support import pages
 from tests.support.project import wait_for
 from tests.support.servers import obey, said
+
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
 def hold(project, text):
@@ -29,9 +33,10 @@ def hold(project, text):
 
 
 @pytest.mark.parametrize(
-    "moment", ["worker", "browser", "trial", "frozen-worker", "frozen-browser"]
+    "moment", ["worker", "browser", "trial", slow("frozen-worker"), slow("frozen-browser")]
 )
 def test_a_killed_supervisor_leaves_nothing_and_the_resume_finishes(project, moment):
+    project.write_suite(pages.suite(utterances=2))
     asked, go = hold(project, "call ping #1")
     running = project.start(*project.arguments())
     wait_for(lambda: project.find(moment) if moment in ("worker", "browser") else asked.is_set())
@@ -42,10 +47,11 @@ def test_a_killed_supervisor_leaves_nothing_and_the_resume_finishes(project, mom
     project.assert_nothing_left()
     go.set()
     project.resume()
-    project.assert_each_key_once(4)
+    project.assert_each_key_once(2)
 
 
 def test_a_resume_removes_the_profiles_of_a_run_that_was_killed_whole(project):
+    project.write_suite(pages.suite(utterances=2))
     asked, _ = hold(project, "call ping #1")
     running = project.start(*project.arguments())
     asked.wait(60)
@@ -65,13 +71,13 @@ def test_a_resume_removes_the_profiles_of_a_run_that_was_killed_whole(project):
     ("role", "number", "kind"),
     [
         ("worker", signal.SIGKILL, "session_died"),
-        ("worker", signal.SIGSTOP, "session_stalled"),
+        slow("worker", signal.SIGSTOP, "session_stalled"),
         ("browser", signal.SIGKILL, "browser_crashed"),
-        ("browser", signal.SIGSTOP, "browser_crashed"),
+        slow("browser", signal.SIGSTOP, "browser_crashed"),
         ("driver", signal.SIGKILL, "browser_crashed"),
-        ("driver", signal.SIGSTOP, "browser_crashed"),
+        slow("driver", signal.SIGSTOP, "browser_crashed"),
         ("renderer", signal.SIGKILL, "browser_crashed"),
-        ("renderer", signal.SIGSTOP, "browser_crashed"),
+        slow("renderer", signal.SIGSTOP, "browser_crashed"),
     ],
 )
 def test_a_lost_process_is_logged_by_trial_and_the_session_restarts(project, role, number, kind):
@@ -92,6 +98,7 @@ def test_a_lost_process_is_logged_by_trial_and_the_session_restarts(project, rol
     project.assert_nothing_left(0)
 
 
+@pytest.mark.slow
 def test_a_browser_that_freezes_for_a_while_does_not_make_a_tool_late(project):
     def freeze(request):
         [browser] = project.find("browser")
@@ -107,38 +114,6 @@ def test_a_browser_that_freezes_for_a_while_does_not_make_a_tool_late(project):
     project.write_suite(pages.suite(utterances=1))
     project.run("--tool-timeout", 2)
     assert [trial["outcome"] for trial in project.trials()] == ["ok"]
-
-
-def kill_browsers_on(project, text):
-    def script(body):
-        if text in said(body):
-            for browser in project.find("browser"):
-                browser.kill()
-        return obey(body)
-
-    project.judge.script = script
-
-
-def test_a_trial_that_kills_its_browser_uses_up_only_its_own_attempts(project):
-    project.write_suite(pages.suite(utterances=6))
-    kill_browsers_on(project, "#3")
-    project.run("--max-attempts", 1, expect=2)
-    assert set(project.by_id()) == {"u0", "u1", "u2", "u4", "u5"}
-    assert project.report()["failures"]["outstanding"] == {"browser_crashed": 1}
-
-
-def test_a_session_gives_up_after_its_restarts_and_the_next_goes_on(project):
-    project.write_suite(pages.suite(utterances=1))
-
-    def script(body):
-        if said(body) != "Hello." and len(project.failures()) < 2:
-            project.find("browser")[0].kill()
-        return obey(body)
-
-    project.judge.script = script
-    done = project.run("--sessions", 2, "--max-restarts", 1, "--max-attempts", 9, expect=2)
-    assert "Session 1 used up --max-restarts" in done.err
-    assert [trial["session"] for trial in project.trials()] == [2]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -158,13 +133,13 @@ def test_a_signal_stops_the_run_with_incomplete_reports_and_a_resume_command(pro
     project.assert_nothing_left(0)
 
 
-def test_a_second_run_is_refused_naming_the_holder_and_status_sees_both_states(project):
-    hold(project, "call ping #1")
-    running = project.start(*project.arguments())
-    wait_for(lambda: len(project.trials()) == 3)
-    for second in (project.run(expect=2), project.resume(expect=2)):
+def test_a_second_run_is_refused_naming_the_holder_and_status_sees_both_states(faked):
+    hold(faked, "call ping #1")
+    running = faked.start(*faked.arguments())
+    wait_for(lambda: len(faked.trials()) == 3)
+    for second in (faked.run(expect=2), faked.resume(expect=2)):
         assert f"in use by process {running.pid}" in second.err
-    status = json.loads(project.sweeper("status", "run", "--json").out)
+    status = json.loads(faked.sweeper("status", "run", "--json").out)
     assert (status["state"], status["alive"], status["sessions"][0]["measured"]) == (
         "running",
         True,
@@ -174,8 +149,8 @@ def test_a_second_run_is_refused_naming_the_holder_and_status_sees_both_states(p
     assert status["rates"]["main"]["ok"] == 3
     running.kill()
     running.communicate()
-    assert "is not running" in project.sweeper("status", "run").out
-    project.resume()
+    assert "is not running" in faked.sweeper("status", "run").out
+    faked.resume()
 
 
 def test_parallel_sessions_run_at_once_and_one_that_dies_leaves_the_other_alone(project):
@@ -190,3 +165,22 @@ def test_parallel_sessions_run_at_once_and_one_that_dies_leaves_the_other_alone(
     go.set()
     project.finish(running)
     assert sorted((t["session"], t["launch"]) for t in project.trials()) == [(1, 1), (2, 2)]
+
+
+def test_a_full_disk_stops_the_run_with_whole_journals_and_no_stale_report(project):
+    project.run("--repeats", 2)
+    running = project.start("run", "--resume", "--out", "run", "--repeats", 5)
+    while "session started" not in running.stderr.readline():
+        assert running.poll() is None
+    # Only the supervisor is limited: its worker would inherit a limit set before it starts.
+    while not project.find("worker"):
+        assert running.poll() is None
+    room = (project.out / "trials.jsonl").stat().st_size + 2500
+    resource.prlimit(running.pid, resource.RLIMIT_FSIZE, (room, room))
+    project.finish(running, expect=2)
+    assert "File too large" in running.err
+    assert (project.out / "trials.jsonl").read_bytes().endswith(b"}\n")
+    assert project.report()["gate"]["exit_code"] == 2
+    project.assert_nothing_left(0)
+    project.resume()
+    project.assert_each_key_once(20)

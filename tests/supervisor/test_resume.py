@@ -1,19 +1,20 @@
-"""Full disks, damaged journals, and resumes of something else."""
+"""Damaged journals, folders that cannot be written, and resumes of something else."""
 
 import json
 import os
-import resource
 import shutil
 
 import pytest
 
 from tests.support import pages
+from tests.support.fakes import FakeLauncher
 
 
 @pytest.fixture(scope="module")
 def finished(shared_project):
     (shared_project.path / "site").mkdir()
     (shared_project.path / "site/index.html").write_text(shared_project.site.pages[""])
+    shared_project.launcher = FakeLauncher()
     shared_project.run("--serve", "site", "--repeats", 2)
     shutil.copytree(shared_project.path, shared_project.path.with_name("pristine"))
     return shared_project
@@ -85,24 +86,6 @@ def test_a_resume_accepts_another_pace_and_a_larger_plan(project):
     )
     project.assert_each_key_once(24)
     assert len({trial["manifest"] for trial in project.trials()}) == 1
-
-
-def test_a_full_disk_stops_the_run_with_whole_journals_and_no_stale_report(project):
-    running = project.start("run", "--resume", "--out", "run", "--repeats", 9)
-    while "session started" not in running.stderr.readline():
-        assert running.poll() is None
-    # Only the supervisor is limited: its worker would inherit a limit set before it starts.
-    while not project.find("worker"):
-        assert running.poll() is None
-    room = (project.out / "trials.jsonl").stat().st_size + 2500
-    resource.prlimit(running.pid, resource.RLIMIT_FSIZE, (room, room))
-    project.finish(running, expect=2)
-    assert "File too large" in running.err
-    assert (project.out / "trials.jsonl").read_bytes().endswith(b"}\n")
-    assert project.report()["gate"]["exit_code"] == 2
-    project.assert_nothing_left(0)
-    project.resume()
-    project.assert_each_key_once(36)
 
 
 def test_a_folder_that_is_not_writable_is_named(project):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import pages
+from tests.support.fakes import FakeTool
 from tests.support.pages import page, register
 from tests.support.servers import completion
 
@@ -76,37 +76,23 @@ def test_the_report_compares_each_arm_with_the_first(swept):
     assert "Does things." in (swept.out / "report.md").read_text()
 
 
-def test_a_misspelt_tool_in_an_arm_is_refused_before_any_trial(project):
-    (project.path / "sweeper.toml").write_text("[arms.a]\n[arms.b.tools.pnig]\ndescription = 'x'")
-    assert 'Did you mean "ping"?' in project.run(expect=2).err
-    assert project.trials() == []
+def test_a_misspelt_tool_in_an_arm_is_refused_before_any_trial(faked):
+    (faked.path / "sweeper.toml").write_text("[arms.a]\n[arms.b.tools.pnig]\ndescription = 'x'")
+    assert 'Did you mean "ping"?' in faked.run(expect=2).err
+    assert faked.trials() == []
 
 
-def test_a_baseline_decides_the_exit_code_and_a_lost_one_is_never_green(project):
-    project.judge.script = by_description
-    assert "not a run folder" in project.run("--baseline", "before", expect=2).err
-    assert project.judge.requests == []
-    project.run("--repeats", 3, "--out", "before")
-    project.run("--repeats", 3, "--out", "same", "--baseline", "before")
-    project.site.pages[""] = page(register("ping", description="Does things."))
-    assert "outcome_down" in project.run("--repeats", 3, "--baseline", "before", expect=1).out
-    (project.path / "before").rename(project.path / "gone")
-    project.sweeper("report", "same", expect=2)
-    (project.path / "same").rename(project.path / "before")
-    assert "now holds another run" in project.sweeper("gate", "run", expect=2).out
-    assert "now holds another run" in project.resume(expect=2).err
-    project.resume("--baseline", "before", expect=1)
-
-
-def test_refused_permissions_and_policies_are_recorded_as_denials(project):
-    asks = "navigator.geolocation.getCurrentPosition(() => {}); navigator.mediaDevices.getUserMedia({video: true}).catch(() => {});"
-    ignored = "fetch('missing'); const stop = new AbortController(); fetch('hangs', {signal: stop.signal}).catch(() => {}); stop.abort();"
-    html = page(register("ping"), asks, ignored)
-    project.site.pages[""] = lambda request: request.reply(
-        html, headers={"Permissions-Policy": "camera=()"}
-    )
-    project.write_suite(pages.suite(utterances=1))
-    project.judge.script = lambda body: project.judge.closing.wait(0.5) or by_description(body)
-    project.run()
-    denials = {(denial["kind"], denial["target"]) for denial in project.trials()[0]["denials"]}
-    assert denials == {("permission", "geolocation"), ("permission", "media"), ("policy", "camera")}
+def test_a_baseline_decides_the_exit_code_and_a_lost_one_is_never_green(faked):
+    faked.judge.script = by_description
+    assert "not a run folder" in faked.run("--baseline", "before", expect=2).err
+    assert faked.judge.requests == []
+    faked.run("--repeats", 3, "--out", "before")
+    faked.run("--repeats", 3, "--out", "same", "--baseline", "before")
+    faked.launcher.tools = [FakeTool("ping", "Does things.")]
+    assert "outcome_down" in faked.run("--repeats", 3, "--baseline", "before", expect=1).out
+    (faked.path / "before").rename(faked.path / "gone")
+    faked.sweeper("report", "same", expect=2)
+    (faked.path / "same").rename(faked.path / "before")
+    assert "now holds another run" in faked.sweeper("gate", "run", expect=2).out
+    assert "now holds another run" in faked.resume(expect=2).err
+    faked.resume("--baseline", "before", expect=1)

@@ -10,6 +10,8 @@ from tests.support import pages
 from tests.support.project import wait_for
 from tests.support.servers import obey
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):

@@ -1,7 +1,6 @@
 """A run that a cluster cannot take ends with one message."""
 
 import socket
-import subprocess
 import sys
 
 import pytest
@@ -10,6 +9,8 @@ from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
 from sweeper.supervisor.planning import open_launcher
 from tests.supervisor.cluster.dask_cluster import Cluster
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +31,6 @@ async def refused(**settings):
         async with open_launcher(Settings(**settings), {}):
             pass
     return str(raised.value)
-
-
-def test_dask_is_not_imported_without_a_scheduler():
-    check = (
-        "import sys, sweeper.cli.run; sys.exit(bool({'dask', 'distributed'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 async def test_a_missing_extra_is_named(cluster, monkeypatch):

@@ -19,6 +19,9 @@ STORED = """client.run_on_scheduler(lambda dask_scheduler: [
 ])"""
 
 
+pytestmark = pytest.mark.slow
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster"), {"DASK_LOGGING__DISTRIBUTED": "debug"}) as it:

@@ -94,12 +94,14 @@ def journey(url, *names):
     }
 
 
-@pytest.fixture(scope="module", params=["headless shell", "full Chromium"])
-def swept(request, tmp_path_factory):
+@pytest.fixture(
+    scope="module", params=["headless shell", pytest.param("full Chromium", marks=pytest.mark.slow)]
+)
+def swept(request, tmp_path_factory, preloaded):
     browser = find_browser(None) if request.param == "headless shell" else shutil.which("chromium")
     if not browser:
         pytest.skip("full Chromium is not installed")
-    with Project(tmp_path_factory.mktemp("project")) as project:
+    with Project(tmp_path_factory.mktemp("project"), preloaded) as project:
         project.site.pages |= site_pages(project.site)
         own = [{"id": name, "url": url, "text": text} for name, (url, text, _) in WORKING.items()]
         own.append({"id": "wrong-twin", "url": "twins", "text": "call t_2"})

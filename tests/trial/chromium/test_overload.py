@@ -3,6 +3,8 @@
 import os
 from collections import Counter
 
+import pytest
+
 from tests.support.pages import page, register
 
 # A fixed amount of work, so that it takes longer the less CPU it gets.
@@ -22,6 +24,7 @@ OUTCOMES = {
 }
 
 
+@pytest.mark.slow
 def test_outcomes_are_the_same_at_concurrency_1_and_32_on_one_core(project):
     project.site.pages |= PAGES
     utterances = [{"id": name, "url": name, "text": "call t"} for name in PAGES]

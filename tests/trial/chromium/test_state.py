@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import pages
 from tests.support.pages import page, register
-from tests.support.servers import Site
+from tests.support.servers import Site, obey
 
 COUNT = """async () => {
   const done = request => new Promise(resolve => request.onsuccess = () => resolve(request.result));
@@ -135,3 +135,17 @@ def test_a_lost_request_to_the_pages_own_origin_is_a_failure_unless_declared(pro
     assert "dropped failed on the network" in project.run(expect=2).err
     project.write_suite(pages.suite(utterances=1) | {"expectedDenials": ["*/dropped"]})
     project.run()
+
+
+def test_refused_permissions_and_policies_are_recorded_as_denials(project):
+    asks = "navigator.geolocation.getCurrentPosition(() => {}); navigator.mediaDevices.getUserMedia({video: true}).catch(() => {});"
+    ignored = "fetch('missing'); const stop = new AbortController(); fetch('hangs', {signal: stop.signal}).catch(() => {}); stop.abort();"
+    html = page(register("ping"), asks, ignored)
+    project.site.pages[""] = lambda request: request.reply(
+        html, headers={"Permissions-Policy": "camera=()"}
+    )
+    project.write_suite(pages.suite(utterances=1))
+    project.judge.script = lambda body: project.judge.closing.wait(0.5) or obey(body)
+    project.run()
+    denials = {(denial["kind"], denial["target"]) for denial in project.trials()[0]["denials"]}
+    assert denials == {("permission", "geolocation"), ("permission", "media"), ("policy", "camera")}

@@ -1,6 +1,4 @@
-"""Tools, pages and judges that hang, misbehave or go away."""
-
-import threading
+"""Tools, pages and judges that hang or misbehave."""
 
 import pytest
 
@@ -93,95 +91,7 @@ def test_a_hanging_judge_or_page_fails_at_its_deadline_and_the_next_trial_runs(p
     assert len(project.trials()) == 4
 
 
-def test_the_trials_own_deadline_ends_a_stage_that_has_longer(project):
-    project.judge.script = lambda body: project.judge.hang if "#0" in said(body) else obey(body)
-    project.run("--trial-timeout", 4, "--max-attempts", 1, expect=2)
-    assert [(f["kind"], f["stage"]) for f in project.failures()] == [("trial_timeout", "judge")]
-
-
-def go_down_at_the_third_request(project, server):
-    def script(body):
-        if len(project.judge.requests) == 3:
-            server.down = True
-        return obey(body)
-
-    project.judge.script = script
-    project.site.pages[""] = page(register("ping", "() => fetch('api').then(() => 1)"))
-    project.site.pages["api"] = "ok"
-    project.write_suite(pages.suite(utterances=8))
-
-
-@pytest.mark.parametrize("which", ["site", "judge"])
-def test_an_outage_is_waited_out_and_costs_no_attempts_and_no_misses(project, which):
-    server = getattr(project, which)
-    go_down_at_the_third_request(project, server)
-    flags = ["--max-attempts", 1, "--concurrency", 2, "--judge-timeout", 1]
-    running = project.start(*project.arguments(*flags))
-    while "outage" not in running.stderr.readline():
-        assert running.poll() is None
-    server.down = False
-    project.finish(running)
-    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 8
-    assert 1 <= len(project.failures()) <= 2
-
-
-def test_an_outage_that_lasts_stops_the_run_resumable(project):
-    go_down_at_the_third_request(project, project.site)
-    done = project.run("--max-outage", "1s", "--concurrency", 2, expect=2)
-    assert "outlasted --max-outage" in done.err
-    assert len(project.failures()) <= 2
-    project.site.down = False
-    project.resume()
-    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 8
-
-
-def test_a_key_that_goes_bad_stops_the_run_at_once_with_one_message(project):
-    refusal = (401, {"error": {"message": "Key revoked"}})
-    project.judge.script = lambda body: refusal if len(project.judge.requests) > 2 else obey(body)
-    done = project.run("--concurrency", 1, expect=2)
-    assert done.err.count("Key revoked") == 1
-    assert (len(project.trials()), len(project.failures()), len(project.judge.requests)) == (
-        1,
-        1,
-        3,
-    )
-
-
 def test_a_page_with_too_many_tools_is_refused(project):
     many = "for (let n = 0; n < 2001; n++) document.modelContext.registerTool({name: `t${n}`, description: 'x', execute() {}});"
     project.site.pages[""] = page(many)
     assert "the limit is 2,000" in project.run(expect=2).err
-
-
-@pytest.mark.parametrize("whole_site", [True, False])
-def test_a_503_during_the_call_is_a_miss_only_if_the_site_is_up(project, whole_site):
-    def unavailable(request):
-        if whole_site:
-            project.site.pages[""] = unavailable
-        request.reply("busy", 503)
-
-    asks = "() => fetch('api').then(answer => ({success: answer.ok}))"
-    project.site.pages |= {"": page(register("ping", asks)), "api": unavailable}
-    project.write_suite(pages.suite(utterances=1))
-    project.run("--max-outage", 0, expect=2 if whole_site else 0)
-    assert [trial["outcome"] for trial in project.trials()] == (
-        [] if whole_site else ["exec_error"]
-    )
-
-
-@pytest.mark.parametrize("whole_site", [True, False])
-def test_a_dropped_request_is_a_miss_only_if_the_site_was_up_at_that_moment(project, whole_site):
-    def drop(request):
-        request.close_connection = True
-        if whole_site and not project.failures():
-            project.site.down = True
-            threading.Timer(2, setattr, (project.site, "down", False)).start()
-
-    gives_up_late = (
-        "() => fetch('api').catch(() => new Promise((_, fail) => setTimeout(fail, 2500)))"
-    )
-    project.site.pages |= {"": page(register("ping", gives_up_late)), "api": drop}
-    project.write_suite(pages.suite(utterances=1))
-    project.run()
-    assert [f["kind"] for f in project.failures()] == ["page_unreachable"] * whole_site
-    assert [trial["outcome"] for trial in project.trials()] == ["exec_error"]

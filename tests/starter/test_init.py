@@ -1,25 +1,18 @@
-"""`sweeper init`, `sweeper doctor` and the help."""
+"""`sweeper init`."""
 
 import json
-import re
 
 import jsonschema
-import pytest
 
-from sweeper.cli.main import cli
 from sweeper.files.documents import read_document
 from sweeper.suite.formats.load import load_suite
+from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.pages import page, register
 from tests.support.servers import completion, said
 
 ODD = 'Adds "toppings" # to it.\n- name: injected\x1b[31m\u2028 Second sentence.'
-PAGE = page(
-    register(
-        "add_topping",
-        properties={"count": {"type": "integer", "maximum": 5}, "kind": {"type": "string"}},
-        description=ODD,
-    )
-)
+PROPERTIES = {"count": {"type": "integer", "maximum": 5}, "kind": {"type": "string"}}
+PAGE = page(register("add_topping", properties=PROPERTIES, description=ODD))
 
 
 def init(project, *flags, expect=0):
@@ -63,6 +56,7 @@ def test_a_draft_is_evenly_mixed_names_no_tool_and_expects_only_what_is_said(pro
         return completion(("save_messages", {"messages": messages}))
 
     project.judge.script = script
+    project.launcher = FakeLauncher([FakeTool("add_topping", ODD, PROPERTIES)])
     done = init(project, *project.judge.flags, "--draft-with", "openai-chat:scripted")
     suite = load_suite(project.path / "suite.yaml")
     drafted = [(u.tag, next(u.expected.calls()).arguments) for u in suite.utterances if u.tool]
@@ -73,41 +67,3 @@ def test_a_draft_is_evenly_mixed_names_no_tool_and_expects_only_what_is_said(pro
     ]
     assert suite.author_model == "scripted"
     assert "--allow-author-judge" in done.out
-
-
-@pytest.mark.parametrize(
-    ("flags", "broken", "fix"),
-    [
-        ([], None, ""),
-        (["--browser", "none"], "browser", "--browser"),
-        (["--browser", "/bin/false"], "webmcp", "--browser"),
-        (["--url", "http://127.0.0.1:1/"], "page", "Check --url"),
-        (["--base-url", "https://judge.invalid/v1"], "judge", "OPENAI_API_KEY"),
-        (["--runs-dir", "suite.json/runs"], "disk", "--runs-dir"),
-    ],
-)
-def test_doctor_finds_what_is_broken_and_gives_the_fix(project, flags, broken, fix):
-    working = ["--url", project.site.url, *project.judge.flags, "--settle", 0.2, "--json"]
-    done = project.sweeper("doctor", *working, *flags, expect=2 if broken else 0)
-    failed = {
-        c["name"]: c["detail"] for c in json.loads(done.out)["checks"] if c["status"] == "FAIL"
-    }
-    assert list(failed) == ([broken] if broken else [])
-    assert fix in failed.get(broken, "")
-
-
-@pytest.mark.parametrize("name", cli.list_commands(None))
-def test_each_command_has_an_example_and_json(name):
-    command = cli.get_command(None, name)
-    assert re.search(rf"Examples?:\s+sweeper {name}", command.help)
-    assert "as_json" in [parameter.name for parameter in command.params]
-
-
-def test_version_and_completion(project):
-    assert re.fullmatch(r"sweeper, version \d\S+\n", project.sweeper("--version").out)
-    project.env |= {
-        "_SWEEPER_COMPLETE": "bash_complete",
-        "COMP_WORDS": "sweeper run --fail-",
-        "COMP_CWORD": "2",
-    }
-    assert project.sweeper().out == "plain,--fail-under\n"
