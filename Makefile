@@ -2,8 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Tests also wait, so three workers keep two cores busy. They share the bytecode that one compiles.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3
 
-.PHONY: setup demo test
+.PHONY: setup demo test test-slow test-all
 
 setup: $(INSTALLED)
 	@sh scripts/get-browser.sh
@@ -19,7 +21,13 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 3
+	$(PYTEST) -m 'not slow'
+
+test-slow: setup
+	$(PYTEST) -m slow
+
+test-all: test
+	$(PYTEST) -m slow
 
 $(INSTALLED): pyproject.toml
 	@sh scripts/create-venv.sh "$(PYTHON)"
