@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -6,9 +8,31 @@ from tests.support.fakes import FakeLauncher
 from tests.support.preloaded import Preloaded
 from tests.support.project import Project
 
+# They start first, so that no worker is left with one of them when the others have finished.
+LONGEST = (
+    *("test_chaos", "test_processes", "test_losses", "test_overload", "test_discovery"),
+    *("test_embedded_model", "test_run", "test_outcomes", "test_hangs", "test_sessions"),
+    *("test_outage", "test_state", "test_journeys", "test_page", "test_judge_trouble"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
 
 @pytest.fixture(scope="session")
-def preloaded():
+def compiled_driver(tmp_path_factory):
+    """Playwright's driver starts a quarter faster from Node's cache, which only a clean exit writes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.mktemp("node")))
+        driver = [sys.executable, "-m", "playwright", "run-driver"]
+        subprocess.run(driver, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+        yield
+
+
+@pytest.fixture(scope="session")
+def preloaded(compiled_driver):
     with closing(Preloaded()) as made:
         yield made
 

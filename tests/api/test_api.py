@@ -4,6 +4,8 @@ import anyio
 import pytest
 
 import sweeper
+from tests.support.fakes import FakeLauncher
+from tests.support.preloaded import use_launcher
 from tests.support.servers import obey, said
 
 
@@ -39,7 +41,8 @@ async def test_a_sweep_is_run_streamed_gated_and_compared_without_printing(setti
     assert capfd.readouterr() == ("", "")
 
 
-async def test_a_cancelled_sweep_can_be_resumed(project, settings):
+async def test_a_cancelled_sweep_can_be_resumed(project, settings, monkeypatch):
+    use_launcher(FakeLauncher(), monkeypatch.setattr)
     project.judge.script = lambda body: project.judge.hang if "#0" in said(body) else obey(body)
     with anyio.CancelScope() as scope:
         await sweeper.run(

@@ -19,7 +19,7 @@ def test_every_planned_trial_is_measured_once_in_a_process_for_each_session(proj
     project.write_suite(pages.suite(utterances=3, controls=2))
     workers = set()
     project.judge.script = lambda body: workers.update(project.find("worker")) or obey(body)
-    done = project.run("--sessions", 2, "--repeats", 2, "--json")
+    done = project.run(*project.listing("ping"), "--sessions", 2, "--repeats", 2, "--json")
     project.assert_each_key_once(20)
     report = json.loads(done.out)
     assert report == project.report()
@@ -33,17 +33,18 @@ def test_every_planned_trial_is_measured_once_in_a_process_for_each_session(proj
 
 
 def test_a_killed_run_resumes_with_no_other_argument_and_then_asks_nothing(project):
-    project.write_suite(pages.suite(utterances=5))
+    project.write_suite(pages.suite(utterances=3))
     arguments = project.arguments("--sessions", 2, "--repeats", 2, "--concurrency", 2)
     del arguments[arguments.index("--out") : arguments.index("--out") + 2]
     running = project.start(*arguments)
     [project.out] = wait_for(lambda: list(project.path.glob("checkpoints/*")))
-    wait_for(lambda: len(project.trials()) >= 5)
+    wait_for(lambda: len(project.trials()) >= 3)
     running.kill()
     running.communicate()
-    assert len(project.trials()) < 20
+    assert len(project.trials()) < 12
     project.sweeper("run", "--resume")
-    project.assert_each_key_once(20)
+    project.assert_each_key_once(12)
+    project.assert_nothing_left(0)
     asked = len(project.judge.requests)
     project.sweeper("run", "--resume")
     assert len(project.judge.requests) == asked
@@ -208,8 +209,9 @@ def test_bad_input_gives_one_message_and_exit_2_before_any_trial(project, arrang
 
 
 def test_an_existing_run_is_never_overwritten_but_a_failed_preflight_may_start_over(project):
-    project.run("--url", project.site.url + "missing", expect=2)
-    project.launcher = FakeLauncher()
+    project.run(*bad_key(project), expect=2)
+    assert project.out.exists()
+    project.judge.script = obey
     project.run()
     before = project.trials()
     assert "--resume" in project.run(expect=2).err

@@ -73,7 +73,8 @@ def assert_cannot_answer(done):
 def test_an_incomplete_run_cannot_answer(project):
     project.write_suite(pages.suite(2))
     project.env |= {"SWEEPER_MAX_TOKENS_TOTAL": "200", "SWEEPER_CONCURRENCY": "1"}
-    done = run_action(project, fail_under="90%")
+    _, project.env["SWEEPER_MANIFEST"] = project.listing("ping")
+    done = run_action(project, url="", fail_under="90%")
     assert_cannot_answer(done)
     assert "(incomplete)" in done.summary
 

@@ -5,7 +5,6 @@ import json
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_file, merge
 from tests.support import pages
 from tests.support.fakes import FakeLauncher, FakeTool
+from tests.support.preloaded import python_with
 from tests.support.runs import STARTED, FakeRun, manifest
 
 ROOT = Path(__file__).parents[2]
@@ -92,9 +92,9 @@ def measure_nightly(reader):
 
 @pytest.mark.parametrize("name", [name for name in sorted(PAGES) if commands_of(name)])
 def test_the_commands_on_a_page_run_in_order(reader, name):
-    fake = None if name == "README.md" else reader.launcher
+    fake = reader.launcher
     for words in commands_of(name):
-        # The README's commands and the demo's get a real browser.
+        # The demo's tools exist only in a real browser.
         reader.launcher = None if "--demo" in words else fake
         words = [word.replace("http://localhost:3000", reader.site.url) for word in words]
         if words[0] == "init":
@@ -108,11 +108,10 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
 
 
 def test_the_python_example_runs(reader):
-    reader.launcher = None
     measure_nightly(reader)
     [example] = blocks_of("python")
     done = subprocess.run(
-        [sys.executable, "-c", example],
+        python_with(reader.launcher, example),
         cwd=reader.path,
         env=reader.env,
         capture_output=True,

@@ -123,8 +123,7 @@ def test_a_key_from_an_env_file_is_sent_and_is_nowhere_else(project):
 
     project.judge.script = lambda _: echo
     header = ["--judge-header", "X-Team: team-secret-123456"]
-    (project.path / "tools.json").write_text('[{"name": "ping"}]')
-    listed = ["--manifest", "tools.json"]
+    listed = project.listing("ping")
     done = project.run(*listed, "--env-file", "keys", *header, "--log-format", "json", expect=2)
     assert len(project.trials()) == 3
     assert command_lines

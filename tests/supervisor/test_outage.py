@@ -19,7 +19,7 @@ def go_down_at_the_third_request(project, server):
     project.judge.script = script
     project.site.pages[""] = page(register("ping", "() => fetch('api').then(() => 1)"))
     project.site.pages["api"] = "ok"
-    project.write_suite(pages.suite(utterances=8))
+    project.write_suite(pages.suite(utterances=6))
 
 
 @pytest.mark.parametrize("which", ["site", "judge"])
@@ -34,7 +34,7 @@ def test_an_outage_is_waited_out_and_costs_no_attempts_and_no_misses(project, wh
         assert running.poll() is None
     server.down = False
     project.finish(running)
-    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 8
+    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 6
     assert 1 <= len(project.failures()) <= 2
 
 
@@ -45,7 +45,7 @@ def test_an_outage_that_lasts_stops_the_run_resumable(project):
     assert len(project.failures()) <= 2
     project.site.down = False
     project.resume()
-    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 8
+    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 6
 
 
 @pytest.mark.parametrize("whole_site", [True, False])
@@ -64,6 +64,7 @@ def test_a_503_during_the_call_is_a_miss_only_if_the_site_is_up(project, whole_s
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole_site", [True, False])
 def test_a_dropped_request_is_a_miss_only_if_the_site_was_up_at_that_moment(project, whole_site):
     def drop(request):

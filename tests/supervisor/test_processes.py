@@ -33,7 +33,8 @@ def hold(project, text):
 
 
 @pytest.mark.parametrize(
-    "moment", ["worker", "browser", "trial", slow("frozen-worker"), slow("frozen-browser")]
+    "moment",
+    ["trial", slow("worker"), slow("browser"), slow("frozen-worker"), slow("frozen-browser")],
 )
 def test_a_killed_supervisor_leaves_nothing_and_the_resume_finishes(project, moment):
     project.write_suite(pages.suite(utterances=2))
@@ -74,9 +75,9 @@ def test_a_resume_removes_the_profiles_of_a_run_that_was_killed_whole(project):
         slow("worker", signal.SIGSTOP, "session_stalled"),
         ("browser", signal.SIGKILL, "browser_crashed"),
         slow("browser", signal.SIGSTOP, "browser_crashed"),
-        ("driver", signal.SIGKILL, "browser_crashed"),
+        slow("driver", signal.SIGKILL, "browser_crashed"),
         slow("driver", signal.SIGSTOP, "browser_crashed"),
-        ("renderer", signal.SIGKILL, "browser_crashed"),
+        slow("renderer", signal.SIGKILL, "browser_crashed"),
         slow("renderer", signal.SIGSTOP, "browser_crashed"),
     ],
 )
@@ -116,7 +117,7 @@ def test_a_browser_that_freezes_for_a_while_does_not_make_a_tool_late(project):
     assert [trial["outcome"] for trial in project.trials()] == ["ok"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, slow(signal.SIGTERM)])
 def test_a_signal_stops_the_run_with_incomplete_reports_and_a_resume_command(project, number):
     hold(project, "call ping #1")
     running = project.start(*project.arguments())
@@ -158,7 +159,8 @@ def test_parallel_sessions_run_at_once_and_one_that_dies_leaves_the_other_alone(
     go = threading.Event()
     project.callback(go.set)
     project.judge.script = lambda body: (said(body) == "Hello." or go.wait(60)) and obey(body)
-    running = project.start(*project.arguments("--sessions", 2, "--parallel-sessions", 2))
+    pace = ["--sessions", 2, "--parallel-sessions", 2]
+    running = project.start(*project.arguments(*project.listing("ping"), *pace))
     wait_for(lambda: len(project.judge.requests) == 3)
     max(project.find("worker"), key=psutil.Process.create_time).kill()
     wait_for(project.failures)
@@ -168,8 +170,8 @@ def test_parallel_sessions_run_at_once_and_one_that_dies_leaves_the_other_alone(
 
 
 def test_a_full_disk_stops_the_run_with_whole_journals_and_no_stale_report(project):
-    project.run("--repeats", 2)
-    running = project.start("run", "--resume", "--out", "run", "--repeats", 5)
+    project.run(*project.listing("ping"), "--repeats", 2)
+    running = project.start("run", "--resume", "--out", "run", "--repeats", 9)
     while "session started" not in running.stderr.readline():
         assert running.poll() is None
     # Only the supervisor is limited: its worker would inherit a limit set before it starts.
@@ -183,4 +185,4 @@ def test_a_full_disk_stops_the_run_with_whole_journals_and_no_stale_report(proje
     assert project.report()["gate"]["exit_code"] == 2
     project.assert_nothing_left(0)
     project.resume()
-    project.assert_each_key_once(20)
+    project.assert_each_key_once(36)

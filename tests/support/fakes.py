@@ -67,12 +67,15 @@ class FakeLauncher:
 
     tools: tuple[FakeTool, ...] = (FakeTool("ping"),)
     cues: dict[str, list[str]] = field(default_factory=dict)
+    elsewhere: dict[str, list[FakeTool]] = field(default_factory=dict)
+    """The tools at an arm's own `url`."""
     hosts: int = 1
 
     @asynccontextmanager
     async def launch(self, start, on_log):
         def fresh_page(arm, _stages):
-            return nullcontext(FakePage(self.tools, start.arms[arm]))
+            tools = self.elsewhere.get(start.arms[arm].url, self.tools)
+            return nullcontext(FakePage(tools, start.arms[arm]))
 
         worker = _FakeWorker(self.cues)
         channel = _Channel(None, SimpleNamespace(write=worker.events.put_nowait, flush=lambda: 0))

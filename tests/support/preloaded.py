@@ -22,16 +22,16 @@ def _calling(code):
     return [sys.executable, "-P", "-c", f"{imports}; {code}"]
 
 
-def command_with(launcher):
-    """The `sweeper` command as a new process, with `launcher` for its sessions."""
-    return _calling(f"sweeper_main(pickle.loads({pickle.dumps(launcher)!r}))")
+def python_with(launcher, code="import sweeper.__main__"):
+    """A new process that runs `code`, by default `sweeper`, with `launcher` for its sessions."""
+    loading = f"pickle.loads({pickle.dumps(launcher)!r})"
+    return _calling(f"use_launcher({loading}); exec({code!r}, {{'__name__': '__main__'}})")
 
 
-def sweeper_main(launcher):
-    if launcher:
-        for user in ("planning", "unsaved"):
-            import_module(f"sweeper.supervisor.{user}").LocalLauncher = lambda _environ: launcher
-    import_module("sweeper.cli.main").main()
+def use_launcher(launcher, assign=setattr):
+    """Put `launcher` in the place of the local one. A test passes `monkeypatch.setattr`."""
+    for user in ("planning", "unsaved"):
+        assign(import_module(f"sweeper.supervisor.{user}"), "LocalLauncher", lambda _: launcher)
 
 
 class Preloaded:
@@ -86,4 +86,6 @@ def _become(arguments, cwd, env, launcher, out, err):
     os.environ.update(env)
     tempfile.tempdir = None
     sys.argv = ["sweeper", *arguments]
-    sweeper_main(launcher)
+    if launcher:
+        use_launcher(launcher)
+    import_module("sweeper.cli.main").main()

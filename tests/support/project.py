@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from tests.support import pages
-from tests.support.preloaded import command_with
+from tests.support.preloaded import python_with
 from tests.support.servers import Judge, Site
 
 SWEEPER = [sys.executable, "-P", "-m", "sweeper"]
@@ -67,6 +67,11 @@ class Project(ExitStack):
     def write_suite(self, suite):
         (self.path / "suite.json").write_text(json.dumps(suite))
 
+    def listing(self, *names):
+        """The flags for a run with real workers and no browser, on tools of these names."""
+        (self.path / "tools.json").write_text(json.dumps([{"name": name} for name in names]))
+        return ["--manifest", "tools.json"]
+
     def arguments(self, *flags):
         """A quick run of the suite. A later flag overrides an earlier one."""
         page = [] if {"--serve", "--manifest"} & set(flags) else ["--url", self.site.url]
@@ -75,7 +80,7 @@ class Project(ExitStack):
 
     def start(self, *arguments, prefix=(), **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        program = command_with(self.launcher) if self.launcher else SWEEPER
+        program = python_with(self.launcher) if self.launcher else SWEEPER
         command = [*prefix, *program, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.path, env=self.env, **(pipes | options))
 

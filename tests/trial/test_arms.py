@@ -1,8 +1,9 @@
-"""Arms and baselines, in real runs."""
+"""Arms and baselines, in whole runs."""
 
 import pytest
 
-from tests.support.fakes import FakeTool
+from tests.support import pages
+from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.pages import page, register
 from tests.support.servers import completion
 
@@ -29,23 +30,31 @@ def by_description(body):
     return completion((fitting[0], {})) if fitting else completion(("other", {}))
 
 
+def sweep_arms(project, *flags):
+    project.judge.script = by_description
+    (project.path / "sweeper.toml").write_text(ARMS)
+    project.run(*flags)
+    return project
+
+
 @pytest.fixture(scope="module")
 def swept(shared_project):
-    project = shared_project
+    shared_project.launcher = FakeLauncher(
+        [FakeTool("ping"), FakeTool("other")], elsewhere={"v2": [FakeTool("ping2")]}
+    )
+    return sweep_arms(shared_project, "--repeats", 3)
+
+
+def test_overrides_reach_the_judge_and_are_mapped_back_before_execution(project):
     project.site.pages |= {
         "": page(register("ping"), register("other")),
         "v2": page(register("ping2", "() => 'v2'")),
     }
-    project.judge.script = by_description
-    (project.path / "sweeper.toml").write_text(ARMS)
-    project.run("--repeats", 3)
-    return project
-
-
-def test_overrides_reach_the_judge_and_are_mapped_back_before_execution(swept):
+    project.write_suite(pages.suite(utterances=1))
+    sweep_arms(project)
     seen = {
         (t["arm"], t["outcome"], t["steps"][0]["tool"], t["steps"][0]["result"])
-        for t in swept.trials()
+        for t in project.trials()
     }
     assert seen == {
         ("now", "ok", "ping", "done"),
@@ -55,10 +64,10 @@ def test_overrides_reach_the_judge_and_are_mapped_back_before_execution(swept):
         ("moved", "ok", "ping", "v2"),
     }
     sent = {
-        tuple(tool["function"]["name"] for tool in body["tools"]) for body in swept.judge.requests
+        tuple(tool["function"]["name"] for tool in body["tools"]) for body in project.judge.requests
     }
     assert sent == {("other", "ping"), ("other", "op_1"), ("ping",), ("ping2",)}
-    checks = {check["name"]: check["status"] for check in swept.report()["validity"]["checks"]}
+    checks = {check["name"]: check["status"] for check in project.report()["validity"]["checks"]}
     assert (checks["withheld"], checks["manifest"]) == ("PASS", "PASS")
 
 

@@ -4,7 +4,6 @@ from tests.support.servers import obey
 
 
 def test_a_manifest_run_starts_no_driver_and_imports_no_playwright(project):
-    (project.path / "tools.json").write_text('[{"name": "ping"}]')
     children = []
 
     def script(body):
@@ -15,7 +14,7 @@ def test_a_manifest_run_starts_no_driver_and_imports_no_playwright(project):
     project.judge.script = script
     # The worker then writes each module that it imports to its log.
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    project.run("--manifest", "tools.json")
+    project.run(*project.listing("ping"))
     assert children == [[]] * 5
     imports = (project.out / "logs/session-1.log").read_text()
     assert "sweeper.trial.play" in imports

@@ -39,7 +39,11 @@ def test_counters_read_the_same_in_every_trial_unless_the_profile_is_shared(
     assert project.report()["run"]["isolation"] == isolation
 
 
-def test_a_saved_login_reaches_the_page_and_stays_out_of_the_run_folder(project):
+@pytest.fixture(scope="module")
+def equipped(shared_project):
+    """One sweep with a login, a header and an emulated device, and a tool to look at each."""
+    project = shared_project
+    project.other = other = project.enter_context(Site({"direct": "", "redirected": ""}))
     cookie = {"name": "sid", "value": "cookie-secret-1", "domain": "127.0.0.1", "path": "/"}
     stored = {"name": "auth", "value": json.dumps({"token": "storage-secret-0123456789"})}
     state = {
@@ -48,13 +52,60 @@ def test_a_saved_login_reaches_the_page_and_stays_out_of_the_run_folder(project)
     }
     (project.path / "state.json").write_text("\ufeff" + json.dumps(state))
     echo = "() => { console.error(document.cookie); return [document.cookie, JSON.parse(localStorage.auth).token] }"
-    project.site.pages[""] = page(register("ping", echo, description="Knows cookie-secret-1"))
-    said = {"text": "call ping", "result": [{"$contains": "sid=cookie"}, {"$contains": "storage"}]}
-    project.write_suite({"tools": [{"name": "ping", "utterances": [said]}]})
-    project.run("--storage-state", "state.json")
-    assert [trial["outcome"] for trial in project.trials()] == ["ok"]
-    for path in filter(lambda path: path.is_file(), project.out.rglob("*")):
+    fetches = f"['api', 'away', '{other.url}direct'].map(url => fetch(url, {{mode: 'no-cors'}}))"
+    seen = (
+        "() => [navigator.language, Intl.DateTimeFormat().resolvedOptions().timeZone, innerWidth]"
+    )
+    project.site.pages[""] = page(
+        register("login", echo, description="Knows cookie-secret-1"),
+        register("fetch", f"() => Promise.all({fetches}).then(() => 1)"),
+        register("device", seen),
+    )
+    project.site.pages |= {
+        "api": "",
+        "away": lambda request: request.reply(
+            "", 302, headers={"Location": other.url + "redirected"}
+        ),
+    }
+    results = {"login": {"result": [{"$contains": "sid=cookie"}, {"$contains": "storage"}]}}
+    tools = [
+        {
+            "name": name,
+            "utterances": [{"id": name, "text": f"call {name}", **results.get(name, {})}],
+        }
+        for name in ("login", "fetch", "device")
+    ]
+    project.write_suite({"tools": tools})
+    project.run(
+        *("--storage-state", "state.json", "--header", "X-Token: header-secret"),
+        *("--locale", "de-DE", "--timezone", "Asia/Tokyo", "--viewport", "390x800"),
+    )
+    return project
+
+
+def test_a_saved_login_reaches_the_page_and_stays_out_of_the_run_folder(equipped):
+    assert equipped.by_id()["login"]["outcome"] == "ok"
+    for path in filter(lambda path: path.is_file(), equipped.out.rglob("*")):
         assert "-secret-" not in path.read_text(), path
+
+
+def test_extra_headers_go_to_the_pages_origin_only_even_through_a_redirect(equipped):
+    requests = equipped.site.requests + equipped.other.requests
+    sent = {path: headers.get("X-Token") for path, headers in requests}
+    sent.pop("favicon.ico", None)
+    assert sent == dict.fromkeys(["", "api", "away"], "header-secret") | {
+        "direct": None,
+        "redirected": None,
+    }
+    assert "header-secret" not in (equipped.out / "run.json").read_text()
+
+
+def test_locale_time_zone_and_viewport_are_set(equipped):
+    assert equipped.by_id()["device"]["steps"][0]["result"] == ["de-DE", "Asia/Tokyo", 390]
+
+
+def test_an_unknown_time_zone_is_refused(project):
+    assert "--timezone" in project.run("--timezone", "Mars/Base", expect=2).err
 
 
 def test_a_broken_storage_state_is_refused_without_repeating_it(project):
@@ -62,40 +113,6 @@ def test_a_broken_storage_state_is_refused_without_repeating_it(project):
     done = project.run("--storage-state", "state.json", expect=2)
     assert "not a Playwright storage state" in done.err
     assert "secret-1" not in done.err
-
-
-def test_extra_headers_go_to_the_pages_origin_only_even_through_a_redirect(project):
-    other = project.enter_context(Site({"direct": "", "redirected": ""}))
-    fetches = f"['api', 'away', '{other.url}direct'].map(url => fetch(url, {{mode: 'no-cors'}}))"
-    project.site.pages |= {
-        "": page(register("ping", f"() => Promise.all({fetches}).then(() => 1)")),
-        "api": "",
-        "away": lambda request: request.reply(
-            "", 302, headers={"Location": other.url + "redirected"}
-        ),
-    }
-    project.write_suite(pages.suite(utterances=1))
-    project.run("--header", "X-Token: header-secret")
-    sent = {
-        path: headers.get("X-Token") for path, headers in project.site.requests + other.requests
-    }
-    sent.pop("favicon.ico", None)
-    assert sent == dict.fromkeys(["", "api", "away"], "header-secret") | {
-        "direct": None,
-        "redirected": None,
-    }
-    assert "header-secret" not in (project.out / "run.json").read_text()
-
-
-def test_locale_time_zone_and_viewport_are_set(project):
-    seen = (
-        "() => [navigator.language, Intl.DateTimeFormat().resolvedOptions().timeZone, innerWidth]"
-    )
-    project.site.pages[""] = page(register("ping", seen))
-    project.write_suite(pages.suite(utterances=1))
-    project.run("--locale", "de-DE", "--timezone", "Asia/Tokyo", "--viewport", "390x800")
-    assert results(project) == [["de-DE", "Asia/Tokyo", 390]]
-    assert "--timezone" in project.run("--timezone", "Mars/Base", "--out", "other", expect=2).err
 
 
 def test_allow_host_blocks_and_records_every_way_out(project):
