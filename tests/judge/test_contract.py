@@ -1,6 +1,7 @@
 """What every provider must do. Each exchange is also held to the official SDKs' types."""
 
 import json
+from importlib import import_module
 
 import pytest
 
@@ -17,7 +18,7 @@ from sweeper_judge.protocol import (
     Tokens,
     ToolSpec,
 )
-from tests.judge import sdk_types, wire
+from tests.judge import wire
 from tests.judge.strict_provider import KEY, PROVIDERS, StrictProvider
 from tests.judge.wire import Answer, Fault
 
@@ -34,8 +35,14 @@ def only(*providers):
     return pytest.mark.parametrize("provider", providers, indirect=True)
 
 
+@pytest.fixture(scope="module")
+def sdk_types():
+    """Importing the SDKs takes 3 s, which every pytest worker would pay at collection."""
+    return import_module("tests.judge.sdk_types")
+
+
 @pytest.fixture(params=PROVIDERS)
-def provider(request, monkeypatch):
+def provider(request, monkeypatch, sdk_types):
     monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
     with StrictProvider(request.param) as server:
         yield server
@@ -315,7 +322,7 @@ async def test_what_ollama_drops_is_recorded_or_refused(ask):
         {"messages": [{"role": "tool", "content": ""}]},
     ],
 )
-def test_the_sdk_check_refuses_a_wrong_request(change):
+def test_the_sdk_check_refuses_a_wrong_request(sdk_types, change):
     body = {"model": "m", "max_tokens": 9, "messages": []}
     assert sdk_types.is_request("anthropic", body)
     assert not sdk_types.is_request("anthropic", body | change)
