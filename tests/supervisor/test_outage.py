@@ -10,7 +10,11 @@ from tests.support.pages import page, register
 from tests.support.servers import obey
 
 
-def go_down_at_the_third_request(project, server):
+def go_down_at_the_third_request(project, which):
+    server = getattr(project, which)
+    if which == "judge":
+        project.launcher = FakeLauncher()
+
     def script(body):
         if len(project.judge.requests) == 3:
             server.down = True
@@ -20,14 +24,12 @@ def go_down_at_the_third_request(project, server):
     project.site.pages[""] = page(register("ping", "() => fetch('api').then(() => 1)"))
     project.site.pages["api"] = "ok"
     project.write_suite(pages.suite(utterances=6))
+    return server
 
 
 @pytest.mark.parametrize("which", ["site", "judge"])
 def test_an_outage_is_waited_out_and_costs_no_attempts_and_no_misses(project, which):
-    server = getattr(project, which)
-    if which == "judge":
-        project.launcher = FakeLauncher()
-    go_down_at_the_third_request(project, server)
+    server = go_down_at_the_third_request(project, which)
     flags = ["--max-attempts", 1, "--concurrency", 2, "--judge-timeout", 1]
     running = project.start(*project.arguments(*flags))
     while "outage" not in running.stderr.readline():
@@ -38,12 +40,13 @@ def test_an_outage_is_waited_out_and_costs_no_attempts_and_no_misses(project, wh
     assert 1 <= len(project.failures()) <= 2
 
 
-def test_an_outage_that_lasts_stops_the_run_resumable(project):
-    go_down_at_the_third_request(project, project.site)
-    done = project.run("--max-outage", "1s", "--concurrency", 2, expect=2)
+@pytest.mark.parametrize("which", [pytest.param("site", marks=pytest.mark.slow), "judge"])
+def test_an_outage_that_lasts_stops_the_run_resumable(project, which):
+    server = go_down_at_the_third_request(project, which)
+    done = project.run("--max-outage", "1s", "--concurrency", 2, "--judge-timeout", 1, expect=2)
     assert "outlasted --max-outage" in done.err
     assert len(project.failures()) <= 2
-    project.site.down = False
+    server.down = False
     project.resume()
     assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 6
 

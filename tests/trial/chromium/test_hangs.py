@@ -57,6 +57,7 @@ def test_odd_results_are_stored_as_strict_json_and_marked(swept):
     swept.sweeper("report", "run")
 
 
+@pytest.mark.slow
 def test_a_50_megabyte_result_is_cut_to_its_stated_size(project):
     project.site.pages[""] = page(register("ping", "() => 'x'.repeat(50e6)"))
     project.write_suite(pages.suite(utterances=1))
