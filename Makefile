@@ -4,6 +4,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # Tests also wait, so three workers keep two cores busy. They share the bytecode that one compiles.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3
+# It sets the load on its core itself, so it runs alone.
+OVERLOAD := tests/trial/chromium/test_overload.py
 
 .PHONY: setup demo test test-slow test-all
 
@@ -24,10 +26,11 @@ test: setup
 	$(PYTEST) -m 'not slow'
 
 test-slow: setup
-	$(PYTEST) -m slow
+	$(PYTEST) -m slow --ignore $(OVERLOAD)
+	$(BIN)/pytest $(OVERLOAD)
 
 test-all: test
-	$(PYTEST) -m slow
+	$(MAKE) test-slow
 
 $(INSTALLED): pyproject.toml
 	@sh scripts/create-venv.sh "$(PYTHON)"
