@@ -2,8 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Tests also wait, so three workers keep two cores busy. They share the bytecode that one compiles.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3
+# It sets the load on its core itself, so it runs alone.
+OVERLOAD := tests/trial/chromium/test_overload.py
 
-.PHONY: setup demo test
+.PHONY: setup demo test test-slow test-all
 
 setup: $(INSTALLED)
 	@sh scripts/get-browser.sh
@@ -19,7 +23,14 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 3
+	$(PYTEST) -m 'not slow'
+
+test-slow: setup
+	$(PYTEST) -m slow --ignore $(OVERLOAD)
+	$(BIN)/pytest $(OVERLOAD)
+
+test-all: test
+	$(MAKE) test-slow
 
 $(INSTALLED): pyproject.toml
 	@sh scripts/create-venv.sh "$(PYTHON)"

@@ -5,7 +5,6 @@ import json
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,8 @@ from sweeper.cli.main import cli
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_file, merge
 from tests.support import pages
+from tests.support.fakes import FakeLauncher, FakeTool
+from tests.support.preloaded import python_with
 from tests.support.runs import STARTED, FakeRun, manifest
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +53,7 @@ def reader(project):
     """A folder that holds what the manual's examples assume."""
     described = "Answers with a short text, so that a caller can see that the page is alive."
     project.site.pages[""] = pages.page(pages.register("ping", description=described))
+    project.launcher = FakeLauncher([FakeTool("ping", described)])
     suite = pages.suite(utterances=3, controls=1) | {"subject": {"url": project.site.url}}
     (project.path / "dist").mkdir()
     files = {
@@ -90,7 +92,10 @@ def measure_nightly(reader):
 
 @pytest.mark.parametrize("name", [name for name in sorted(PAGES) if commands_of(name)])
 def test_the_commands_on_a_page_run_in_order(reader, name):
+    fake = reader.launcher
     for words in commands_of(name):
+        # The demo's tools exist only in a real browser.
+        reader.launcher = None if "--demo" in words else fake
         words = [word.replace("http://localhost:3000", reader.site.url) for word in words]
         if words[0] == "init":
             (reader.path / "suite.yaml").unlink()
@@ -106,7 +111,7 @@ def test_the_python_example_runs(reader):
     measure_nightly(reader)
     [example] = blocks_of("python")
     done = subprocess.run(
-        [sys.executable, "-c", example],
+        python_with(reader.launcher, example),
         cwd=reader.path,
         env=reader.env,
         capture_output=True,
