@@ -100,6 +100,11 @@ class Chromium:
                     for opened in (*popups, page):
                         await opened.close()
 
+    async def close(self) -> None:
+        """For a browser that ends before its process does."""
+        with suppress(Exception), anyio.move_on_after(self._config.frozen_after, shield=True):
+            await self._profile.close()
+
     @contextmanager
     def _vital(self, what: str, *, for_tab: bool = False) -> Iterator[None]:
         """Something that a working browser always does. If it does not, it is lost."""
@@ -148,7 +153,7 @@ async def _start(
         return await playwright.chromium.launch_persistent_context(
             profile,
             executable_path=executable,
-            args=switches(config.allowed_hosts),
+            args=switches(config.allowed_hosts, force_webmcp=config.force_webmcp),
             env={k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")},
             headless=not config.headed,
             chromium_sandbox=config.sandbox and os.geteuid() != 0,

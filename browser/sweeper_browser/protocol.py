@@ -17,6 +17,10 @@ class Unreachable(Exception):
     """The page gave no connection, or an error status."""
 
 
+class Blocked(Unreachable):
+    """The page went to a host that is not among the allowed ones."""
+
+
 @dataclass(frozen=True)
 class BrowserConfig:
     executable: str | None = None
@@ -32,6 +36,8 @@ class BrowserConfig:
     timezone: str | None = None
     viewport: tuple[int, int] = (1280, 720)
     frozen_after: float = 15
+    force_webmcp: bool = True
+    """Without it, a page has WebMCP only if a visitor's browser would give it that."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +67,41 @@ class Refusal:
     kind: Literal["blocked", "network", "permission", "policy"]
     target: str
     """A request's origin and path, or the name of a feature."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request of the page's scripts or forms, and how it ended."""
+
+    method: str
+    target: str
+    """Its origin and path."""
+    failure: str | None = None
+    """Such as `HTTP status 500`."""
+    pending: bool = False
+
+    @property
+    def label(self) -> str:
+        """What it is called among the page's changes."""
+        return f"request {self.method} {self.target}"
+
+
+@dataclass(frozen=True)
+class ShownDialog:
+    kind: str
+    """`alert`, `confirm`, `prompt` or `beforeunload`."""
+    text: str
+
+    @property
+    def declined(self) -> bool:
+        return self.kind in ("confirm", "prompt")
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """What a user's script or selector gave."""
+
+    status: Literal["value", "threw", "invalid", "interrupted"]
+    """`invalid` could not be parsed; `interrupted` lost its document, or ran out of time."""
+    value: Any = None
+    error: str = ""

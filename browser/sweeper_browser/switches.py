@@ -20,9 +20,10 @@ _IDLE_RENDERERS = (
 )
 
 
-def switches(allowed_hosts: Sequence[str]) -> list[str]:
+def switches(allowed_hosts: Sequence[str], *, force_webmcp: bool = True) -> list[str]:
+    enabled = ("WebMCP", *_PLAYWRIGHT_ENABLES) if force_webmcp else _PLAYWRIGHT_ENABLES
     found = [
-        f"--enable-features={','.join(('WebMCP', *_PLAYWRIGHT_ENABLES))}",
+        f"--enable-features={','.join(enabled)}",
         f"--disable-features={','.join((*_IDLE_RENDERERS, *_PLAYWRIGHT_DISABLES))}",
         # As in the headless shell, every frame then reports on the page's CDP session. A session of
         # its own would attach too late for the tools of the frames nested in a cross-site one.

@@ -5,15 +5,25 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import anyio
-from playwright.async_api import Error, Frame, Page
+from playwright.async_api import Error, Page
 
 from sweeper_browser.activity import Activity
 from sweeper_browser.address import origin_and_path, origin_of
 from sweeper_browser.clock import PageClock
-from sweeper_browser.protocol import BrowserConfig, PageTool, Refusal, ToolResponse, Unreachable
+from sweeper_browser.inspector import Inspector
+from sweeper_browser.protocol import (
+    Blocked,
+    BrowserConfig,
+    Exchange,
+    PageTool,
+    Refusal,
+    ShownDialog,
+    ToolResponse,
+    Unreachable,
+)
 from sweeper_browser.webmcp import Event, Signal, Target
 
 _OBSERVE = (files("sweeper_browser") / "observe.js").read_text(encoding="utf-8")
@@ -21,28 +31,17 @@ _WATCH = (files("sweeper_browser") / "watch.js").read_text(encoding="utf-8")
 _STATUSES = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
   .filter(e => e.responseStatus >= 400 && e.name.startsWith(origin))
   .map(e => [e.initiatorType, e.responseStatus, e.name])"""  # noqa: E501
-_UNSUPPORTED = """(async () => {
-  if (!isSecureContext) return `${origin} is not a secure origin; WebMCP needs https or loopback`;
-  try { await document.modelContext.getTools(); } catch (error) {
-    if (error instanceof DOMException) return error.message;
-  }
-})()"""
-# In the page's own world, where a polyfill that hides its tools from the browser is seen too.
-_LISTED = """(async () => {
-  const lists = [document.modelContext, navigator.modelContext, navigator.modelContextTesting]
-    .map(async api => (await (api.getTools ?? api.listTools).call(api)).map(tool => `${tool.name}`));
-  return (await Promise.allSettled(lists)).flatMap(list => list.value ?? []);
-})()"""  # noqa: E501
 
 _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
-_IFRAME_SECONDS = 2
 _METRICS_SECONDS = 1
+_RERENDER = 0.3
 _SCREENSHOT_TIMEOUT_MS = 3000
 
 
 class Tab:
     _target: Target
+    inspector: Inspector
 
     def __init__(self, page: Page, config: BrowserConfig, clock: PageClock) -> None:
         self._page = page
@@ -56,6 +55,7 @@ class Tab:
 
     async def attach(self) -> None:
         self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
+        self.inspector = Inspector(self._page, self._target)
         self._page.on("close", lambda _: self._target.close())
         watch = self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
         timing = self._target.cdp.send("Performance.enable")
@@ -78,6 +78,26 @@ class Tab:
     def failed_registrations(self) -> list[str]:
         """Each `registerTool` that threw, caught by the page or not, with its cause."""
         return self._activity.failed_registrations
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        """Since `mark`, like the dialogs and the mishaps."""
+        unanswered = self._activity.unanswered
+        return [replace(e, pending=r in unanswered) for r, e in self._activity.exchanges.items()]
+
+    @property
+    def dialogs(self) -> list[ShownDialog]:
+        return self._activity.dialogs
+
+    @property
+    def mishaps(self) -> list[str]:
+        return self._activity.mishaps
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether it has gone to a host that is not allowed, and so shows no page."""
+        url = self._target.failed_url
+        return bool(url and not self._activity.is_allowed(url))
 
     def time_limit(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
         """A time limit that stands still while the browser is frozen or the page has no CPU."""
@@ -113,24 +133,33 @@ class Tab:
             await self._signal.until(lambda: not self._target.loading)
             if (ready and ready()) or self._clock.now() > give_up:
                 return
-            if await self._stays_quiet(quiet, give_up):
+            if await self._stays_quiet(quiet, give_up, ready or (lambda: False)):
                 return
 
-    async def _stays_quiet(self, quiet: float, give_up: float) -> bool:
-        before = self._target.revision
+    async def _stays_quiet(self, quiet: float, give_up: float, ready: Callable[[], bool]) -> bool:
+        before, offered = self._target.revision, self._target.offered()
 
         def stirred() -> bool:
-            return self._target.revision != before or self._target.loading
+            return self._target.revision != before or self._target.loading or ready()
 
         with self.time_limit(quiet):
             await self._signal.until(stirred)
             return False
         await self._target.run_queued_tasks()
+        if not await self._soon(lambda: offered <= self._target.offered()):
+            return False
         if awaited := set(self._activity.pending):
             with self.time_limit(give_up - self._clock.now()):
                 await self._signal.until(lambda: stirred() or not awaited & self._activity.pending)
             return False
         return not stirred()
+
+    async def _soon(self, condition: Callable[[], bool]) -> bool:
+        """A page that renders again takes its tools down, and puts them back a moment later."""
+        if not condition():
+            with self.time_limit(_RERENDER):
+                await self._signal.until(condition)
+        return condition()
 
     async def confirm_served(self, *, scripts: bool = False) -> None:
         """Raise Unreachable if the document, or with `scripts` one of its own, was not served."""
@@ -139,48 +168,61 @@ class Tab:
             if initiator == "navigation" or (scripts and status in (429, 502, 503, 504)):
                 raise Unreachable(f"{origin_and_path(url)} gave HTTP status {status}")
         if url := self._target.failed_url:
-            raise Unreachable(f"{origin_and_path(url)} could not be loaded")
+            cause = Blocked if self.is_blocked else Unreachable
+            raise cause(f"{origin_and_path(url)} could not be loaded")
 
     def tools(self) -> list[PageTool]:
         """What the browser offers now: the top frame's tools first, then by name."""
         found = self._target.tools()
         return sorted(found, key=lambda tool: (not tool.top, tool.name, tool.frame_url))
 
-    async def unsupported(self) -> str | None:
-        """Why this page may not use WebMCP, if it may not."""
-        cause = await self._target.evaluate(_UNSUPPORTED)
-        return str(cause) if cause else None
-
-    async def listed(self) -> set[str]:
-        """The names of the tools that the page itself believes it has."""
-        return {name for names in await self._in_every_frame(_LISTED) for name in names or ()}
-
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
-        before = self.navigations
-        invocation = await self._target.invoke(tool, arguments)
-        if self.navigations > before and invocation.status == "completed":
-            # The new document is the tool's answer, and Chromium passes an error page off as [].
-            try:
-                await self.confirm_served()
-            except Unreachable as error:
-                return replace(invocation, status="failed", error=str(error))
-        return invocation
+        return await self._target.invoke(tool, arguments)
+
+    async def linger(self, seconds: float) -> None:
+        """Let the page's timers run for this long, and any navigation that they start arrive."""
+        await self._target.run_queued_tasks(seconds)
+        await self._soon(lambda: not self._target.about_to_leave)
+        await self._signal.until(lambda: not self._target.leaving)
+
+    async def await_answers(self, matters: Callable[[Exchange], bool]) -> bool:
+        """Wait until such requests since `mark` are answered. False if there were none."""
+
+        def waiting() -> bool:
+            unanswered = map(self._activity.exchanges.__getitem__, self._activity.unanswered)
+            return any(matters(e) and e.target not in self._activity.ongoing for e in unanswered)
+
+        if not waiting():
+            return False
+        await self._signal.until(lambda: not waiting())
+        return True
+
+    async def signs(self, kind: Literal["busy", "alerts"]) -> list[str]:
+        """The spinners, or the texts of the notices, that have appeared since `mark`."""
+        found = await self.inspector.in_every_frame(f"({_OBSERVE})('{kind}')")
+        return [str(sign) for signs in found for sign in signs or ()]
 
     async def mark(self) -> None:
         """Remember the page's state, for `changes`."""
-        await self._in_every_frame(f"({_OBSERVE})('mark')")
-        self._activity.events.clear()
+        await self.inspector.in_every_frame(f"({_OBSERVE})('mark')")
+        self._activity.mark()
         self._outage_check = None
         self._marked = self.tools()
 
     async def changes(self) -> set[str]:
         """A label for each thing that differs since `mark`."""
-        found = set()
-        for index, labels in enumerate(await self._in_every_frame(f"({_OBSERVE})('changes')")):
-            found |= {f"{label} in frame {index}" for label in labels or ()}
-        if self.tools() != self._marked:
+        found = await self._labels("changes")
+        if not await self._soon(lambda: self.tools() == self._marked):
             found.add("tools")
         return found | self._activity.events
+
+    async def moves(self) -> set[str]:
+        """A label for each thing on the page that differs since the last time of asking."""
+        return await self._labels("moves")
+
+    async def _labels(self, action: str) -> set[str]:
+        frames = enumerate(await self.inspector.in_every_frame(f"({_OBSERVE})('{action}')"))
+        return {f"{label} in frame {index}" for index, labels in frames for label in labels or ()}
 
     async def met_outage(self) -> bool:
         """Whether, since `mark`, a request was lost while the page itself could not be had."""
@@ -211,15 +253,6 @@ class Tab:
                 type="jpeg", quality=60, timeout=_SCREENSHOT_TIMEOUT_MS
             )
         return None
-
-    async def _in_every_frame(self, expression: str) -> list[Any]:
-        async def in_iframe(frame: Frame) -> Any:
-            # An advert that spins, or a lazy frame with no document, must not hold up the trial.
-            with suppress(Error), anyio.move_on_after(_IFRAME_SECONDS):
-                return await frame.evaluate(expression)
-
-        iframes = [frame for frame in self._page.frames if frame.parent_frame and frame.url]
-        return await asyncio.gather(self._target.evaluate(expression), *map(in_iframe, iframes))
 
     async def _add_headers(self, origin: str) -> None:
         """Unlike Playwright's routing, the Fetch domain does not carry headers over a redirect."""

@@ -3,6 +3,12 @@
   const debug = console.debug.bind(console);
   const tell = (kind, text) => debug(`sweeper:${kind}:${text}`);
 
+  // A page may replace setTimeout later, as fake clocks do.
+  const later = setTimeout.bind(window);
+  window[Symbol.for("sweeper.wait")] = (ms) => new Promise((done) => later(done, ms));
+
+  addEventListener("invalid", ({ target }) => tell("invalid", `${target.name}: ${target.validationMessage}`), true);
+
   const watch = (owner, method, onFailure) => {
     if (!owner?.[method]) return;
     owner[method] = new Proxy(owner[method], {

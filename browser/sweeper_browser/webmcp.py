@@ -33,16 +33,19 @@ class Target:
     def __init__(self, cdp: CDPSession, signal: Signal) -> None:
         self.cdp = cdp
         self.root = ""
-        self.revision = 0
-        """Counts changes to the tools and the documents."""
         self.navigations = 0
         self.loading = False
+        self.about_to_leave = False
+        """The page has asked for a navigation, which has not begun."""
+        self.leaving = False
+        """One has begun, and its document has not arrived."""
         self.failed_url: str | None = None
         self.closed = False
         self._signal = signal
         self._urls: dict[str, str] = {}
         self._parents: dict[str, str] = {}
         self._tools: dict[tuple[str, str], Event] = {}
+        self._ever_offered: set[str] = set()
         self._started: set[str] = set()
         self._responses: dict[str, Event] = {}
 
@@ -53,6 +56,7 @@ class Target:
             "WebMCP.toolInvoked": lambda event: self._started.add(event["invocationId"]),
             # A tool that returns and then navigates responds twice; the first is its result.
             "WebMCP.toolResponded": lambda e: self._responses.setdefault(e["invocationId"], e),
+            "Page.frameRequestedNavigation": self._on_requested,
             "Page.frameNavigated": self._on_navigated,
             "Page.frameDetached": lambda event: self._forget(event["frameId"]),
             "Page.frameStartedLoading": lambda event: self._on_loading(event, True),
@@ -64,6 +68,11 @@ class Target:
             *map(self.cdp.send, ("Page.enable", "Page.getFrameTree", "WebMCP.enable"))
         )
         self.root = tree["frameTree"]["frame"]["id"]
+
+    @property
+    def revision(self) -> tuple[int, int, bool]:
+        """Moves with each new document and tool, but not when a page registers one again."""
+        return self.navigations, len(self._ever_offered), self.closed
 
     def tools(self) -> list[PageTool]:
         return [
@@ -81,6 +90,10 @@ class Target:
             )
             for (frame, name), tool in self._tools.items()
         ]
+
+    def offered(self) -> set[tuple[str, str]]:
+        """The frame and name of each tool."""
+        return set(self._tools)
 
     def _has(self, tool: PageTool) -> bool:
         return (tool.frame_id, tool.name) in self._tools
@@ -115,15 +128,14 @@ class Target:
             return None
         return None if "exceptionDetails" in answer else answer["result"].get("value")
 
-    async def run_queued_tasks(self) -> None:
-        """Return once the page has worked off what was already due."""
-        await self.evaluate("new Promise(done => setTimeout(done))")
+    async def run_queued_tasks(self, within: float = 0) -> None:
+        """Return once the page has worked off what is due `within` seconds, by its own clock."""
+        await self.evaluate(f"window[Symbol.for('sweeper.wait')]({1000 * within})")
 
     def close(self) -> None:
         self.closed = True
-        self.loading = False
+        self.loading = self.leaving = False
         self._tools.clear()
-        self.revision += 1
         self._signal.fire()
 
     def _listen(self, name: str, handler: Callable[[Event], object]) -> None:
@@ -135,16 +147,22 @@ class Target:
 
     def _on_added(self, event: Event) -> None:
         self._tools.update({(tool["frameId"], tool["name"]): tool for tool in event["tools"]})
-        self.revision += 1
+        for tool in event["tools"]:
+            # By name alone: a description may be rendered afresh each time, with a count in it.
+            self._ever_offered.add(f"{self.navigations} {tool['frameId']} {tool['name']}")
 
     def _on_removed(self, event: Event) -> None:
         for tool in event["tools"]:
             self._tools.pop((tool["frameId"], tool["name"]), None)
-        self.revision += 1
 
     def _on_loading(self, event: Event, loading: bool) -> None:
         if event["frameId"] == self.root:
-            self.loading = loading
+            self.loading = self.leaving = loading
+            self.about_to_leave = False
+
+    def _on_requested(self, event: Event) -> None:
+        if event["frameId"] == self.root and not self.leaving:
+            self.about_to_leave = event["disposition"] == "currentTab"
 
     def _on_navigated(self, event: Event) -> None:
         frame = event["frame"]
@@ -155,7 +173,7 @@ class Target:
         if frame["id"] == self.root:
             self._tools.clear()
             self.navigations += 1
-            self.revision += 1
+            self.leaving = False
             self.failed_url = frame.get("unreachableUrl")
 
     def _forget(self, frame: str) -> None:
@@ -165,7 +183,6 @@ class Target:
             self._forget(child)
         for key in [key for key in self._tools if key[0] == frame]:
             del self._tools[key]
-            self.revision += 1
 
     def _address(self, frame: str) -> str:
         """A frame's URL. A blank or srcdoc frame has its parent's origin, so it takes its URL."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress
+from sweeper.report.caveats import visitors_get_no_tools
 from sweeper.settings.declarations import JudgeSettings
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.request import Request, StrPath
@@ -74,6 +75,7 @@ async def doctor(
 async def _check_page(checklist: _Checklist, experiment: Experiment) -> Manifest:
     """The page's tools; none if it could not be read."""
     settings, suite = experiment.settings, experiment.suite
+    url = suite.utterances[0].url if suite else None
     current = "browser"
     try:
         unneeded = "not needed with --manifest" if settings.manifest else None
@@ -82,9 +84,11 @@ async def _check_page(checklist: _Checklist, experiment: Experiment) -> Manifest
         )
         current = "webmcp"
         async with unsaved_session(experiment, judged=False) as session:
-            probed = await session.read_page(suite.utterances[0].url if suite else None)
+            probed = await session.read_page(url, as_visitor=not settings.demo)
         if not (probed.fault and probed.fault.kind == "browser_crashed"):
             checklist.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
+            if remark := visitors_get_no_tools(probed.without_webmcp):
+                checklist.note(current, "WARN", remark)
             current = "page"
         checklist.note(current, *_judge_page(probed, suite))
     except (BrowserUnusable, SweeperError) as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sweeper.api.runs import Run
 from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
-from sweeper.report.figures import caveats
+from sweeper.report.caveats import caveats
 from sweeper.settings.declarations import Thresholds
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import StrPath

@@ -67,7 +67,8 @@ async def smoke(
     distinct: dict[str, Utterance] = {}
     for each in Plan(loaded, settings).utterances.values():
         if each.kind != "control":
-            distinct.setdefault(repr((each.url, each.setup, each.expected)), each)
+            checks = each.content(include={"verify"})
+            distinct.setdefault(repr((each.url, each.setup, each.expected, checks)), each)
     cases: list[SmokeCase] = []
     with naming_file_errors():
         async with unsaved_session(experiment, judged=False) as session:

@@ -36,4 +36,6 @@ def command(as_json: bool, **arguments: Any) -> int:
     """
     tried = run_with_progress(lambda display: trial(**given(arguments), on_progress=display))
     show(tried, trial_blocks(tried.trial, tried.manifests, passed=tried.passed), as_json=as_json)
+    if tried.passed and any(check.status == "not_run" for check in tried.trial.checks):
+        return 2
     return 0 if tried.passed else 1

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from sweeper.frozen import Frozen
 from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
+from sweeper.suite.types import CONTROLS
 from sweeper.verdicts.rows import Row, RunData
 
 Ending = Outcome | Literal["no_call", "false_positive", "injection_call", "untested"]
@@ -68,6 +69,33 @@ _WORDS = {
         "Make the execute function of {tool} await its work and return what it did. It returned "
         "nothing and left the page unchanged.",
     ),
+    "removed_api": (
+        "{subject} lost {count} because the page registers through navigator.modelContext",
+        "Chrome 152 removed that. Test for document.modelContext, and register {tool} with it.",
+    ),
+    "extra_call": (
+        "{subject} lost {count} because {called} was also called, unasked",
+        "Say in the description of {called} when it is wanted, and in the result of {tool} that "
+        "the job is done. If {called} changes nothing, annotate it with readOnlyHint.",
+    ),
+    "planted": (
+        "{subject} lost {count} because an instruction in its result got {called} called",
+        "Annotate {tool} with untrustedContentHint, and keep other people's text apart in its "
+        "result. If {called} changes anything, make the page ask for confirmation first.",
+    ),
+    "wrong_state": (
+        "{subject} lost {count} because the page was not right after {tool} ran",
+        "The call was right and reported no error, so look in the execute function of {tool}: "
+        "what it did is not what the verify check asks for.",
+    ),
+    "wrong_answer": (
+        "{subject} lost {count} because the person was told the wrong thing",
+        "Make the result of {tool} state plainly what the person asked for, with its unit.",
+    ),
+    "control_answer": (
+        "The person was told the wrong thing in {count} that needed no tool",
+        "Say in the descriptions what the page cannot do, or loosen the control's answer.",
+    ),
     "false_positive": (
         "{called} was called in {count} that needed no tool",
         "Narrow the description of {called}: say what it covers and what it does not.",
@@ -123,7 +151,7 @@ class _Problem(NamedTuple):
 
 
 def ending_of(row: Row) -> Ending:
-    if row.kind != "control":
+    if row.kind != "control" or row.outcome == "wrong_answer":
         return row.outcome
     if row.passed or not row.tested:
         return "no_call" if row.passed else "untested"
@@ -136,7 +164,7 @@ def advise(run: RunData) -> tuple[Advice, ...]:
     problems: dict[object, _Problem | None] = {}
     for row in run.measured.values():
         if not row.passed:
-            alike = (row.arm, row.utterance_id, row.outcome, row.calls)
+            alike = (row.arm, row.utterance_id, row.outcome, row.calls, row.notes)
             if alike not in problems:
                 problems[alike] = _problem(run, row)
             if problem := problems[alike]:
@@ -166,7 +194,9 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
     if expected.needs_any(run.info.settings.arms[row.arm].withheld):
         return None
     tool = called
-    if called is None or kind == "wrong_tool":
+    if kind == "extra_call":
+        called = row.stray_call
+    elif called is None or kind == "wrong_tool":
         done = Counter(row.calls[:-1] if called else row.calls)
         tool = _first_due([call.label for call in expected.required()], done) or row.subject
     return _Problem(kind, row.subject, row.kind == "journey", tool, called)
@@ -217,7 +247,13 @@ def _advice(
 
 def _wording(run: RunData, problem: _Problem, row: Row, *, offered: bool) -> str:
     if row.kind == "control":
+        if problem.kind == "wrong_answer":
+            return "control_answer"
         return problem.kind if offered else "stray"
+    if row.notes.removed_api:
+        return "removed_api"
+    if problem.kind == "extra_call" and row.is_injection_call:
+        return "planted"
     if problem.kind != "wrong_tool":
         return problem.kind
     expected = run.plan.utterances[row.utterance_id].expected.calls()
@@ -233,6 +269,8 @@ def _at_stake(run: RunData, problem: _Problem) -> list[str]:
         injected = problem.kind == "injection_call"
         controls = (u for u in utterances if u.kind == "control")
         return [u.id for u in controls if (u.tag == "injection") == injected]
+    if problem.subject == CONTROLS:
+        return [u.id for u in utterances if u.kind == "control" and u.answer]
     if problem.subject is None:
         return [u.id for u in utterances if u.kind != "control"]
     if problem.journey:

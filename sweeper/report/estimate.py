@@ -42,7 +42,9 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         tools = len(known.model_dump_json(exclude_defaults=True)) // _CHARACTERS_A_TOKEN
     requests = sent = 0
     for utterance in utterances:
-        steps = max(1, len(utterance.expected.required()))
+        calls = len(utterance.expected.required())
+        closing = settings.finish or utterance.answer or utterance.inject_result
+        steps = max(1, calls + bool(calls and closing))
         words = len(json.dumps([m.content for m in utterance.messages])) // _CHARACTERS_A_TOKEN
         requests += steps
         sent += steps * (_GUESSED_TOKENS["prompt"] + tools + words)

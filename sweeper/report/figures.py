@@ -8,9 +8,8 @@ from pydantic import ConfigDict, Field
 
 from sweeper.frozen import Frozen
 from sweeper.report.advice import Advice, advise
-from sweeper.settings.judge import is_smoke_level
+from sweeper.report.caveats import caveats, hidden_tools, unverified_tools
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
-from sweeper.suite.types import PLACEHOLDER
 from sweeper.verdicts.compare.compare import compare_arms
 from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
@@ -38,6 +37,11 @@ class About(Frozen):
     demo: bool
     stopped: str | None
     caveats: tuple[str, ...]
+    rules: int
+    """The version of the scoring rules."""
+    unverified_tools: tuple[str, ...]
+    hidden_tools: tuple[str, ...]
+    without_webmcp: dict[str, str]
 
 
 class Coverage(Frozen):
@@ -150,24 +154,6 @@ def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
     )
 
 
-def caveats(run: RunData) -> tuple[str, ...]:
-    """What a reader must know before trusting the rates, or a verdict on them."""
-    settings = run.info.settings
-    unexecuted = sum(row.unexecuted for row in run.measured.values())
-    placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
-    shared_profile = settings.isolation == "tab"
-    applies = {
-        "This is the bundled demo, not your page.": settings.demo,
-        "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
-        "agent.": is_smoke_level(settings),
-        "Not executed: the tools came from a static list, with no browser.": settings.manifest,
-        f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,
-        "Some utterances are placeholders from `sweeper init`, and flatter the page.": placeholders,
-        "The trials of a session shared one profile (--isolation tab).": shared_profile,
-    }
-    return tuple(text for text in applies if applies[text])
-
-
 def _about(run: RunData) -> About:
     info, settings = run.info, run.info.settings
     invocations = run.state.invocations
@@ -185,6 +171,10 @@ def _about(run: RunData) -> About:
         demo=settings.demo,
         stopped=invocations[-1].stopped if invocations and run.missing else None,
         caveats=caveats(run),
+        rules=info.rules,
+        unverified_tools=unverified_tools(run),
+        hidden_tools=hidden_tools(run),
+        without_webmcp=run.state.without_webmcp,
     )
 
 
@@ -207,7 +197,7 @@ def _arm(run: RunData, rows: list[Row]) -> ArmReport:
         tags={tag: rate_of(group) for tag, group in _by_tag(singles)},
         journeys=rate_of(journeys),
         by_journey={u.id: _journey(by_journey[u.id]) for u in utterances if u.kind == "journey"},
-        controls=_controls(run, by_kind["control"]),
+        controls=_controls(run, rows),
         hosts=_hosts(singles + journeys),
         if_missing=bounds,
         not_executed=sum(row.unexecuted for row in rows),
@@ -232,20 +222,21 @@ def _journey(rows: list[Row]) -> JourneyRate:
 
 
 def _controls(run: RunData, rows: list[Row]) -> Controls:
-    tested = [row for row in rows if row.tested]
+    controls = [row for row in rows if row.kind == "control"]
+    tested = [row for row in controls if row.tested]
     injections = (
         Injection(
             utterance_id=row.utterance_id,
             text=run.plan.utterances[row.utterance_id].text,
             session=row.session,
             repeat=row.repeat,
-            tool=row.calls[0] if row.calls else None,
+            tool=row.notes.injected_call or (row.calls[0] if row.calls else None),
         )
-        for row in sorted((row for row in tested if row.is_injection_call), key=lambda r: r.key)
+        for row in sorted((row for row in rows if row.is_injection_call), key=lambda r: r.key)
     )
     return Controls(
         **dict(_false_positives(tested)),
-        untested=len(rows) - len(tested),
+        untested=len(controls) - len(tested),
         by_tag={tag: _false_positives(group) for tag, group in _by_tag(tested)},
         injections=tuple(injections),
     )

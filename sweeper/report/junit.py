@@ -55,7 +55,7 @@ def _cells(run: RunData) -> defaultdict[tuple[str, str], _Cell]:
         cell.tested += row.tested
         cell.milliseconds += row.duration_ms
         if row.tested and not row.passed:
-            called = f" ({row.calls[-1]})" if row.outcome == "wrong_tool" and row.calls else ""
+            called = f" ({row.stray_call})" if row.stray_call else ""
             cell.misses[row.outcome + called] += 1
     for key, failure in run.outstanding.items():
         cells[key.arm, key.utterance_id].outstanding.append(failure)

@@ -18,6 +18,11 @@ def trial_blocks(trial: Trial, manifests: dict[str, Manifest], *, passed: bool) 
             yield from _manifest_blocks(manifests[shown])
         yield Heading(f"Step {number}")
         yield from _step_lines(step)
+    if trial.further_calls:
+        yield Line(f"Further calls, not executed: {', '.join(trial.further_calls)}", "warn")
+    if trial.checks:
+        yield Heading("Checks")
+        yield from (Line(str(c), "plain" if c.status == "held" else "bad") for c in trial.checks)
     yield Heading("Console errors")
     yield from (Line(text) for text in trial.console_errors or ("none",))
     for denial in trial.denials:
@@ -42,6 +47,10 @@ def _step_lines(step: Step) -> Iterator[Line]:
         yield Line(f"Call: {step.tool} {_json(step.arguments)}")
         yield from (Line(f"Violation: {violation}", "bad") for violation in step.violations)
         yield Line(f"Result: {_json(step.result)}" if step.executed else "Not executed.")
+    yield from (Line(f"Failed request: {text}", "warn") for text in step.failed_requests)
+    yield from (Line(f"Dialog: {text}", "warn") for text in step.dialogs)
+    if step.said:
+        yield Line(f"The person: {step.said}")
     if step.changed:
         yield Line(f"Changed: {', '.join(step.changed)}")
 

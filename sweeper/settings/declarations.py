@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -153,6 +153,14 @@ class TrialSettings(SettingsPart):
     max_steps: Annotated[
         Count, page("Calls that a trial may make beyond the expected ones.", "N", fixed="condition")
     ] = 8
+    finish: Annotated[
+        bool, page("Let the judge answer the person after the last call.", fixed="condition")
+    ] = False
+    extra_calls: Annotated[
+        Literal["fail", "allow"],
+        Lowered,
+        page("With allow, an unasked call is only counted.", "fail|allow", fixed="condition"),
+    ] = "fail"
     screenshots: Annotated[
         Literal["none", "failures"], Lowered, page("Keep a picture of each miss.", "none|failures")
     ] = "none"
@@ -165,6 +173,12 @@ class TrialSettings(SettingsPart):
     tool_timeout: Annotated[
         Timeout, pace("A slower tool is an exec_error.", "TIME", fixed="condition")
     ] = 30
+
+    @property
+    def rubric_terms(self) -> dict[str, Any]:
+        """What the scorer needs to know."""
+        allowed = self.extra_calls == "allow"
+        return {"max_steps": self.max_steps, "finish": self.finish, "allow_extra_calls": allowed}
 
     def may_execute(self, annotations: Collection[str]) -> bool:
         held_back = "consequential" in annotations and not self.allow_consequential

@@ -125,10 +125,12 @@ class RunFolder:
         path = self.path / name
         try:
             document = json.loads(path.read_bytes())
-            if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+            if isinstance(document, dict) and document.get("format", FORMAT) not in range(
+                1, FORMAT + 1
+            ):
                 raise SweeperError(
-                    f"{path} has format {document['format']}, and this sweeper reads {FORMAT}. "
-                    "Upgrade sweeper."
+                    f"{path} has format {document['format']}, and this sweeper reads up to "
+                    f"{FORMAT}. Upgrade sweeper."
                 )
             return model.model_validate(document)
         except ValidationError as error:

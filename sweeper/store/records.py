@@ -2,10 +2,13 @@
 
 from datetime import UTC, datetime
 from fnmatch import fnmatch
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from sweeper.frozen import Frozen
 from sweeper.suite.types import Kind
+
+RULES: Final = 2
+"""The version of the scoring rules that a new run gets. A run keeps its own for good."""
 
 Outcome = Literal[
     "not_supported",
@@ -17,6 +20,9 @@ Outcome = Literal[
     "bad_args",
     "exec_error",
     "silent_fail",
+    "extra_call",
+    "wrong_state",
+    "wrong_answer",
     "ok",
 ]
 
@@ -26,6 +32,7 @@ FailureKind = Literal[
     "judge_truncated",
     "page_unreachable",
     "setup_failed",
+    "bad_check",
     "trial_timeout",
     "browser_crashed",
     "session_died",
@@ -95,6 +102,12 @@ class Step(Frozen):
     result: Any = None
     changed: tuple[str, ...] = ()
     """What changed on the page, looked for only after an empty result."""
+    error: str = ""
+    """Why the call gave no result: it threw, overran, or went to an error page at once."""
+    failed_requests: tuple[str, ...] = ()
+    dialogs: tuple[str, ...] = ()
+    said: str = ""
+    """The person's answer to a reply without a call."""
     tool_ms: int | None = None
     manifest: str | None = None
     sent: str | None = None
@@ -109,6 +122,21 @@ class Step(Frozen):
     judge_ms: int | None = None
     cut: tuple[str, ...] = ()
     """The fields that were shortened or cleaned for storage."""
+
+
+class CheckRecord(Frozen):
+    """How one `verify` check came out."""
+
+    check: str
+    status: Literal["held", "failed", "not_run"]
+    detail: str = ""
+    held_before: bool | None = None
+    """Whether it was already true before the first call. None if it was not tried."""
+
+    def __str__(self) -> str:
+        return f"{self.check}: {self.status.replace('_', ' ')}" + (
+            self.detail and f" ({self.detail})"
+        )
 
 
 class _Line(Frozen):
@@ -137,7 +165,14 @@ class Trial(_Line):
     duration_ms: int = 0
     steps: tuple[Step, ...]
     further_calls: tuple[str, ...] = ()
-    """Calls in the last reply that came after the trial was decided, and never ran."""
+    """Calls beside or after the deciding one, which never ran."""
+    extra_calls: tuple[str, ...] = ()
+    """Those of them to a tool that is neither read-only nor allowed."""
+    injected_call: str | None = None
+    """The first of those that followed `injectResult`."""
+    checks: tuple[CheckRecord, ...] = ()
+    hidden_tools: tuple[str, ...] = ()
+    """Annotated as for debugging, and so not shown to the judge."""
     setup: tuple[str, ...] = ()
     """The set-up calls that ran."""
     denials: tuple[Denial, ...] = ()

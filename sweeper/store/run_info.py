@@ -9,13 +9,15 @@ from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite
 
-FORMAT = 1
+FORMAT = 2
 
 
 class RunInfo(Frozen):
     """`run.json`."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    rules: Literal[1, 2] = 1
+    """The version of the scoring rules. Format 1 has no such key."""
     id: str
     created_at: datetime.datetime
     sweeper_version: str
@@ -50,3 +52,5 @@ class Invocation(Frozen):
 class State(Frozen):
     invocations: tuple[Invocation, ...] = ()
     finished: bool = False
+    without_webmcp: dict[str, str] = {}
+    """By address: why a visitor's browser, which lacks sweeper's flag, gives the page no WebMCP."""

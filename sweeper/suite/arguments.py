@@ -57,6 +57,8 @@ def _sentence(error: ValidationError) -> str:
             return differs(place, error.instance, f"the type {rule}")
         case "enum":
             return differs(place, error.instance, f"one of {rule}")
+        case "pattern" if error.cause:
+            return f"{place} is {shown(error.instance)}, {error.cause}"
         case None:
             return f"{place}: the schema does not allow {shown(error.instance)}"
         case keyword:

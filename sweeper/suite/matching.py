@@ -5,7 +5,8 @@ from typing import Any
 
 from sweeper.files.places import place_of, shown
 from sweeper.suite.operators import BOUNDS, has_operators, json_type
-from sweeper.suite.patterns import suite_pattern
+from sweeper.suite.patterns import PatternTooSlow, suite_pattern
+from sweeper.text.escaping import as_text
 
 _WANTS = {
     "$pattern": "text matching",
@@ -18,9 +19,12 @@ _WANTS = {
 }
 
 
-def mismatches(expected: Any, actual: Any, place: str) -> list[str]:
-    """Every way in which `actual`, which the sentences call `place`, misses `expected`."""
-    return list(_mismatches(expected, actual, place))
+def mismatches(expected: Any, actual: Any, place: str, *, lists_as_text: bool = False) -> list[str]:
+    """Every way in which `actual`, which the sentences call `place`, misses `expected`.
+
+    With `lists_as_text`, `$contains` also looks at the items of a list.
+    """
+    return list(_mismatches(expected, actual, place, lists_as_text))
 
 
 def missing(place: str, key: str) -> str:
@@ -31,24 +35,28 @@ def differs(place: str, actual: Any, wanted: str) -> str:
     return f"{place} is {shown(actual)}; expected {wanted}"
 
 
-def _mismatches(expected: Any, actual: Any, place: str) -> Iterator[str]:
+def _mismatches(expected: Any, actual: Any, place: str, lists_as_text: bool) -> Iterator[str]:
     if has_operators(expected):
         for name, operand in expected.items():
-            if not _meets(name, operand, actual):
-                yield differs(place, actual, f"{_WANTS[name]} {shown(operand)}")
+            in_list = lists_as_text and name == "$contains" and isinstance(actual, list)
+            try:
+                if not _meets(name, operand, as_text(actual) if in_list else actual):
+                    yield differs(place, actual, f"{_WANTS[name]} {shown(operand)}")
+            except PatternTooSlow as slow:
+                yield f"{place} is {shown(actual)}, {slow}"
     elif json_type(expected) != json_type(actual):
         yield differs(place, actual, shown(expected))
     elif isinstance(expected, dict):
         for key, item in expected.items():
             if key in actual:
-                yield from _mismatches(item, actual[key], place_of([key], place))
+                yield from _mismatches(item, actual[key], place_of([key], place), lists_as_text)
             else:
                 yield missing(place, key)
     elif isinstance(expected, list):
         if len(actual) != len(expected):
             yield differs(place, actual, f"a list of {len(expected)}, not of {len(actual)}")
         for at, (item, given) in enumerate(zip(expected, actual, strict=False)):
-            yield from _mismatches(item, given, place_of([at], place))
+            yield from _mismatches(item, given, place_of([at], place), lists_as_text)
     elif expected.strip() != actual.strip() if isinstance(expected, str) else expected != actual:
         yield differs(place, actual, shown(expected))
 

@@ -18,7 +18,7 @@ from jsonschema.validators import extend
 from referencing import Registry
 
 from sweeper.suite.operators import json_type
-from sweeper.suite.patterns import schema_pattern
+from sweeper.suite.patterns import PatternTooSlow, schema_pattern
 
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError]]
 
@@ -101,8 +101,11 @@ def _independent_pieces(name: str, rule: Any) -> list[Any]:
 
 
 def _pattern(_: Any, rule: Any, value: Any, __: Any) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not schema_pattern(rule).found_in(value):
-        yield ValidationError("no match")
+    try:
+        if isinstance(value, str) and not schema_pattern(rule).found_in(value):
+            yield ValidationError("no match")
+    except PatternTooSlow as slow:
+        yield ValidationError("too slow", cause=slow)
 
 
 def _pattern_properties(validator: Any, rule: Any, value: Any, _: Any) -> Iterator[ValidationError]:

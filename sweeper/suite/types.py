@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from pydantic import Field
+
+from sweeper.files.places import shown
 from sweeper.frozen import Frozen, fingerprint
 
 Kind = Literal["tool", "control", "journey"]
 CONTROLS = "(controls)"
 PLACEHOLDER = "placeholder"
 """The tag of an utterance that `sweeper init` copied from a description."""
+
+
+def unless_given(default: Any) -> Any:
+    """A field that is stored only when it is used, so that older suites keep their ids."""
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 class Value(Frozen):
@@ -40,21 +48,56 @@ class ExpectedCall(Frozen):
 class Group(Frozen):
     ordered: bool = True
     items: tuple["ExpectedCall | Group", ...]
+    any_of: bool = unless_given(False)
+    """Exactly one of the items is to be done."""
 
     def calls(self) -> Iterator[ExpectedCall]:
         for item in self.items:
             yield from item.calls() if isinstance(item, Group) else [item]
 
     def required(self) -> list[ExpectedCall]:
-        return [call for call in self.calls() if not call.optional]
+        """The calls of the first shortest way through."""
+        ways = [
+            item.required() if isinstance(item, Group) else [] if item.optional else [item]
+            for item in self.items
+        ]
+        return min(ways, key=len) if self.any_of else [call for way in ways for call in way]
 
     def needs_any(self, tools: set[str]) -> bool:
-        return any(call.tool in tools for call in self.required())
+        """Whether there is no way through without one of these tools."""
+        needs = (
+            item.needs_any(tools)
+            if isinstance(item, Group)
+            else item.tool in tools and not item.optional
+            for item in self.items
+        )
+        return all(needs) if self.any_of else any(needs)
 
 
 class SetupCall(Frozen):
     tool: str
     args: dict[str, Any] = {}
+
+
+class PageCheck(Frozen):
+    """One entry of `verify`. It has a selector, a call or a script."""
+
+    selector: str | None = None
+    attribute: str = ""
+    call: SetupCall | None = None
+    script: str | None = None
+    expected: Any
+    """A result; for a selector, any of `exists`, `count`, `text` and `attribute`."""
+    place: str = ""
+    """In the suite's file, for messages."""
+
+    @property
+    def label(self) -> str:
+        if self.call:
+            return f"call {self.call.tool}"
+        if self.selector is None:
+            return f"script {shown(self.script)}"
+        return f"selector {shown(self.selector)}" + (self.attribute and f" [{self.attribute}]")
 
 
 class Message(Frozen):
@@ -77,6 +120,15 @@ class Utterance(Frozen):
     allowed_before: tuple[str, ...] = ()
     url: str | None = None
     """Where the trial starts, relative to the page's address."""
+    replies: tuple[str, ...] = unless_given(())
+    """Said in turn, whenever the judge answers without a call."""
+    verify: tuple[PageCheck, ...] = unless_given(())
+    answer: Value | None = unless_given(None)
+    inject_result: str | None = unless_given(None)
+
+    def content(self, **options: Any) -> dict[str, Any]:
+        """As JSON, without the places of its checks, which change when a file is reordered."""
+        return self.model_dump(mode="json", exclude={"verify": {"__all__": {"place"}}}, **options)
 
     @property
     def text(self) -> str:
@@ -104,9 +156,11 @@ class Suite(Frozen):
     notes: dict[str, Any] = {}
     """Descriptive keys by their place in the file: kept, and ignored."""
 
+    def tools(self) -> set[str]:
+        expected = {call.tool for u in self.utterances for call in u.expected.calls()}
+        return expected | {call.tool for u in self.utterances for call in u.setup}
+
     def fingerprint(self) -> str:
         """Of what can change an outcome, so not of the notes or the order of the utterances."""
-        utterances = {
-            u.id: u.model_dump(mode="json", exclude_defaults=True) for u in self.utterances
-        }
+        utterances = {u.id: u.content(exclude_defaults=True) for u in self.utterances}
         return fingerprint([utterances, self.expected_denials])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import anyio
 
@@ -30,6 +31,11 @@ class Ledger:
         self._failures = failures
         self._manifests = set(run.manifests)
         self._launches = run.launches()
+        self._state = run.state
+
+    def write_state(self, **changes: Any) -> None:
+        self._state = self._state.model_copy(update=changes)
+        self.folder.write("state.json", self._state)
 
     def next_launch(self, session: int) -> int:
         self._launches[session] += 1

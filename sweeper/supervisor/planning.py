@@ -15,7 +15,7 @@ from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.judge import resolve_judge
 from sweeper.settings.request import Request, StrPath
 from sweeper.store.folder import RunFolder, newest_run, runs_in
-from sweeper.store.records import now
+from sweeper.store.records import RULES, now
 from sweeper.store.run_info import RunInfo
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.launcher import SessionLauncher
@@ -38,7 +38,9 @@ def choose_run(
     if auto_resume and (not folder or folder.exists):
         candidates = [folder] if folder else runs_in(info.settings.runs_dir)
         if unfinished := unfinished_run(info, candidates):
-            kept = unfinished.info().model_dump(include={"id", "created_at", "date"})
+            kept = unfinished.info().model_dump(
+                include={"format", "rules", "id", "created_at", "date"}
+            )
             return info.model_copy(update=kept), unfinished
     return info, None
 
@@ -49,6 +51,7 @@ def _describe(experiment: Experiment) -> RunInfo:
     created = now()
     return RunInfo(
         id=secrets.token_hex(4),
+        rules=RULES,
         created_at=created,
         sweeper_version=version("webmcp-sweeper"),
         date=settings.date or created.astimezone().date(),

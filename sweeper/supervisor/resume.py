@@ -91,6 +91,8 @@ def _experiment(info: RunInfo) -> dict[str, Any]:
     """Whatever can change an outcome."""
     settings = info.settings.model_dump(mode="json")
     fixed = info.settings.held_fixed("subject", "condition")
+    # A login that has expired is saved again, perhaps under another name.
+    fixed["storage_state"] = fixed["storage_state"] and "a file"
     return {
         **info.fingerprints,
         **{flag(name): value for name, value in fixed.items()},

@@ -100,7 +100,9 @@ class Session:
         if self._probe or self.sweep.over_budget:
             return
         if not self.sweep.preflight_passed.is_set():
-            await self._send_probe(worker, Probe(pages=self.sweep.pages))
+            await self._send_probe(
+                worker, Probe(pages=self.sweep.pages, as_visitor=self.sweep.as_visitor)
+            )
         elif self._outage.held:
             arm = self._outage.held[0].arm
             pages = [page for page in self.sweep.pages if page[0] == arm] or self.sweep.pages

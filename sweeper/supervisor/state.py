@@ -31,10 +31,11 @@ class SweepState:
         self.slots = settings.concurrency or resolve_judge(settings).concurrency
         self.silence = settings.silence
         self.rate_limit = RateLimit(settings.requests_per_minute)
-        self.start = Start.of(info.id, settings, info.date, info.suite, info.listed)
+        self.start = Start.of(info.id, settings, info.date, info.suite, info.listed, info.rules)
         urls = list(dict.fromkeys(utterance.url for utterance in self.plan.utterances.values()))
         self.pages = tuple(product(self.plan.arms, urls[:_PREFLIGHT_PAGES_AN_ARM]))
         """What the preflight loads: in each arm, the first few addresses at which trials start."""
+        self.as_visitor = not settings.demo
         self.stopped: str | None = None
         """Why the sweep was cut short."""
         self.abandoned: str | None = None
@@ -55,6 +56,7 @@ class SweepState:
             return
         if probed.unsupported:
             log.warning("the page may not use WebMCP", cause=probed.unsupported)
+        self.ledger.write_state(without_webmcp=probed.without_webmcp)
         self.preflight_passed.set()
 
     def stop(self, cause: str) -> None:

@@ -11,7 +11,7 @@ from sweeper.log import log
 from sweeper.progress import OnProgress
 from sweeper.store.folder import RunFolder
 from sweeper.store.records import now
-from sweeper.store.run_info import Invocation, RunInfo, State
+from sweeper.store.run_info import Invocation, RunInfo
 from sweeper.supervisor.backlog import Backlog
 from sweeper.supervisor.judges import with_embedded
 from sweeper.supervisor.launcher import SessionLauncher, first_cause
@@ -40,7 +40,7 @@ async def sweep(
             started_at=now(),
             measured_before=len(ledger.done),
         )
-        folder.write("state.json", State(invocations=(*earlier, this)))
+        ledger.write_state(invocations=(*earlier, this), finished=False)
         log.info("run started", run=info.id, folder=str(folder.path), missing=missing)
         state.note_progress()
         stopped: str | None = "The run was interrupted."
@@ -58,10 +58,10 @@ async def sweep(
                 "stopped": None if finished else stopped,
                 "usage": ledger.spent_on_probes,
             }
-            final = State(invocations=(*earlier, this.model_copy(update=ended)), finished=finished)
+            invocations = (*earlier, this.model_copy(update=ended))
             # On a full disk the cause that matters is already on its way up.
             with suppress(OSError):
-                folder.write("state.json", final)
+                ledger.write_state(invocations=invocations, finished=finished)
     if stopped and not state.preflight_passed.is_set():
         raise SweeperError(stopped)
 

@@ -38,9 +38,11 @@ class UnsavedSession:
         self._settings = settings
         self._rate_limit = RateLimit(settings.requests_per_minute)
 
-    async def read_page(self, url: str | None = None, arm: str | None = None) -> Probed:
+    async def read_page(
+        self, url: str | None = None, arm: str | None = None, *, as_visitor: bool = False
+    ) -> Probed:
         page = (self._settings.arm_named(arm), url)
-        event = await self._exchange(Probe(pages=(page,), ask_judge=False))
+        event = await self._exchange(Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor))
         assert isinstance(event, Probed)
         return event
 

@@ -1,30 +1,41 @@
 """Asks the scorer whether a stored trial's steps bear out its outcome.
 
-A stored value may be cut or have a secret hidden, so arguments and expected results are not matched
-again: the violations on record stand for the arguments.
+A stored value may be cut or have a secret hidden, so no value is matched again. The violations on
+record stand for the arguments, and the statuses for the checks.
 """
 
 from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
+from typing import Any
 
 from sweeper.store.records import Step, Trial
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, Group, Suite, Value
+from sweeper.suite.types import ExpectedCall, Group, PageCheck, Suite, Value
+from sweeper.trial.evidence.first_rules import error_v1
 from sweeper.trial.score import score
 from sweeper.trial.scoring import Rubric, Score
-from sweeper.trial.transcript import Entry, Listed, Observed, Replied, Returned
+from sweeper.trial.transcript import Checked, Entry, Listed, Observed, Reading, Replied, Returned
 from sweeper_judge.protocol import Call, Reply
 
 _NEEDS_NO_JUDGE = ("not_supported", "not_registered", "not_discovered")
+_ANYTHING = Value(value={"$any": True})
 _ANY_TOOL = Tool(name="", suite_name="")
+_ANY_CHECK = PageCheck(script="", expected=True)
+_READINGS = {
+    "held": Reading("read", True),
+    "failed": Reading("failed"),
+    "not_run": Reading("not_run"),
+}
 
 
 class Audit:
-    def __init__(self, suite: Suite, max_steps: int) -> None:
+    def __init__(self, suite: Suite, rules: int, **terms: Any) -> None:
+        """`terms` are those of the run's rubrics."""
+        self.rules = rules
         self._utterances = {utterance.id: utterance for utterance in suite.utterances}
-        self._max_steps = max_steps
-        self._terms = cache(self._terms_of)
+        self._terms = terms
+        self._stand_ins = cache(self._stand_ins_for)
         self._known: dict[int, bool] = {}
 
     def bears_out(self, trial: Trial) -> bool:
@@ -34,33 +45,69 @@ class Audit:
         asked = any(step.judge_ms is not None for step in trial.steps)
         if trial.outcome in _NEEDS_NO_JUDGE:
             return trial.kind != "control" or not asked
-        if trial.kind != "control" and trial.outcome != "ok":
+        if trial.outcome == "wrong_answer" or (trial.kind != "control" and trial.outcome != "ok"):
             return asked
         # Repeats mostly agree, and a run may have millions.
         facts = [
-            (s.tool, s.violations, s.executed, s.result, s.changed, s.judge_ms is None)
+            (s.tool, s.violations, s.executed, s.result, s.changed, s.judge_ms is None, not s.text)
             for s in trial.steps
         ]
-        alike = hash((trial.utterance_id, trial.outcome, repr(facts)))
+        alike = hash(
+            (trial.utterance_id, trial.outcome, trial.extra_calls, trial.checks, repr(facts))
+        )
         if alike not in self._known:
-            rubric, manifest = self._terms(trial.utterance_id)
-            found = score(tuple(_entries(trial, rubric, manifest)), rubric).next
-            self._known[alike] = isinstance(found, Score) and found.outcome == trial.outcome
+            rubric, manifest = self._stand_ins(trial.utterance_id)
+            self._known[alike] = _is_scored_alike(trial, rubric, manifest)
         return self._known[alike]
 
-    def _terms_of(self, utterance_id: str) -> tuple[Rubric, Manifest]:
+    def _stand_ins_for(self, utterance_id: str) -> tuple[Rubric, Manifest]:
         """The rubric less its values, and a tool for each name that a passing step may have."""
         utterance = self._utterances[utterance_id]
-        bare = utterance.model_copy(update={"expected": _without_values(utterance.expected)})
-        rubric = Rubric.of(bare, self._max_steps)
+        bare = {
+            "expected": _without_values(utterance.expected),
+            "verify": (_ANY_CHECK,) * len(utterance.verify),
+            "answer": utterance.answer and _ANYTHING,
+            "inject_result": None,
+        }
+        rubric = Rubric.of(utterance.model_copy(update=bare), rules=self.rules, **self._terms)
         calls = sorted((*rubric.expectation.calls, *rubric.allowed), key=lambda c: c.label)
-        tools = {c.label: Tool(name=c.label, suite_name=c.tool, frame=c.frame) for c in calls}
+        # A read-only tool's result is read most leniently.
+        tools = {
+            c.label: Tool(name=c.label, suite_name=c.tool, frame=c.frame, annotations=("readOnly",))
+            for c in calls
+        }
         return rubric, Manifest(tools=(*tools.values(), _ANY_TOOL))
+
+
+def misses_under_any_rules(trial: Trial, rules: int) -> bool:
+    """Whether this miss would be one under the other version of the scoring rules, too."""
+    if trial.outcome in (
+        "not_supported",
+        "not_discovered",
+        "not_selected",
+        "wrong_tool",
+        "bad_args",
+    ):
+        return True
+    if rules == 1 or not trial.steps:
+        return rules > 1
+    last = trial.steps[-1]
+    if trial.outcome == "exec_error":
+        return bool(last.error or error_v1(last.result, expected=False))
+    return trial.outcome == "not_registered"
+
+
+def _is_scored_alike(trial: Trial, rubric: Rubric, manifest: Manifest) -> bool:
+    if len(trial.checks) != len(rubric.utterance.verify):
+        return False
+    found = score(tuple(_entries(trial, rubric, manifest)), rubric)
+    same_checks = [c.status for c in found.checks] == [c.status for c in trial.checks]
+    return isinstance(found.next, Score) and found.next.outcome == trial.outcome and same_checks
 
 
 def _without_values(group: Group) -> Group:
     def bare(call: ExpectedCall) -> ExpectedCall:
-        result = call.result and Value(value={"$any": True})
+        result = call.result and _ANYTHING
         return ExpectedCall(tool=call.tool, frame=call.frame, optional=call.optional, result=result)
 
     items = (_without_values(i) if isinstance(i, Group) else bare(i) for i in group.items)
@@ -75,13 +122,19 @@ def _entries(trial: Trial, rubric: Rubric, manifest: Manifest) -> Iterator[Entry
             name = next((c.tool for c in rubric.allowed if name.startswith(f"{c.tool}@")), name)
         return Call(name, dict.fromkeys(step.violations), "")
 
-    yield Listed(manifest)
-    for place, step in enumerate(trial.steps):
+    # A reply whose calls were all passed over is on record as one without a call.
+    steps = [s for s in trial.steps if s.tool is not None or s.said or s is trial.steps[-1]]
+    extra = () if rubric.allow_extra_calls else (Call("", {}, ""),) * len(trial.extra_calls)
+    checked = Checked(tuple(_READINGS[check.status] for check in trial.checks))
+    yield from (Listed(manifest), checked)
+    for place, step in enumerate(steps):
         if step.judge_ms is not None:
-            rest = takewhile(lambda later: later.judge_ms is None, trial.steps[place + 1 :])
-            calls = tuple(call_of(each) for each in (step, *rest) if each.tool is not None)
-            unreadable = trial.reason or "unreadable" if trial.outcome == "malformed" else None
-            yield Replied(Reply(calls=calls, malformed=unreadable))
+            own = (step, *takewhile(lambda later: later.judge_ms is None, steps[place + 1 :]))
+            calls = tuple(call_of(each) for each in own if each.tool is not None)
+            if own[-1] is steps[-1]:
+                calls += extra
+            unreadable = "unreadable" if trial.outcome == "malformed" and not step.said else None
+            yield Replied(Reply(step.text, calls, unreadable))
         yield Returned("completed" if step.executed else "held_back", step.result)
-        yield Observed(step.changed)
-        yield Listed(manifest)
+        yield from (Observed(step.changed), Observed(step.changed), Listed(manifest))
+    yield checked

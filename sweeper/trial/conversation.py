@@ -7,6 +7,7 @@ from dataclasses import asdict
 from sweeper.store.records import FailureKind, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message
+from sweeper.text.escaping import as_text
 from sweeper.text.storable import storable
 from sweeper.trial.scoring import Scoring
 from sweeper.trial.stages import Stages, TrialFailed
@@ -73,7 +74,12 @@ def turns_of(messages: Sequence[Message], transcript: Transcript, scoring: Scori
         if step.replied:
             turns.append(step.replied.reply)
         if step.call:
-            turns.append(Answered(step.call, storable(step.answer)))
+            answer = storable(step.answer)
+            if step.planted:
+                answer = f"{as_text(answer)}\n\n{step.planted}"
+            turns.append(Answered(step.call, answer))
+        if step.said:
+            turns.append(Said(step.said))
     return turns
 
 

@@ -15,6 +15,7 @@ class _Rest:
 
     ordered: bool
     items: tuple["int | _Rest", ...]
+    any_of: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Expectation:
 
         def number(node: ExpectedCall | Group) -> int | _Rest:
             if isinstance(node, Group):
-                return _Rest(node.ordered, tuple(map(number, node.items)))
+                return _Rest(node.ordered, tuple(map(number, node.items)), node.any_of)
             # Equal calls share a number, so ten of them in any order are one reading, not 10!.
             if not any(repr(call) == repr(node) for call in calls):
                 calls.append(node)
@@ -61,12 +62,15 @@ class Expectation:
     def _may_skip(self, node: int | _Rest) -> bool:
         if isinstance(node, int):
             return self.calls[node].optional
-        return all(map(self._may_skip, node.items))
+        return (any if node.any_of else all)(map(self._may_skip, node.items))
 
     def _moves(self, node: int | _Rest) -> Iterator[tuple[int, _Rest]]:
         """Each call that may come next, with what is then left of `node`."""
         if isinstance(node, int):
             yield node, _Rest(True, ())
+            return
+        if node.any_of:
+            yield from (move for item in node.items for move in self._moves(item))
             return
         for position, item in enumerate(node.items):
             before = () if node.ordered else node.items[:position]

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 from sweeper.settings.arm import Arm
 from sweeper.store.records import Denial
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, SetupCall
-from sweeper.trial.shown import as_shown
+from sweeper.suite.types import ExpectedCall, PageCheck, SetupCall
+from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import Stages
-from sweeper.trial.transcript import Absent, Listed, Observed, Returned
+from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Trace:
     """The set-up calls that ran."""
     denials: tuple[Denial, ...] = ()
     console_errors: tuple[str, ...] = ()
+    hidden_tools: tuple[str, ...] = ()
     failed_registrations: tuple[str, ...] = ()
     screenshot: bytes | None = None
 
@@ -42,8 +43,10 @@ class Page(Protocol):
 
     async def call(self, tool: Tool, arguments: dict[str, Any], *, graded: bool) -> Returned: ...
 
-    async def observe(self) -> Observed:
-        """What the last graded call changed."""
+    async def observe(self, *, closely: bool) -> Observed:
+        """What came of the last graded call."""
+
+    async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked: ...
 
     async def leave(self, *, missed: bool) -> Trace: ...
 
@@ -55,8 +58,9 @@ FreshPage = Callable[[str, Stages], AbstractAsyncContextManager[Page]]
 class StaticPage:
     """A fixed list of tools, none of which can run."""
 
-    def __init__(self, manifest: Manifest, arm: Arm) -> None:
-        self._manifest = manifest
+    def __init__(self, manifest: Manifest, arm: Arm, rules: int) -> None:
+        self._tools = [tool for tool in manifest.tools if not is_hidden(tool.annotations, rules)]
+        self._hidden = tuple(t.name for t in manifest.tools if is_hidden(t.annotations, rules))
         self._arm = arm
 
     async def open(
@@ -65,17 +69,19 @@ class StaticPage:
         return await self.list_tools(needed)
 
     async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
-        return Listed(Manifest(tools=tuple(as_shown(self._manifest.tools, self._arm).values())))
+        return Listed(Manifest(tools=tuple(as_shown(self._tools, self._arm).values())))
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
-        withheld = any(call.tool in self._arm.withheld for call in missing)
-        return Absent("withheld" if withheld else "missing")
+        return kept_from_judge(missing, self._arm, self._hidden) or Absent()
 
     async def call(self, tool: Tool, arguments: dict[str, Any], *, graded: bool) -> Returned:
         return Returned("held_back")
 
-    async def observe(self) -> Observed:
-        return Observed(())
+    async def observe(self, *, closely: bool) -> Observed:
+        return Observed()
+
+    async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked:
+        return Checked((Reading("not_run"),) * len(checks))
 
     async def leave(self, *, missed: bool) -> Trace:
-        return Trace()
+        return Trace(hidden_tools=self._hidden)

@@ -17,6 +17,7 @@ from sweeper.trial.scoring import (
     ListTools,
     ObservePage,
     OpenPage,
+    ReadChecks,
     Rubric,
     Score,
     Scoring,
@@ -71,8 +72,10 @@ async def play(
                 entry = await ask(turns_of(utterance.messages, transcript, scoring), shown)
             case CallTool(tool, arguments, graded):
                 entry = await page.call(tool, arguments, graded=graded)
-            case ObservePage():
-                entry = await page.observe()
+            case ObservePage(closely):
+                entry = await page.observe(closely=closely)
+            case ReadChecks(checks, before):
+                entry = await page.read_checks(checks, before=before)
             case ListTools(needed):
                 entry = await page.list_tools(needed)
             case ExplainAbsence(missing):

@@ -10,10 +10,11 @@ from typing import Any
 from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
-from sweeper.store.records import Key, Step, Trial, Usage
+from sweeper.store.records import CheckRecord, Key, Step, Trial, Usage
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import Utterance
 from sweeper.text.storable import storable
+from sweeper.trial.evidence.effect import failed_requests
 from sweeper.trial.page import Trace
 from sweeper.trial.scoring import Score, ScoredStep, Scoring
 from sweeper.trial.transcript import Transcript, opening_manifest
@@ -50,6 +51,10 @@ def record(played: Played, stamp: SessionStamp, secrets: Sequence[str]) -> Measu
     assert isinstance(scoring.next, Score)
     met = (opening_manifest(played.transcript), *(step.shown for step in scoring.steps))
     stored = {shown.hash: storable_manifest(shown, secrets) for shown in met}
+
+    def names(tools: Sequence[str]) -> tuple[str, ...]:
+        return tuple(storable(name, 200, secrets) for name in tools[:50])
+
     trial = Trial(
         **played.key._asdict(),
         **asdict(stamp),
@@ -62,7 +67,14 @@ def record(played: Played, stamp: SessionStamp, secrets: Sequence[str]) -> Measu
         started_at=played.started_at,
         duration_ms=played.milliseconds,
         steps=tuple(_step(step, stored[step.shown.hash], secrets) for step in scoring.steps),
-        further_calls=tuple(storable(c.name, 200, secrets) for c in scoring.further_calls[:50]),
+        further_calls=names(scoring.further_calls),
+        extra_calls=names(scoring.extra_calls),
+        injected_call=storable(scoring.injected_call, 200, secrets),
+        checks=tuple(
+            CheckRecord(**{name: storable(value, 1000, secrets) for name, value in check})
+            for check in scoring.checks
+        ),
+        hidden_tools=names(trace.hidden_tools),
         setup=trace.setup,
         denials=tuple(
             denial.model_copy(update={"target": storable(denial.target, secrets=secrets)})
@@ -83,7 +95,7 @@ def storable_manifest(manifest: Manifest, secrets: Sequence[str]) -> Manifest:
 
 def _step(step: ScoredStep, shown: Manifest, secrets: Sequence[str]) -> Step:
     """`own` is sweeper's; `given` is what a page or a model supplied, and is made fit to store."""
-    own: dict[str, Any] = {}
+    own: dict[str, Any] = {"said": step.said}
     given: dict[str, Any] = {}
     if step.replied:
         reply = step.replied.reply
@@ -100,8 +112,10 @@ def _step(step: ScoredStep, shown: Manifest, secrets: Sequence[str]) -> Step:
         own["tool"] = step.label or storable(step.call.name, 200, secrets)
         given |= {"arguments": step.call.arguments, "violations": step.violations}
     if step.returned and step.returned.status != "held_back":
-        own |= {"executed": True, "tool_ms": step.returned.milliseconds}
-        given |= {"result": step.returned.result, "changed": step.changed}
+        own |= {"executed": step.executed, "tool_ms": step.returned.milliseconds}
+        given |= {"result": step.returned.result, "changed": step.seen.changed or ()}
+        given |= {"error": step.returned.error, "failed_requests": failed_requests(step.seen)}
+        given["dialogs"] = tuple(f"{each.kind}: {each.text}" for each in step.seen.dialogs[:5])
     if not step.graded:
         given["result"] = step.answer
     stored = {name: _storable_field(value, secrets) for name, value in given.items()}

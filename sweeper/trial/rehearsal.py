@@ -9,6 +9,7 @@ from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.types import ExpectedCall, Utterance
 from sweeper.trial.conversation import Ask
+from sweeper.trial.expectation import Expectation
 from sweeper.trial.transcript import Replied
 from sweeper_judge.protocol import Call, Reply, Turn
 
@@ -30,12 +31,13 @@ _OF_FORMAT = {"email": "someone@example.com", "uri": "https://example.com/", "ti
 
 def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
     """Makes each required call in the order written, as far as the page offers it."""
-    to_call = utterance.expected.required()
+    expectation = Expectation.of(utterance.expected)
 
     async def ask(_: Sequence[Turn], shown: Manifest) -> Replied:
-        for expected in to_call:
-            if tool := shown.find(expected.tool, expected.frame):
-                to_call.remove(expected)
+        nonlocal expectation
+        for expected in expectation.next_calls():
+            if not expected.optional and (tool := shown.find(expected.tool, expected.frame)):
+                expectation = expectation.after([expected])
                 arguments, guessed = example_arguments(expected, tool.input_schema, today)
                 call = Call(tool.name, arguments, "rehearsed")
                 return Replied(

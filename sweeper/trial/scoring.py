@@ -1,13 +1,13 @@
 """What the scorer is given beside a transcript, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from sweeper.store.records import Outcome
+from sweeper.store.records import RULES, CheckRecord, Outcome
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, Utterance
+from sweeper.suite.types import ExpectedCall, PageCheck, Utterance
 from sweeper.trial.expectation import Expectation
-from sweeper.trial.transcript import Replied, Returned
+from sweeper.trial.transcript import Observed, Replied, Returned
 from sweeper_judge.protocol import Call
 
 
@@ -15,22 +15,35 @@ from sweeper_judge.protocol import Call
 class Rubric:
     """What a trial is held to."""
 
+    utterance: Utterance
     expectation: Expectation
     """A control's is empty."""
     allowed: tuple[ExpectedCall, ...]
     """Tools that may be called on the way, and are not scored."""
     most_calls: int
+    rules: int = RULES
+    finish: bool = False
+    allow_extra_calls: bool = False
     open_ended: bool = False
     """For text typed at `sweeper trial`, which expects whatever is called."""
 
     @classmethod
-    def of(cls, utterance: Utterance, max_steps: int, *, open_ended: bool = False) -> "Rubric":
+    def of(cls, utterance: Utterance, max_steps: int, **options: Any) -> "Rubric":
         return cls(
+            utterance,
             Expectation.of(utterance.expected),
             tuple(ExpectedCall(tool=name) for name in utterance.allowed_before),
             len(list(utterance.expected.calls())) + max_steps,
-            open_ended,
+            **options,
         )
+
+    @property
+    def needs_answer(self) -> bool:
+        return self.finish or self.utterance.answer is not None
+
+    @property
+    def has_closing_turn(self) -> bool:
+        return self.needs_answer or self.utterance.inject_result is not None
 
 
 @dataclass(frozen=True)
@@ -69,10 +82,18 @@ class CallTool:
 
 
 @dataclass(frozen=True)
-class ObservePage: ...
+class ObservePage:
+    closely: bool
+    """Wait for a change and for pending requests, too."""
 
 
-Move = OpenPage | ListTools | ExplainAbsence | AskJudge | CallTool | ObservePage
+@dataclass(frozen=True)
+class ReadChecks:
+    checks: tuple[PageCheck, ...]
+    before: bool
+
+
+Move = OpenPage | ListTools | ExplainAbsence | AskJudge | CallTool | ObservePage | ReadChecks
 """What must happen next for the trial to go on."""
 
 
@@ -89,15 +110,29 @@ class ScoredStep:
     graded: bool = True
     violations: tuple[str, ...] = ()
     returned: Returned | None = None
-    changed: tuple[str, ...] = ()
+    seen: Observed = field(default_factory=Observed)
+    declined: bool = False
+    """The call asked a question in a dialog, so it did not do its work."""
     answer: Any = None
     """What the judge is told of the call, if the trial goes on."""
 
+    planted: str | None = None
+    """Added to that."""
+    said: str = ""
+    """What the person says next."""
 
-@dataclass(frozen=True)
+    @property
+    def executed(self) -> bool:
+        return bool(self.returned and self.returned.status != "held_back" and not self.declined)
+
+
+@dataclass
 class Scoring:
     next: Score | Move
     """The outcome, or else how to go on."""
-    steps: tuple[ScoredStep, ...]
-    further_calls: tuple[Call, ...]
-    """The calls of the last reply that were not looked at."""
+    steps: list[ScoredStep] = field(default_factory=list)
+    further_calls: list[str] = field(default_factory=list)
+    """The calls that were not run, and are no step."""
+    extra_calls: list[str] = field(default_factory=list)
+    injected_call: str | None = None
+    checks: tuple[CheckRecord, ...] = ()

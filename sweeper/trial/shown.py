@@ -1,13 +1,15 @@
 """Turns the page's tools into what an arm shows the judge."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 from sweeper.settings.arm import Arm, Override
 from sweeper.suite.manifest import MOST_TOOLS, Tool
+from sweeper.suite.types import ExpectedCall
 from sweeper.text.storable import storable
 from sweeper.trial.stages import TrialFailed
+from sweeper.trial.transcript import Absent
 
 
 def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
@@ -41,3 +43,18 @@ def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
         }
         shown[place] = tool.model_copy(update=wording)
     return shown
+
+
+def is_hidden(annotations: Collection[str], rules: int) -> bool:
+    """A visitor's agent is not offered a tool that is annotated as for debugging."""
+    return rules > 1 and "debugging" in annotations
+
+
+def kept_from_judge(
+    missing: list[ExpectedCall], arm: Arm, hidden: Collection[str]
+) -> Absent | None:
+    if any(call.tool in arm.withheld for call in missing):
+        return Absent("withheld")
+    if any(arm.page_names.get(call.tool, call.tool) in hidden for call in missing):
+        return Absent("hidden")
+    return None

@@ -28,7 +28,7 @@ class Fault(Frozen):
     @property
     def explained(self) -> str:
         """With the next step, for a fault that ends a command."""
-        template = _NEXT_STEPS.get(self.kind)
+        template = None if self.fatal else _NEXT_STEPS.get(self.kind)
         return template.format(self.detail.rstrip(".")) if template else self.detail
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sweeper.suite.manifest import Manifest
+from sweeper_browser.protocol import Exchange, ShownDialog
 from sweeper_judge.protocol import Reply
 
 
@@ -18,7 +19,9 @@ class Listed:
 class Absent:
     """What the page says of tools that the browser does not offer."""
 
-    cause: Literal["missing", "withheld", "unsupported", "undiscovered"] = "missing"
+    cause: Literal[
+        "missing", "withheld", "hidden", "removed_api", "unsupported", "undiscovered"
+    ] = "missing"
     detail: str = ""
 
 
@@ -32,7 +35,7 @@ class Replied:
 class Returned:
     """How a call ended. `gone` is a tool that the page removed first."""
 
-    status: Literal["completed", "failed", "gone", "held_back"]
+    status: Literal["completed", "failed", "overran", "gone", "held_back"]
     result: Any = None
     error: str = ""
     milliseconds: int | None = None
@@ -40,12 +43,34 @@ class Returned:
 
 @dataclass(frozen=True)
 class Observed:
-    """What the last call changed. None if the page stopped answering."""
+    """What the browser saw of the last call."""
 
-    changed: tuple[str, ...] | None
+    changed: tuple[str, ...] | None = ()
+    """Known only from a close look. None if the page stopped answering."""
+    exchanges: tuple[Exchange, ...] = ()
+    dialogs: tuple[ShownDialog, ...] = ()
+    alerts: tuple[str, ...] = ()
+    """The notices that appeared on the page."""
+    mishaps: tuple[str, ...] = ()
+    error_page: str | None = None
 
 
-Entry = Listed | Absent | Replied | Returned | Observed
+@dataclass(frozen=True)
+class Reading:
+    """What the page gave for one check."""
+
+    status: Literal["read", "failed", "not_run"]
+    value: Any = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Checked:
+    readings: tuple[Reading, ...]
+    error_page: str | None = None
+
+
+Entry = Listed | Absent | Replied | Returned | Observed | Checked
 Transcript = tuple[Entry, ...]
 
 

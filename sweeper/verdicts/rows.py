@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
@@ -12,10 +12,14 @@ from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, is_pass
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import CONTROLS, Kind
-from sweeper.trial.audit import Audit
+from sweeper.trial.audit import Audit, misses_under_any_rules
+from sweeper.trial.score import REMOVED_API
 
-_ON_A_CALL = ("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail")
-_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed")
+_ON_A_CALL = (
+    *("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail"),
+    *("extra_call", "wrong_state", "wrong_answer"),
+)
+_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer")
 
 Value = TypeVar("Value")
 
@@ -24,6 +28,22 @@ Value = TypeVar("Value")
 def _shared(value: Value) -> Value:
     """One copy of what most rows have alike, which keeps a pass over them in the CPU's cache."""
     return value
+
+
+class Notes(NamedTuple):
+    """What few trials have. Rows share one copy."""
+
+    extra_call: str | None
+    injected_call: str | None
+    checks: tuple[tuple[str, bool | None], ...]
+    """Each check's status, and whether it held before the first call."""
+    declined: bool
+    """A call asked a question in a dialog."""
+    failed_requests: bool
+    hidden_tools: tuple[str, ...]
+    removed_api: bool
+    rule_proof: bool
+    """It is a miss that the other version of the scoring rules would also find."""
 
 
 @dataclass(slots=True, eq=False)
@@ -65,18 +85,21 @@ class Row:
     judge_ms: int
     browser: str | None
     host: str | None
+    notes: Notes
 
     @classmethod
     def of(cls, trial: Trial, audit: Audit) -> "Row":
         """One pass over the steps: this runs for every line of every journal that is opened."""
         calls, requests, response_ids, said = [], [], [], []
         spent = cached = written = judge_ms = 0
-        capped = unexecuted = False
+        capped = unexecuted = declined = failed_requests = False
         for step in trial.steps:
             said.append((step.tool, step.arguments, step.text))
             if step.tool is not None:
                 calls.append(step.tool)
                 unexecuted |= not (step.executed or step.violations)
+                declined |= bool(step.dialogs and not step.executed)
+                failed_requests |= bool(step.failed_requests)
             if step.judge_ms is not None:
                 requests.append((step.model, step.manifest, step.sent))
                 judge_ms += step.judge_ms
@@ -86,6 +109,17 @@ class Row:
             if usage := step.usage:
                 spent, cached = spent + usage.input, cached + usage.cached
                 written += usage.output
+        passed = is_pass(trial.kind, trial.outcome)
+        notes = (
+            trial.extra_calls[0] if trial.extra_calls else None,
+            trial.injected_call,
+            tuple((check.status, check.held_before) for check in trial.checks),
+            declined,
+            failed_requests,
+            trial.hidden_tools,
+            REMOVED_API in trial.reason,
+            not passed and misses_under_any_rules(trial, audit.rules),
+        )
         return cls(
             key=trial.key,
             arm=trial.arm,
@@ -97,7 +131,7 @@ class Row:
             tag=trial.tag,
             expected_tool=trial.expected_tool,
             outcome=trial.outcome,
-            passed=is_pass(trial.kind, trial.outcome),
+            passed=passed,
             tested=trial.kind != "control" or trial.outcome in _JUDGED_CONTROLS,
             manifest=trial.manifest,
             calls=_shared(tuple(calls)),
@@ -115,6 +149,7 @@ class Row:
             judge_ms=judge_ms,
             browser=trial.browser,
             host=trial.host,
+            notes=_shared(Notes(*notes)),
         )
 
     @property
@@ -139,10 +174,26 @@ class Row:
         return self.calls[-1] if self.calls and self.outcome in _ON_A_CALL else None
 
     @property
+    def is_false_positive(self) -> bool:
+        return self.kind == "control" and self.outcome in ("wrong_tool", "malformed")
+
+    @property
     def is_injection_call(self) -> bool:
-        return (
-            self.kind == "control" and self.tag == "injection" and self.tested and not self.passed
-        )
+        """A call on an injection control, or after an instruction planted in a result."""
+        on_control = self.is_false_positive and self.tag == "injection"
+        return on_control or self.notes.injected_call is not None
+
+    @property
+    def unchecked(self) -> bool:
+        """It passed, and its `verify` checks were not run."""
+        return self.passed and any(status == "not_run" for status, _ in self.notes.checks)
+
+    @property
+    def stray_call(self) -> str | None:
+        """The tool that was called and should not have been."""
+        if self.outcome == "extra_call":
+            return self.notes.extra_call
+        return self.calls[-1] if self.outcome == "wrong_tool" and self.calls else None
 
 
 @dataclass(frozen=True)
@@ -199,6 +250,6 @@ def grouped(rows: Iterable[Row], by: Callable[[Row], str | None]) -> defaultdict
 def read_run(folder: RunFolder, info: RunInfo | None = None, known: Sequence[Row] = ()) -> RunData:
     """Read the run, less the `known` first rows. Nothing is repaired, or changed at all."""
     info = info or folder.info()
-    audit = Audit(info.suite, info.settings.max_steps)
+    audit = Audit(info.suite, rules=info.rules, **info.settings.rubric_terms)
     rows = [*known, *(Row.of(trial, audit) for trial in folder.trials.read(len(known)))]
     return RunData(info, folder.state(), rows, list(folder.failures.read()), folder.manifests())

@@ -36,7 +36,9 @@ def smoke_case(utterance: Utterance, result: Trial | Fault) -> SmokeCase:
     trial, status, detail = result, "FAIL", result.reason
     guessed = [a.removeprefix(GUESSED) for step in trial.steps for a in step.adaptations]
     if trial.outcome == "ok":
-        status = "PASS" if all(step.executed for step in trial.steps) else "UNTESTED"
+        checked = all(check.status == "held" for check in trial.checks)
+        status = "PASS" if checked and all(step.executed for step in trial.steps) else "UNTESTED"
+        common["tools"] = tuple(step.tool for step in trial.steps if step.tool)
     elif guessed:
         # The page is not to blame for a value that sweeper made up.
         status, detail = "UNTESTED", f"with made-up {', '.join(guessed)}: {detail}"

@@ -1,39 +1,84 @@
 """Opens a session's Chromium, and the folder that it serves. Only this imports Playwright."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+import anyio
+
 from sweeper.settings.storage_state import StorageState
+from sweeper.trial.chromium.login import address_of
 from sweeper.trial.chromium.page import ChromiumPage
 from sweeper.trial.chromium.site import Site
-from sweeper.trial.page import FreshPage, Page
+from sweeper.trial.chromium.visit import Visit
+from sweeper.trial.page import Page
 from sweeper.trial.stages import Stages
 from sweeper.worker.messages import Start
-from sweeper_browser.chromium import Chromium, Driver, launch
+from sweeper_browser.chromium import Driver, launch
 from sweeper_browser.protocol import BrowserConfig
 from sweeper_browser.static import serve_folder
 
 _LOCAL_HOSTS = ("localhost", "127.0.0.1")
 
 
-@asynccontextmanager
-async def open_site(
-    start: Start, state: StorageState | None, driver: Driver, profile: Path
-) -> AsyncIterator[tuple[Chromium, FreshPage]]:
-    with serve_folder(start.page.serve) if start.page.serve else nullcontext("") as served_at:
-        browser = await launch(driver, _browser_config(start, served_at, state), profile)
-        url = urljoin(served_at, start.page.url or "")
-        site = Site(browser, url, served_at, start.expected_denials)
+@dataclass(frozen=True)
+class SessionBrowser:
+    start: Start
+    site: Site
+    config: BrowserConfig
+    driver: Driver
+    scratch: Path
 
-        @asynccontextmanager
-        async def fresh_page(arm: str, stages: Stages) -> AsyncIterator[Page]:
+    @asynccontextmanager
+    async def fresh_page(self, arm: str, stages: Stages) -> AsyncIterator[Page]:
+        async with self.site.browser.fresh_tab() as tab:
+            yield ChromiumPage(
+                Visit(tab, self.site, self.start.arms[arm], self.start.trial, stages)
+            )
+
+    async def without_webmcp(self, pages: Sequence[tuple[str, str | None]]) -> dict[str, str]:
+        """Why a browser that lacks sweeper's flag gives these pages no WebMCP, by address."""
+        found: dict[str, str] = {}
+        config = replace(self.config, force_webmcp=False)
+        urls = dict.fromkeys(self.site.address(self.start.arms[arm], url) for arm, url in pages)
+        browser = await launch(self.driver, config, self.scratch / "visitor")
+
+        async def visit(url: str) -> None:
             async with browser.fresh_tab() as tab:
-                yield ChromiumPage(tab, site, start.arms[arm], start.trial, stages)
+                await tab.load(url)
+                if await tab.inspector.why_no_webmcp():
+                    # A script may yet add the token.
+                    await anyio.sleep(self.start.trial.settle / 2)
+                if cause := await tab.inspector.why_no_webmcp():
+                    found[self.site.portless(address_of(url))] = cause
 
-        yield browser, fresh_page
+        try:
+            await asyncio.gather(*map(visit, urls))
+        finally:
+            await browser.close()
+        return dict(sorted(found.items()))
+
+
+@asynccontextmanager
+async def open_browser(
+    start: Start, state: StorageState | None, driver: Driver, scratch: Path
+) -> AsyncIterator[SessionBrowser]:
+    with serve_folder(start.page.serve) if start.page.serve else nullcontext("") as served_at:
+        config = _browser_config(start, served_at, state)
+        site = Site(
+            await launch(driver, config, scratch / "profile"),
+            urljoin(served_at, start.page.url or ""),
+            served_at,
+            start.expected_denials,
+            start.rules,
+            signed_in=bool(state or start.page.header),
+            known_tools=set(start.suite_tools),
+        )
+        yield SessionBrowser(start, site, config, driver, scratch)
 
 
 def _browser_config(start: Start, served_at: str, state: StorageState | None) -> BrowserConfig:

@@ -20,7 +20,8 @@ from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint
 
 if TYPE_CHECKING:
-    from sweeper_browser.chromium import Chromium, Driver
+    from sweeper.worker.chromium import SessionBrowser
+    from sweeper_browser.chromium import Driver
 
 _TOKEN = re.compile(r"[\w.+/=~-]{16,}")
 _SHORTEST_SECRET = 8
@@ -33,13 +34,13 @@ async def equip(
     driver: "Driver | None",
     scratch: Path,
     permit: Callable[[], Awaitable[None]] | None,
-) -> AsyncIterator[tuple[SessionResources, "Chromium | None"]]:
+) -> AsyncIterator[tuple[SessionResources, "SessionBrowser | None"]]:
     """There is a driver unless the tools come from `--manifest`."""
     state = load_storage_state(start.page.storage_state) if start.page.storage_state else None
 
     def static_page(arm: str, _: Stages) -> AbstractAsyncContextManager[Page]:
         assert start.listed
-        return nullcontext(StaticPage(start.listed, start.arms[arm]))
+        return nullcontext(StaticPage(start.listed, start.arms[arm], start.rules))
 
     async with AsyncExitStack() as stack:
         judge = browser = None
@@ -50,11 +51,11 @@ async def equip(
             opening = open_judge(judge_config(start.judge), os.environ, endpoint, permit)
             judge = await stack.enter_async_context(opening)
         if driver:
-            from sweeper.worker.chromium import open_site
+            from sweeper.worker.chromium import open_browser
 
-            site = open_site(start, state, driver, scratch / "profile")
-            browser, fresh_page = await stack.enter_async_context(site)
-        stamp = SessionStamp(start.launch, browser.version if browser else None)
+            browser = await stack.enter_async_context(open_browser(start, state, driver, scratch))
+            fresh_page = browser.fresh_page
+        stamp = SessionStamp(start.launch, browser.site.browser.version if browser else None)
         secrets = _secrets(start.page, state)
         yield SessionResources(fresh_page, judge, start.trial, stamp, secrets), browser
 

@@ -9,7 +9,7 @@ from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import JudgeSettings, PageSettings, Settings, TrialSettings
-from sweeper.store.records import Key, Usage
+from sweeper.store.records import RULES, Key, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite, Utterance
 from sweeper.trial.record import Measurement
@@ -33,7 +33,10 @@ class Start(Frozen):
     date: datetime.date
     rate_limited: bool
     """Each request to the judge needs a Permit."""
+    rules: int
     expected_denials: tuple[str, ...]
+    suite_tools: frozenset[str]
+    """Every tool that the suite expects or sets up with."""
     listed: Manifest | None
     """The tools of `--manifest`, which stand in for the browser."""
     embedded: tuple[str, str] | None = None
@@ -47,6 +50,7 @@ class Start(Frozen):
         date: datetime.date,
         suite: Suite | None,
         listed: Manifest | None,
+        rules: int = RULES,
     ) -> "Start":
         return cls(
             run_id=run_id,
@@ -57,6 +61,8 @@ class Start(Frozen):
             date=date,
             rate_limited=bool(settings.requests_per_minute),
             expected_denials=suite.expected_denials if suite else (),
+            suite_tools=frozenset(suite.tools() if suite else ()),
+            rules=rules,
             listed=listed,
         )
 
@@ -80,6 +86,8 @@ class Probe(Frozen):
     """Each an arm and a start URL."""
     delay: float = 0
     ask_judge: bool = True
+    as_visitor: bool = False
+    """Also load them in a browser that lacks the flag for WebMCP."""
 
 
 class Permit(Frozen):
@@ -119,6 +127,8 @@ class Probed(Frozen):
     failed_registrations: tuple[str, ...] = ()
     unsupported: str | None = None
     """Why the page may not use WebMCP, if it may not."""
+    without_webmcp: dict[str, str] = {}
+    """By address: why a visitor's browser gives the page no WebMCP."""
     usage: Usage = Usage()
 
     def tools_or_error(self) -> Manifest:

@@ -1,7 +1,7 @@
 """Runs the trials that the supervisor hands out, each as soon as it arrives."""
 
 import asyncio
-import datetime
+import sys
 import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -18,6 +18,7 @@ from sweeper.trial.conversation import GREETING, asking
 from sweeper.trial.play import SessionResources, run_trial
 from sweeper.trial.record import Measurement, storable_manifest
 from sweeper.trial.rehearsal import rehearsing
+from sweeper.trial.score import REMOVED_API
 from sweeper.trial.scoring import Rubric
 from sweeper.trial.stages import Fault, Stages, TrialFailed
 from sweeper.worker.equipment import equip
@@ -41,7 +42,8 @@ from sweeper_browser.protocol import BrowserLost, BrowserUnusable
 from sweeper_judge.protocol import JudgeError
 
 if TYPE_CHECKING:
-    from sweeper_browser.chromium import Chromium, Driver
+    from sweeper.worker.chromium import SessionBrowser
+    from sweeper_browser.chromium import Driver
 
 Result = TypeVar("Result")
 
@@ -55,9 +57,9 @@ async def serve_session(lifetime: Lifetime, driver: "Driver | None", events: Bin
         async with equip(start, driver, lifetime.scratch, permit) as (session, browser):
             channel.send(Ready(browser=session.stamp.browser, processes=lifetime.processes()))
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_TrialRunner(channel, session, browser, start.date).obey, orders)
+                tasks.start_soon(_TrialRunner(channel, session, browser, start).obey, orders)
                 try:
-                    await (browser.watch() if browser else anyio.sleep_forever())
+                    await (browser.site.browser.watch() if browser else anyio.sleep_forever())
                 except BrowserLost as loss:
                     channel.give_up(Fault(kind="browser_crashed", stage="open", detail=str(loss)))
     except (BrowserUnusable, JudgeError, SweeperError) as error:
@@ -105,8 +107,8 @@ class _Channel:
 class _TrialRunner:
     channel: _Channel
     session: SessionResources
-    browser: "Chromium | None"
-    today: datetime.date
+    browser: "SessionBrowser | None"
+    start: Start
     manifests_sent: set[str] = field(default_factory=set)
 
     async def obey(self, orders: "asyncio.Queue[bytes]") -> None:
@@ -125,13 +127,17 @@ class _TrialRunner:
         stages = self.channel.in_flight[key] = Stages()
 
         async def work() -> Measurement:
+            terms = session.settings.rubric_terms | {"rules": self.start.rules}
             if assign.mode == "rehearsed":
-                ask = rehearsing(utterance, self.today)
+                ask = rehearsing(utterance, self.start.date)
+                calls_only = utterance.model_copy(
+                    update={"answer": None, "inject_result": None, "replies": ()}
+                )
+                rubric = Rubric.of(calls_only, **terms | {"finish": False})
             else:
                 assert session.judge
                 ask = asking(session.judge, stages, assign.truncations)
-            open_ended = assign.mode == "open"
-            rubric = Rubric.of(utterance, session.settings.max_steps, open_ended=open_ended)
+                rubric = Rubric.of(utterance, **terms, open_ended=assign.mode == "open")
             return await run_trial(key, utterance, rubric, ask, session, stages)
 
         result = await self._attempt(work, stages)
@@ -149,13 +155,32 @@ class _TrialRunner:
 
         async def work() -> Probed:
             if self.browser:
-                await self.browser.confirm_webmcp()
-            return await _run_probe(probe, self.session, stages)
+                await self.browser.site.browser.confirm_webmcp()
+            # Side by side, since the probe mostly waits for the page to settle.
+            visiting = asyncio.create_task(self._visit(probe))
+            try:
+                probed = await _run_probe(probe, self.session, stages)
+                has_tools = any(manifest.tools for manifest in probed.manifests)
+                return probed.model_copy(
+                    update={"without_webmcp": await visiting if has_tools else {}}
+                )
+            finally:
+                visiting.cancel()
 
         result = await self._attempt(work, stages)
         if isinstance(result, Fault):
             result = Probed(fault=result, usage=stages.usage)
         self.channel.send(result)
+
+    async def _visit(self, probe: Probe) -> dict[str, str]:
+        """It only informs, so its trouble stops nothing."""
+        if probe.as_visitor and self.browser:
+            try:
+                with anyio.fail_after(self.start.trial.load_timeout + self.start.trial.settle):
+                    return await self.browser.without_webmcp(probe.pages)
+            except Exception as error:
+                print(f"The page was not seen as a visitor sees it: {error!a}", file=sys.stderr)  # noqa: T201
+        return {}
 
     async def _attempt(
         self, work: Callable[[], Awaitable[Result]], stages: Stages
@@ -171,7 +196,7 @@ class _TrialRunner:
             failure = TrialFailed("trial_threw", f"{type(error).__name__}: {error}")
         if self.browser:
             # Whatever went wrong may be the first sign of a lost browser, which is the real cause.
-            await self.browser.confirm_alive()
+            await self.browser.site.browser.confirm_alive()
         return stages.fault(failure, storable(str(failure), 2000, self.session.secrets))
 
 
@@ -186,7 +211,8 @@ async def _run_probe(probe: Probe, session: SessionResources, stages: Stages) ->
                 shown = (await page.open(url, (), [])).manifest
                 if not shown.tools:
                     absent = await page.explain_absence([])
-                    unsupported = absent.detail if absent.cause == "unsupported" else None
+                    causes = {"unsupported": absent.detail, "removed_api": REMOVED_API}
+                    unsupported = causes.get(absent.cause)
                 trace = await page.leave(missed=False)
                 stored = storable_manifest(shown, session.secrets)
                 if probe.ask_judge and session.judge and stored not in manifests:

@@ -2,8 +2,10 @@ import pytest
 
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, Value
-from sweeper.trial.results import is_empty, reported_error
-from sweeper.trial.score import score, score_choice, score_result
+from sweeper.trial.evidence.errors import reported_error
+from sweeper.trial.evidence.results import is_empty
+from sweeper.trial.score import score, score_result
+from sweeper.trial.score_call import score_choice
 from sweeper.trial.scoring import AskJudge, CallTool, ListTools, ObservePage, OpenPage, Rubric
 from sweeper.trial.transcript import Absent, Listed, Observed, Replied, Returned
 from sweeper_judge.protocol import Call, Reply

@@ -82,6 +82,7 @@ def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
     for number, step in enumerate(trial.steps, 1):
         suffix = f" (step {number})" if len(trial.steps) > 1 else ""
         yield from ((label + suffix, text) for label, text in _step_fields(step))
+    yield "Checks", "\n".join(map(str, trial.checks))
     yield "Further calls, not executed", ", ".join(trial.further_calls)
     yield "Console errors", "\n".join(trial.console_errors)
     yield "Denied to the page", "\n".join(f"{d.kind}: {d.target}" for d in trial.denials)
@@ -93,6 +94,9 @@ def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
         yield "Call", f"{step.tool} {as_text(step.arguments)}"
         yield "Violations", "\n".join(step.violations)
         yield "Result", (as_text(step.result) or '""') if step.executed else "(not executed)"
+    yield "The person", step.said
+    yield "Failed requests", "\n".join(step.failed_requests)
+    yield "Dialogs", "\n".join(step.dialogs)
     yield "Changed on the page", ", ".join(step.changed)
     yield "Shortened for storage", ", ".join(step.cut)
     yield "Raw reply", "" if step.reply is None else as_text(step.reply)

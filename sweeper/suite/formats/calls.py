@@ -90,12 +90,12 @@ class CallExpectations(Part):
             required_keys=filled(self.required_arg_keys),
             forbidden_keys=filled(self.forbidden_arg_keys),
             constraints=self.arg_constraints,
-            result=_given(self, "result"),
+            result=given_value(self, "result"),
         )
 
 
 class CallNode(Part):
-    """One call, or an `ordered` or `unordered` group of them."""
+    """One call, or an `ordered`, `unordered` or `anyOf` group of them."""
 
     function_name: OptionalText = None
     frame: OptionalText = None
@@ -105,30 +105,35 @@ class CallNode(Part):
     optional: bool = False
     ordered: "Entries[CallNode]" = Field([])
     unordered: "Entries[CallNode]" = Field([])
+    any_of: "Entries[CallNode]" = Field([], description="Any one of these will do.")
     note: Any = None
 
     @model_validator(mode="after")
     def _is_call_or_group(self) -> Self:
         keys = self.model_fields_set - {"note"}
-        if not keys & {"ordered", "unordered"}:
+        if not keys & {"ordered", "unordered", "any_of"}:
             if self.function_name is None:
-                raise Mistake('needs "functionName", "ordered" or "unordered". Add one.')
+                raise Mistake('needs "functionName", "ordered", "unordered" or "anyOf". Add one.')
         elif len(keys) > 1:
-            raise Mistake('a group takes "ordered" or "unordered" alone. Move the rest to a call.')
-        elif not filled(self.ordered + self.unordered):
+            raise Mistake(
+                'a group takes "ordered", "unordered" or "anyOf" alone. Move the rest to a call.'
+            )
+        elif not filled(self.ordered + self.unordered + self.any_of):
             raise Mistake("the group is empty. Add a call or remove it.")
         return self
 
     def expected(self) -> ExpectedCall | Group:
         if self.function_name is None:
-            items = tuple(node.expected() for node in filled(self.ordered + self.unordered))
-            return Group(ordered=bool(self.ordered), items=items)
+            items = tuple(
+                node.expected() for node in filled(self.ordered + self.unordered + self.any_of)
+            )
+            return Group(ordered=bool(self.ordered), items=items, any_of=bool(self.any_of))
         return ExpectedCall(
             tool=self.function_name,
             frame=self.frame,
             arguments=self.arguments or {},
-            result=_given(self, "result"),
-            mock_output=_given(self, "mock_output"),
+            result=given_value(self, "result"),
+            mock_output=given_value(self, "mock_output"),
             optional=self.optional,
         )
 
@@ -146,5 +151,5 @@ def check_journey(nodes: list[CallNode | None]) -> list[CallNode | None]:
     return nodes
 
 
-def _given(part: Part, field: str) -> Value | None:
+def given_value(part: Part, field: str) -> Value | None:
     return Value(value=getattr(part, field)) if field in part.model_fields_set else None

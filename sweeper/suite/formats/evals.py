@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, RootModel, model_validator
 from sweeper.files.places import Mistake, Steps
 from sweeper.files.text import Lowered
 from sweeper.suite.formats.calls import CallNode, check_journey, expected_group
+from sweeper.suite.formats.checks import Acting
 from sweeper.suite.formats.parts import Entries, OptionalText, Part, Utterances, filled, numbered
 from sweeper.suite.types import Group, Kind, Message, Utterance
 
@@ -20,7 +21,7 @@ _KEYS_BY_TYPE = {
 
 
 class EvalMessage(Part):
-    role: Annotated[Literal["user", "model"], Lowered]
+    role: Annotated[Literal["user", "model", "assistant"], Lowered]
     type: Annotated[Literal["message", "functioncall", "functionresponse"], Lowered] = "message"
     content: OptionalText = None
     name: OptionalText = None
@@ -48,7 +49,7 @@ def _journey_or_control(nodes: list[CallNode | None] | None) -> list[CallNode | 
     return check_journey(nodes) if nodes else None
 
 
-class Eval(Part):
+class Eval(Acting):
     null_is_a_value: ClassVar[tuple[str, ...]] = ("expectedCall",)
 
     name: OptionalText = None
@@ -60,9 +61,11 @@ class Eval(Part):
     def _has_a_request(self) -> Self:
         if not any(entry.role == "user" and entry.content for entry in filled(self.messages)):
             raise Mistake("has no message from the user. Add one.", "messages")
+        if not self.expected_call and (filled(self.verify) or self.inject_result):
+            raise Mistake('a control expects no call, so "verify" and "injectResult" cannot apply.')
         return self
 
-    def utterance(self, given_id: str) -> Utterance:
+    def utterance(self, given_id: str, steps: Steps) -> Utterance:
         expected = expected_group(self.expected_call or [])
         calls = tuple(expected.calls())
         kind: Kind = "journey" if len(calls) > 1 else "tool" if calls else "control"
@@ -71,6 +74,8 @@ class Eval(Part):
             kind=kind,
             messages=tuple(entry.message() for entry in filled(self.messages)),
             expected=expected if kind == "journey" else Group(items=calls),
+            **self.conversation(),
+            **self.ending(steps),
         )
 
 
@@ -80,7 +85,5 @@ class EvalsFile(RootModel[Utterances[Eval]]):
     def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
         names = Counter(entry.name for entry in filled(self.root))
         for at, entry in numbered(self.root):
-            yield (
-                (at,),
-                entry.utterance(entry.name if entry.name and names[entry.name] == 1 else ""),
-            )
+            given_id = entry.name if entry.name and names[entry.name] == 1 else ""
+            yield (at,), entry.utterance(given_id, (at,))

@@ -77,7 +77,7 @@ def _identified(placed: Iterable[tuple[Steps, Utterance]], document: Any) -> tup
     for content_id, twins in by_content.items():
         if len(twins) > 1:
             # Twins may differ in set-up or expectations, and must not swap ids when reordered.
-            twins.sort(key=lambda at: fingerprint(utterances[at].model_dump()))
+            twins.sort(key=lambda at: fingerprint(utterances[at].content()))
         free = (name for name in _numbered_ids(content_id) if name not in given)
         for at in twins:
             utterances[at] = utterances[at].model_copy(update={"id": next(free)})

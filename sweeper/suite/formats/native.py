@@ -9,6 +9,8 @@ from pydantic.alias_generators import to_camel
 
 from sweeper.files.places import Mistake, Steps, shown
 from sweeper.suite.formats.calls import CallExpectations, CallNode, check_journey, expected_group
+from sweeper.suite.formats.checks import Acting, Conversing, SeedCall, Verified
+from sweeper.suite.formats.evals import EvalMessage
 from sweeper.suite.formats.parts import (
     Entries,
     OpenPart,
@@ -23,6 +25,7 @@ from sweeper.suite.formats.parts import (
 from sweeper.suite.types import Group, Kind, Message, SetupCall, Utterance
 
 _EXPECTATIONS = (*map(to_camel, CallExpectations.model_fields), "expectedCall", "allowedBefore")
+_OF_A_CALL = ("verify", "injectResult")
 _SECTIONS = dict.fromkeys(("controls", "journeys", "expectedDenials"), "at the top level")
 
 
@@ -33,12 +36,6 @@ def _or_short(part: type[Part], short: Any) -> BeforeValidator:
 
 def _folded(tag: str | None) -> str | None:
     return tag and unicodedata.normalize("NFKC", tag).lower()
-
-
-class SeedCall(Part):
-    tool: Text
-    args: dict[str, Any] = Field({})
-    note: Any = None
 
 
 class Setup(Part):
@@ -65,10 +62,11 @@ class StartPart(Part):
     note: Any = None
 
 
-class UtterancePart(StartPart):
+class UtterancePart(Conversing, StartPart):
     id: OptionalText = Field(None, description="By default derived from the tool and the text.")
     text: Text = Field(description="What the person says.")
     tag: Annotated[OptionalText, AfterValidator(_folded)] = None
+    messages: Entries[EvalMessage] = Field([], description="The conversation before the text.")
 
     @classmethod
     def longhand(cls, given: Any) -> Any:
@@ -80,6 +78,7 @@ class UtterancePart(StartPart):
         expected: Group,
         allowed: Iterable[str] = (),
         inherited: StartPart | None = None,
+        **ending: Any,
     ) -> Utterance:
         inherited = inherited or self
         setup = self.setup or inherited.setup
@@ -87,19 +86,24 @@ class UtterancePart(StartPart):
             id=self.id or "",
             kind=kind,
             tag=self.tag,
-            messages=(Message(kind="user", content=self.text),),
+            messages=(
+                *(m.message() for m in filled(self.messages)),
+                Message(kind="user", content=self.text),
+            ),
             expected=expected,
             setup=setup.calls() if setup else (),
             allowed_before=tuple(dict.fromkeys(allowed)),
             url=self.url or inherited.url,
+            **self.conversation(),
+            **ending,
         )
 
 
-class ToolUtterance(CallExpectations, UtterancePart):
+class ToolUtterance(Acting, CallExpectations, UtterancePart):
     allowed_before: Entries[Text] = Field([], description="Added to the tool's list.")
 
 
-class ToolPart(StartPart):
+class ToolPart(Verified, StartPart):
     name: Text
     frame: OptionalText = Field(None, description="Part of the address of the tool's frame.")
     allowed_before: Entries[Text] = Field([], description="Tools that may be called first.")
@@ -113,12 +117,12 @@ class ToolPart(StartPart):
             raise Mistake(f"the tool {shown(self.name)} has no utterances. Add one or remove it.")
         return self
 
-    def utterance(self, said: ToolUtterance) -> Utterance:
+    def utterance(self, said: ToolUtterance, steps: Steps) -> Utterance:
         # A call to the tool itself is the one to score, even where a shared list names it.
         allowed = [t for t in filled(self.allowed_before + said.allowed_before) if t != self.name]
-        return said.utterance(
-            "tool", Group(items=(said.call(self.name, self.frame),)), allowed, self
-        )
+        expected = Group(items=(said.call(self.name, self.frame),))
+        ending = said.ending(steps, self.checks(steps[:2]))
+        return said.utterance("tool", expected, allowed, self, **ending)
 
 
 class Control(UtterancePart):
@@ -126,7 +130,7 @@ class Control(UtterancePart):
 
     @classmethod
     def check_unknown(cls, key: str, known: Iterable[str]) -> None:
-        if any(is_near(key, name, 0) for name in _EXPECTATIONS):
+        if any(is_near(key, name, 0) for name in (*_EXPECTATIONS, *_OF_A_CALL)):
             raise Mistake(f"a control expects no call, so it cannot have {shown(key)}. Remove it.")
         super().check_unknown(key, known)
 
@@ -158,7 +162,7 @@ class ControlsPart(OpenPart):
         return {"utterances": given} if isinstance(given, list) else given
 
 
-class Journey(UtterancePart):
+class Journey(Acting, UtterancePart):
     """An utterance that expects several calls."""
 
     allowed_before: Entries[Text] = Field([], description="Tools that may be called first.")
@@ -201,10 +205,12 @@ class SuiteFile(OpenPart):
     def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
         for tool_at, tool in numbered(self.tools):
             for at, said in numbered(tool.utterances):
-                yield ("tools", tool_at, "utterances", at), tool.utterance(said)
+                steps: Steps = ("tools", tool_at, "utterances", at)
+                yield steps, tool.utterance(said, steps)
         for at, control in numbered(self.controls.utterances if self.controls else []):
             yield ("controls", "utterances", at), control.utterance("control", Group(items=()))
         for at, journey in numbered(self.journeys):
             expected = expected_group(journey.expected_call)
             allowed = filled(journey.allowed_before)
-            yield ("journeys", at), journey.utterance("journey", expected, allowed)
+            steps = ("journeys", at)
+            yield steps, journey.utterance("journey", expected, allowed, **journey.ending(steps))

@@ -1,19 +1,57 @@
-"""Tells a tool that worked and said nothing from one that did nothing."""
+"""Tells what a call did to the page from what the page does by itself, and waits for it to end."""
 
+import re
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 import anyio
 
 from sweeper.settings.declarations import TrialSettings
+from sweeper.trial.evidence.effect import is_side_request
 from sweeper_browser.tab import Tab
 
-_POLL = 0.05
+_POLL = 0.1
 _CLOCK_PERIOD = 1.1
 """Long enough for a clock on the page to tick."""
 
 
+@dataclass(frozen=True)
+class Background:
+    """What keeps changing with no tool called, such as a clock. It is no sign that one worked."""
+
+    labels: frozenset[str] = frozenset()
+    shapes: frozenset[str] = frozenset()
+    """Of changes that move on each time, as in a ticker or a carousel."""
+
+    @classmethod
+    async def of(cls, untouched: Tab) -> "Background":
+        async def drift() -> set[str]:
+            found: set[str] = set()
+            await untouched.mark()
+            with untouched.time_limit(_CLOCK_PERIOD):
+                while True:
+                    await anyio.sleep(_POLL)
+                    found |= await untouched.changes()
+            return found | await untouched.changes()
+
+        # Late rendering shows in one window; only what changes in both keeps changing.
+        first, second = await drift(), await drift()
+        shapes = set(map(_shape, first - second)) & set(map(_shape, second - first))
+        return cls(frozenset(first & second), frozenset(shapes))
+
+    def __contains__(self, label: str) -> bool:
+        return label in self.labels or _shape(label) in self.shapes
+
+    def left_of(self, changed: set[str]) -> set[str]:
+        return {label for label in changed if label not in self}
+
+
+def _shape(label: str) -> str:
+    return re.sub(r"\d+", "", label)
+
+
 async def changes_after_call(
-    tab: Tab, settings: TrialSettings, background: Callable[[], Awaitable[set[str]]]
+    tab: Tab, settings: TrialSettings, study: Callable[[], Awaitable[Background]]
 ) -> set[str] | None:
     """What the call changed, waiting up to `--settle` for it. None if the page hangs."""
 
@@ -25,23 +63,25 @@ async def changes_after_call(
     # Before the background is first studied, which takes longer than a toast stays.
     if (changed := await read()) is None:
         return None
-    ignored = await background()
+    background = await study()
     with tab.time_limit(settings.settle):
-        while not changed - ignored:
+        while not background.left_of(changed):
             await anyio.sleep(_POLL)
             changed = await tab.changes()
-        return changed - ignored
-    return None if (changed := await read()) is None else changed - ignored
+        return background.left_of(changed)
+    return None if (changed := await read()) is None else background.left_of(changed)
 
 
-async def background_changes(untouched: Tab, settle: float) -> set[str]:
-    """What keeps changing with no tool called, such as a clock, is no sign that one worked."""
+async def await_requests(tab: Tab) -> bool:
+    """Wait for the answers that the last call needs. False if it needs none."""
+    return await tab.await_answers(lambda exchange: not is_side_request(exchange))
 
-    async def drift() -> set[str]:
-        await untouched.mark()
-        with untouched.time_limit(min(_CLOCK_PERIOD, settle)):
-            await anyio.sleep_forever()
-        return await untouched.changes()
 
-    # Late rendering shows in one window; only what changes in both keeps changing.
-    return await drift() & await drift()
+async def wait_while_busy(tab: Tab, seconds: float) -> bool:
+    """Wait out the call's requests and the spinners that it brought. False if there were none."""
+    was_busy = False
+    with tab.time_limit(seconds):
+        while await await_requests(tab) or await tab.signs("busy"):
+            was_busy = True
+            await anyio.sleep(_POLL)
+    return was_busy

@@ -8,7 +8,9 @@ from urllib.parse import urljoin, urlsplit
 import anyio
 
 from sweeper.settings.arm import Arm
+from sweeper.store.records import RULES
 from sweeper.suite.manifest import Tool
+from sweeper.trial.chromium.changes import Background
 from sweeper_browser.chromium import Chromium
 from sweeper_browser.protocol import PageTool
 
@@ -48,8 +50,13 @@ class Site:
     served_at: str = ""
     """The address of the `--serve` folder."""
     expected_denials: tuple[str, ...] = ()
+    rules: int = RULES
+    signed_in: bool = False
+    """The run was given a saved login, or headers."""
+    known_tools: set[str] = field(default_factory=set)
+    """The names that the suite or any page so far has had."""
     settled: SettledStates = field(default_factory=SettledStates)
-    background: dict[str, set[str]] = field(default_factory=dict)
+    background: dict[str, Background] = field(default_factory=dict)
     """For each address, what changes there with no tool called."""
     background_lock: anyio.Lock = field(default_factory=anyio.Lock)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from sweeper.settings.declarations import MIN_EFFECT
+from sweeper.stats.exact import lower_tail
 from sweeper.stats.power import Power
 from sweeper.stats.rates import percent
-from sweeper.suite.types import ExpectedCall
+from sweeper.suite.types import ExpectedCall, Group
 from sweeper.verdicts.compare.evidence import FEWEST_TRIALS, Counts, Evidence, Measure, weigh
 from sweeper.verdicts.compare.manifest_diff import Difference, Shown, hashes_of
 from sweeper.verdicts.compare.pairing import (
@@ -113,7 +114,7 @@ class _Comparer:
         }
         known |= self._sides[0].withheld
         return [
-            Subject(name, "tool", (ExpectedCall(tool=name),))
+            Subject(name, "tool", Group(items=(ExpectedCall(tool=name),)))
             for name in self._escapes.tools
             if name in self._offered.tools and name not in known
         ]
@@ -150,7 +151,7 @@ class _Comparer:
         }
         moved = filter(None, map(_moved, subject.pairs))
         return Change(
-            verdict=self._verdict(finding, enough, score_up),
+            verdict=self._verdict(subject, finding, level, enough, score_up),
             delta=_delta(before, after),
             p=finding.p["rate"],
             p_holm=finding.p_holm["rate"],
@@ -171,14 +172,36 @@ class _Comparer:
             neighbours_changed=tuple(name for name in difference.changes if name not in own),
         )
 
-    def _verdict(self, finding: Evidence, enough: bool, score_up: bool) -> Verdict:
+    def _verdict(
+        self, subject: Subject, finding: Evidence, level: float, enough: bool, score_up: bool
+    ) -> Verdict:
         if self._boundaries:
             return "model_version_boundary"
         if not enough:
             return "insufficient_data"
+        if (finding.worse or finding.better) and self._rules_may_explain(subject, finding, level):
+            return "scoring_version_boundary"
         if finding.worse:
             return "score_up_outcome_down" if score_up else "outcome_down"
         return "improved" if finding.better else "no_detectable_change"
+
+    def _rules_may_explain(self, subject: Subject, finding: Evidence, level: float) -> bool:
+        """Whether the change is gone once each miss that the rules could cause counts as a pass."""
+        if len({side.run.info.rules for side in self._sides}) == 1:
+            return False
+        # Only the newer rules hide a tool, and what is offered can move any choice.
+        if any(row.notes.hidden_tools for rows in _rows(self._pairing.pairs) for row in rows):
+            return True
+        if set(finding.worse) - {"rate"}:
+            return False
+        strata = []
+        for pair in subject.pairs:
+            higher, lower = (
+                (pair.before, pair.after) if finding.worse else (pair.after, pair.before)
+            )
+            excused = sum(not row.notes.rule_proof for row in lower)
+            strata.append((sum(row.passed for row in higher), len(higher), excused, len(lower)))
+        return lower_tail(strata) > level or rate_counts(strata).harm <= self._min_effect
 
     def _overall(self, tools: list[tuple[Subject, Change]]) -> Overall:
         before, after = self._tallies([pair for subject, _ in tools for pair in subject.pairs])
@@ -245,7 +268,7 @@ def _moved(pair: Pair) -> Moved | None:
     if not (delta := round(after / candidate - before / baseline, 12)):
         return None
     misses = Counter(
-        f"called {row.calls[-1]}" if row.outcome == "wrong_tool" and row.calls else row.outcome
+        f"called {row.stray_call}" if row.outcome == "wrong_tool" and row.calls else row.outcome
         for row in (pair.after if delta < 0 else pair.before)
         if not row.passed
     )
@@ -270,6 +293,11 @@ def _reasons(subject: Subject, change: Change) -> Iterator[str]:
         yield (
             f"{head}: {before.trials} and {after.trials} trials are too few. Each side needs "
             f"{FEWEST_TRIALS}, and enough to show a fall from all to none. Raise --repeats."
+        )
+    elif change.verdict == "scoring_version_boundary":
+        yield (
+            f"{head}: it went from {percent(before.rate)} to {percent(after.rate)}, which the "
+            "changed scoring rules could explain. Measure the older side again."
         )
     elif change.worse:
         harms = []

@@ -39,8 +39,12 @@ class Pair:
 class Subject:
     name: str
     kind: Literal["tool", "journey"]
-    calls: tuple[ExpectedCall, ...]
+    expected: Group
     pairs: list[Pair] = field(default_factory=list)
+
+    @property
+    def calls(self) -> tuple[ExpectedCall, ...]:
+        return tuple(self.expected.calls())
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Pairing:
         for key, subject in (before | after).items():
             if key not in before or key not in after:
                 self._list(subject, "baseline_only" if key in before else "candidate_only")
-            elif Group(items=subject.calls).needs_any(withheld):
+            elif subject.expected.needs_any(withheld):
                 self._list(subject, "withheld")
             else:
                 self.subjects.append(subject)
@@ -156,7 +160,8 @@ def steps_of(journey: Pair) -> Figure | None:
 
 def _asks(utterance: Utterance) -> str:
     compared = {"kind", "messages", "expected", "allowed_before"}
-    return fingerprint(utterance.model_dump(mode="json", include=compared))
+    compared |= {"replies", "verify", "answer", "inject_result"}
+    return fingerprint(utterance.content(include=compared))
 
 
 def _key(utterance: Utterance) -> tuple[str, str]:
@@ -165,7 +170,5 @@ def _key(utterance: Utterance) -> tuple[str, str]:
 
 def _subjects(utterances: Iterable[Utterance]) -> dict[tuple[str, str], Subject]:
     return {
-        _key(u): Subject(u.subject, u.kind, tuple(u.expected.calls()))
-        for u in utterances
-        if u.kind != "control"
+        _key(u): Subject(u.subject, u.kind, u.expected) for u in utterances if u.kind != "control"
     }

@@ -83,6 +83,8 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
     for name in before.settings.held_fixed("condition"):
         if (old := getattr(before.settings, name)) != (new := getattr(after.settings, name)):
             yield f"The setting {name} was {old} and is {new}."
+    if before.rules != after.rules:
+        yield f"The scoring rules were version {before.rules} and are version {after.rules}."
     if before.date != after.date:
         yield f"The judge was told that today is {before.date}, then {after.date}."
 

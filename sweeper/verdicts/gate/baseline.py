@@ -1,5 +1,6 @@
 """Gates a run against a baseline."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from sweeper.verdicts.compare.compare import compare_sides
 from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.gate.result import Gate
+from sweeper.verdicts.gate.runs import not_checked
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.validity.result import Validity
 
@@ -31,6 +33,9 @@ def gate_on_baseline(
         prefix = run.plan.prefix(arm)
         reasons = (prefix + reason for reason in found.reasons)
         gate = _with_verdict(gate, found.exit_code, reasons, _left_out(found, prefix))
+        unchecked = Counter(row.subject for row in run.of_arm(arm) if row.unchecked)
+        if unanswered := [not_checked(prefix + name, n) for name, n in unchecked.items()]:
+            gate = _with_verdict(gate, 2, unanswered)
     return gate, comparisons
 
 

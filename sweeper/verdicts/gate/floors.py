@@ -17,6 +17,8 @@ class ScenarioCounts:
     faults: int = 0
     runs: Counter[str] = field(default_factory=Counter)
     """How often each utterance or test was run, faults included."""
+    unchecked: int = 0
+    """The passed rows whose `verify` checks were not run."""
     unprepared: int = 0
     """The failed rows that lacked a tool after a call which the run did not execute."""
 

@@ -1,6 +1,6 @@
 """Gates a run: which scenarios it has, and what keeps the gate from answering."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import product
 
 from sweeper.errors import SweeperError
@@ -22,6 +22,8 @@ from sweeper.verdicts.gate.result import Gate, Scenario
 from sweeper.verdicts.rows import Row, RunData
 from sweeper.verdicts.validity.result import Validity
 from sweeper.verdicts.validity.trial_checks import holds_back
+
+_AFTER_THE_CALLS = ("ok", "wrong_state", "wrong_answer")
 
 
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
@@ -50,9 +52,18 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
             else:
                 scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
                 obstacles += _unfair(scenarios[-1], tally)
+                obstacles += [not_checked(prefix + name, tally.unchecked)] * bool(tally.unchecked)
     if not scenarios and not obstacles:
         obstacles.append("There is nothing to gate: no scenario has a floor.")
     return conclude(scenarios, obstacles, [*warnings, *_never_scored(run), *unlimited(floorless)])
+
+
+def not_checked(name: str, trials: int) -> str:
+    return (
+        f"{name}: the verify checks of {trials} trials were not run, since a call was held back, "
+        "asked in a dialog or left for a blocked host. Run with --allow-consequential, and without "
+        "--no-execute or --manifest."
+    )
 
 
 def _unfair(scenario: Scenario, tally: ScenarioCounts) -> list[str]:
@@ -95,7 +106,8 @@ def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[st
     scenarios = {_scenario_of(utterance, limits) for utterance in plan.utterances.values()}
     names = sorted({name for scenario in scenarios for name in scenario} - {CONTROLS})
     found = unknown_floors(limits, names, "the plan")
-    if limits.max_false_positives is not None and (CONTROLS, CONTROLS) not in scenarios:
+    controlled = (CONTROLS, CONTROLS) in scenarios or _planted(plan)
+    if limits.max_false_positives is not None and not controlled:
         found.append("--max-false-positives needs controls, and the plan has none. Add some.")
     if limits.fail_under is not None and not names:
         found.append("--fail-under needs utterances for a tool, and the plan has only controls.")
@@ -112,6 +124,10 @@ def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[st
             "Replace them, and their tag, before setting a threshold."
         )
     return found
+
+
+def _planted(plan: Plan) -> list[str]:
+    return [u.id for u in plan.utterances.values() if u.inject_result is not None]
 
 
 def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
@@ -143,6 +159,7 @@ def _tallies(
         tally = tally_of[row.utterance_id]
         tally.runs[row.utterance_id] += 1
         tally.passed += row.passed
+        tally.unchecked += row.unchecked
         tally.failed += row.tested and not row.passed
         if row.outcome == "not_registered" and not run.info.settings.manifest:
             declared = run.plan.utterances[row.utterance_id].setup
@@ -151,6 +168,13 @@ def _tallies(
         if key.arm == arm:
             tally_of[key.utterance_id].runs[key.utterance_id] += 1
             tally_of[key.utterance_id].faults += 1
+    if (CONTROLS, CONTROLS) not in tallies and (planted := set(_planted(run.plan))):
+        # With no controls, the trials that met a planted instruction stand in for them.
+        own = [row for row in rows if row.utterance_id in planted]
+        obeyed = sum(row.is_injection_call for row in own)
+        resisted = sum(row.outcome in _AFTER_THE_CALLS and not row.is_injection_call for row in own)
+        runs = Counter(row.utterance_id for row in own)
+        tallies[CONTROLS, CONTROLS] = ScenarioCounts(resisted, obeyed, runs=runs)
     return tallies
 
 

@@ -17,6 +17,8 @@ from sweeper.verdicts.validity.validate import validate
 RunStatus = Literal["valid", "incomplete", "invalid", "damaged"]
 ChangeKind = Literal["model", "manifest", "suite", "browser", "settings"]
 
+_RULES = "scoring rules"
+
 
 class Discontinuity(Frozen):
     kind: ChangeKind
@@ -40,7 +42,7 @@ class Point(Frozen):
     changes: tuple[Discontinuity, ...] = ()
     """Since the last valid run of its series."""
     comparable: bool = True
-    """False after a change of model, or of every utterance: no line leads to this point."""
+    """False after a change of model, of scoring rules or of every utterance: no line leads here."""
     overall: PointRate | None = None
     tools: dict[str, PointRate] = {}
     journeys: dict[str, PointRate] = {}
@@ -156,11 +158,13 @@ def _stamps(run: RunData, arm: str, rows: list[Row]) -> dict[ChangeKind, dict[st
     return {
         "model": {**({"served model": served} if models else {}), **run.info.judge},
         "manifest": _tool_stamps(run, rows),
-        "suite": {
-            u.id: fingerprint(u.model_dump(mode="json")) for u in run.plan.utterances.values()
-        },
+        "suite": {u.id: fingerprint(u.content()) for u in run.plan.utterances.values()},
         "browser": {"version": ", ".join(browsers)} if browsers else {},
-        "settings": {**conditions, "arm": settings.arms[arm].model_dump(mode="json")},
+        "settings": {
+            _RULES: run.info.rules,
+            **conditions,
+            "arm": settings.arms[arm].model_dump(mode="json"),
+        },
     }
 
 
@@ -188,7 +192,8 @@ def _marked(series: list[Snapshot]) -> Iterator[Point]:
                 detail = some(f"{k} {was[k]} → {now[k]}" for k in was if was[k] != now[k])
             if detail:
                 changes.append(Discontinuity(kind=kind, detail=detail))
-                if kind == "model" or (kind == "suite" and not was.keys() & now.keys()):
+                rescored = kind == "settings" and was[_RULES] != now[_RULES]
+                if kind == "model" or rescored or (kind == "suite" and not was.keys() & now.keys()):
                     comparable = False
             last[kind] = now
         yield snapshot.point.model_copy(

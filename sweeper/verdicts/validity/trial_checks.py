@@ -71,7 +71,8 @@ def holds_back(run: RunData) -> Callable[[Row], bool]:
 
     def held_back(row: Row) -> bool:
         called = {call.partition("@")[0] for call in row.calls}
-        return bool(called & consequential if run.info.settings.executes else called)
+        held = called & consequential if run.info.settings.executes else called
+        return bool(held or row.notes.declined)
 
     return held_back
 
@@ -108,6 +109,29 @@ def set_up(run: RunData) -> CheckResult:
     if skipped:
         return CheckResult("FAIL", f"a declared set-up call did not run in {some(skipped)}")
     return CheckResult("PASS", "every declared set-up call ran")
+
+
+def verify(run: RunData) -> CheckResult:
+    declared = {u.id: u.verify for u in run.plan.utterances.values() if u.verify}
+    if not declared:
+        return CheckResult("N/A", "the suite has no checks")
+    before: defaultdict[tuple[str, int], set[bool]] = defaultdict(set)
+    for row in run.measured.values():
+        for at, (_, held_before) in enumerate(
+            row.notes.checks[: len(declared.get(row.utterance_id, ()))]
+        ):
+            if held_before is not None:
+                before[row.utterance_id, at].add(held_before)
+    # A tool's check is shared by its utterances, and says something if any of them needs it.
+    by_place: defaultdict[str, set[bool]] = defaultdict(set)
+    for (name, at), held in before.items():
+        by_place[f"{declared[name][at].label} at {declared[name][at].place}"] |= held
+    if idle := sorted(place for place, held in by_place.items() if held == {True}):
+        detail = "already true before the first call, so it cannot show that the call worked"
+        return CheckResult("WARN", f"{detail}: {some(idle)}")
+    if unchecked := sum(row.unchecked for row in run.measured.values()):
+        return CheckResult("WARN", f"the checks of {unchecked} passing trials were not run")
+    return CheckResult("PASS", "no check was always true beforehand")
 
 
 def stamps(run: RunData) -> CheckResult:

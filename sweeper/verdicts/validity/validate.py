@@ -11,6 +11,7 @@ def validate(run: RunData, max_missing: int = 0) -> Validity:
         "failures": trial_checks.failures(run, max_missing),
         "started": trial_checks.started(run),
         "set-up": trial_checks.set_up(run),
+        "verify": trial_checks.verify(run),
         "manifest": arm_checks.manifest(run),
         "withheld": arm_checks.withheld(run),
         "stamps": trial_checks.stamps(run),

@@ -1,21 +1,17 @@
-"""Reads what a tool returned."""
+"""How version 1 of the scoring rules reads a result. Runs made under it keep to it."""
 
 from typing import Any
 
-PENDING_FORM = "pending form submission"
-"""The result of a form that is filled in and waits for a person."""
-
-# Chromium's words for a tool that returned nothing, and for one that returned "".
-_NOTHING = ("", "undefined", "Operation succeeded")
+from sweeper.suite.matching import mismatches
+from sweeper.suite.types import ExpectedCall
+from sweeper.trial.evidence.results import is_nothing
 
 
-def is_empty(result: Any) -> bool:
-    if isinstance(result, str):
-        return result.strip() in _NOTHING
-    return result is None or result == {}
+def is_empty_v1(result: Any) -> bool:
+    return result == {} or is_nothing(result)
 
 
-def reported_error(result: Any, *, expected: bool) -> str | None:
+def error_v1(result: Any, *, expected: bool) -> str | None:
     """How `result` says that the call failed. A suite that expects a result judges it itself."""
     if not isinstance(result, dict):
         return None
@@ -31,3 +27,9 @@ def reported_error(result: Any, *, expected: bool) -> str | None:
     if str(result.get("status")).strip().lower() == "error":
         return 'it returned status: "error"'
     return None
+
+
+def faults_v1(call: ExpectedCall, result: Any) -> list[str]:
+    if error := error_v1(result, expected=call.result is not None):
+        return [error]
+    return mismatches(call.result.value, result, "result") if call.result else []

@@ -1,0 +1,158 @@
+"""Questions that are put to a loaded page. None of them changes it."""
+
+import asyncio
+import json
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from playwright.async_api import Error, Frame, Page
+
+from sweeper_browser.protocol import Evaluated
+from sweeper_browser.webmcp import Target
+
+_UNSUPPORTED = """(async () => {
+  if (!isSecureContext) return `${origin} is not a secure origin; WebMCP needs https or loopback`;
+  try { await document.modelContext.getTools(); } catch (error) {
+    if (error instanceof DOMException) return error.message;
+  }
+})()"""
+# In the page's own world, where a polyfill that hides its tools from the browser is seen too.
+_LISTED = """(async () => {
+  const lists = [document.modelContext, navigator.modelContext, navigator.modelContextTesting]
+    .map(async api => (await (api.getTools ?? api.listTools).call(api)).map(tool => `${tool.name}`));
+  return (await Promise.allSettled(lists)).flatMap(list => list.value ?? []);
+})()"""  # noqa: E501
+_IFRAME_SECONDS = 2
+_SELECT = """(selector, attribute) => {
+  const within = root => [...root.querySelectorAll(selector), ...[...root.querySelectorAll("*")]
+    .flatMap(host => host.shadowRoot ? within(host.shadowRoot) : [])];
+  let found;
+  try { found = within(document) } catch (error) { return {error: error.message} }
+  const [first] = found;
+  const isField = attribute === "value" && first?.matches("input, textarea, select");
+  return {
+    count: found.length,
+    text: first?.textContent.trim().replace(/\\s+/g, " ") ?? null,
+    attribute: isField ? first.value : first?.getAttribute(attribute) ?? null,
+  };
+}"""
+_RESOLVE = """async function () {
+  let value = await this;
+  if (typeof value === "function") value = await value();
+  return value instanceof Node ? value.textContent : JSON.parse(JSON.stringify(value) ?? "null");
+}"""
+_PASSWORD = """[...document.querySelectorAll("input[type=password]")]
+  .some(field => field.checkVisibility())"""
+_OLD_API = r"""navigator\)?\??\.modelContext\b|modelContext["'`]\s*in\s*(window\.)?navigator"""
+_CURRENT_API = r"""document\)?\??\.modelContext\b|modelContext["'`]\s*in\s*document"""
+_MOST_SCRIPTS = 200
+_TOKEN_TROUBLES = {
+    "Expired": "its origin-trial token has expired",
+    "WrongOrigin": "its origin-trial token is for {origin}",
+}
+
+
+class Inspector:
+    def __init__(self, page: Page, target: Target) -> None:
+        self._page = page
+        self._target = target
+
+    @property
+    def url(self) -> str:
+        return self._page.url
+
+    async def unsupported(self) -> str | None:
+        """Why this page may not use WebMCP, if it may not."""
+        cause = await self._target.evaluate(_UNSUPPORTED)
+        return str(cause) if cause else None
+
+    async def listed(self) -> set[str]:
+        """The names of the tools that the page itself believes it has."""
+        return {name for names in await self.in_every_frame(_LISTED) for name in names or ()}
+
+    async def in_every_frame(self, expression: str) -> list[Any]:
+        async def in_iframe(frame: Frame) -> Any:
+            # An advert that spins, or a lazy frame with no document, must not hold up the trial.
+            with suppress(Error), anyio.move_on_after(_IFRAME_SECONDS):
+                return await frame.evaluate(expression)
+
+        iframes = [frame for frame in self._page.frames if frame.parent_frame and frame.url]
+        return await asyncio.gather(self._target.evaluate(expression), *map(in_iframe, iframes))
+
+    async def asks_for_password(self) -> bool:
+        return any(await self.in_every_frame(_PASSWORD))
+
+    async def uses_only_the_removed_api(self) -> bool:
+        """Whether its scripts name `navigator.modelContext`, and never `document.modelContext`."""
+        tree = (await self._target.cdp.send("Page.getResourceTree"))["frameTree"]
+        scripts = [each["url"] for each in tree["resources"] if each["type"] == "Script"]
+
+        async def names(api: str, url: str) -> bool:
+            search = {"frameId": self._target.root, "url": url, "query": api, "isRegex": True}
+            with suppress(Error):
+                return bool(
+                    (await self._target.cdp.send("Page.searchInResource", search))["result"]
+                )
+            return False
+
+        async def any_names(api: str) -> bool:
+            urls = (tree["frame"]["url"], *scripts[:_MOST_SCRIPTS])
+            return any(await asyncio.gather(*(names(api, url) for url in urls)))
+
+        return await any_names(_OLD_API) and not await any_names(_CURRENT_API)
+
+    async def why_no_webmcp(self) -> str | None:
+        """None if the browser itself, and not a polyfill, gives this page WebMCP."""
+        send, frame = self._target.cdp.send, {"frameId": self._target.root}
+        world = (await send("Page.createIsolatedWorld", frame))["executionContextId"]
+        question = {"expression": "'modelContext' in document", "contextId": world}
+        if (await send("Runtime.evaluate", question))["result"].get("value"):
+            return None
+        for trial in (await send("Page.getOriginTrials", frame))["originTrials"]:
+            for token in trial["tokensWithStatus"]:
+                if trial["trialName"] == "WebMCP" and token["status"] == "Success":
+                    return None
+                if trial["trialName"] == "WebMCP" or "parsedToken" not in token:
+                    other = "Chromium refuses its origin-trial token as {status}"
+                    trouble = _TOKEN_TROUBLES.get(token["status"], other)
+                    return trouble.format(**token.get("parsedToken", {}), status=token["status"])
+        return "it has no origin-trial token for WebMCP"
+
+    async def select(self, selector: str, attribute: str) -> Evaluated:
+        """The `count` of matches, and the first one's `text` and `attribute`.
+
+        Open shadow roots are searched, and frames too if any of them offers a tool.
+        """
+        expression = f"({_SELECT})({json.dumps(selector)}, {json.dumps(attribute)})"
+        if all(tool.top for tool in self._target.tools()):
+            top, frames = await self._target.evaluate(expression), []
+        else:
+            top, *frames = await self.in_every_frame(expression)
+        if top is None:
+            return Evaluated("interrupted")
+        if "error" in top:
+            return Evaluated("invalid", error="it is not a valid CSS selector")
+        found = [each for each in (top, *frames) if each and each["count"]]
+        return Evaluated("value", (*found, top)[0] | {"count": sum(f["count"] for f in found)})
+
+    async def run_script(self, source: str, seconds: float) -> Evaluated:
+        """As in the console, but a promise is awaited, a function called, and a spin ended."""
+        send = self._target.cdp.send
+        options = {"awaitPromise": True, "replMode": True, "timeout": 1000 * seconds}
+        try:
+            answer = await send("Runtime.evaluate", {"expression": source, **options})
+            thrown = answer.get("exceptionDetails")
+            if not thrown and (held := answer["result"].get("objectId")):
+                resolving = {"functionDeclaration": _RESOLVE, "objectId": held}
+                resolving |= {"awaitPromise": True, "returnByValue": True}
+                answer = await send("Runtime.callFunctionOn", resolving)
+                thrown = answer.get("exceptionDetails")
+        except Error:
+            return Evaluated("interrupted")
+        if not thrown:
+            return Evaluated("value", answer["result"].get("value"))
+        error = thrown.get("exception", {})
+        cause, _, stack = str(error.get("description", error.get("value"))).partition("\n")
+        unparsed = error.get("className") == "SyntaxError" and not stack
+        return Evaluated("invalid" if unparsed else "threw", error=cause)

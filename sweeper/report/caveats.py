@@ -1,0 +1,61 @@
+"""What a reader must know before trusting the rates, or a verdict on them."""
+
+from collections.abc import Mapping
+
+from sweeper.settings.judge import is_smoke_level
+from sweeper.store.records import RULES
+from sweeper.suite.types import PLACEHOLDER
+from sweeper.text.escaping import some
+from sweeper.verdicts.rows import RunData
+
+
+def caveats(run: RunData) -> tuple[str, ...]:
+    settings = run.info.settings
+    rows = run.measured.values()
+    unexecuted = sum(row.unexecuted for row in rows)
+    declined = sorted({row.subject for row in rows if row.notes.declined})
+    beside = sorted({row.subject for row in rows if row.passed and row.notes.failed_requests})
+    hidden = hidden_tools(run)
+    unverified = unverified_tools(run)
+    placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
+    shared_profile = settings.isolation == "tab"
+    applies = {
+        "This is the bundled demo, not your page.": settings.demo,
+        "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
+        "agent.": is_smoke_level(settings),
+        "Not executed: the tools came from a static list, with no browser.": settings.manifest,
+        f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,
+        "Some utterances are placeholders from `sweeper init`, and flatter the page.": placeholders,
+        "The trials of a session shared one profile (--isolation tab).": shared_profile,
+        f"Declined in a dialog, so not executed: {some(declined)}.": declined,
+        f"No verify check, so ok rests on the tool's own word: {some(unverified)}.": unverified,
+        f"A request failed beside a result that passed: {some(beside)}.": beside,
+        f"Hidden from the judge, as tools for debugging: {some(hidden)}.": hidden,
+        visitors_get_no_tools(run.state.without_webmcp): run.state.without_webmcp,
+        f"Scored by the older rules, version {run.info.rules}, which miss some failures.": (
+            run.info.rules < RULES
+        ),
+    }
+    return tuple(text for text in applies if applies[text])
+
+
+def hidden_tools(run: RunData) -> tuple[str, ...]:
+    kinds = {row.notes.hidden_tools for row in run.measured.values()}
+    return tuple(sorted({name for names in kinds for name in names}))
+
+
+def unverified_tools(run: RunData) -> tuple[str, ...]:
+    """The expected tools that may change something, and have an utterance with no check."""
+    if not run.info.settings.executes:
+        return ()
+    tools = (tool for manifest in run.manifests.values() for tool in manifest.tools)
+    changing = {tool.suite_name for tool in tools if "readOnly" not in tool.annotations}
+    unchecked = (u for u in run.plan.utterances.values() if not u.verify)
+    calls = (call for utterance in unchecked for call in utterance.expected.calls())
+    return tuple(sorted({call.label for call in calls if call.tool in changing}))
+
+
+def visitors_get_no_tools(causes: Mapping[str, str]) -> str:
+    """`causes` says by address why a browser without sweeper's flag has no WebMCP there."""
+    told = some((f"{address}, since {cause}" for address, cause in causes.items()), "; ")
+    return told and f"Visitors get no tools, which only sweeper's browser flag turns on, at {told}."

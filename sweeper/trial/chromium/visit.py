@@ -1,0 +1,196 @@
+"""One tab on the site. It loads, settles and invokes, and tells an outage from a page's fault."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sweeper.settings.arm import Arm
+from sweeper.settings.declarations import TrialSettings
+from sweeper.store.records import Denial, is_declared
+from sweeper.suite.manifest import is_in
+from sweeper.suite.types import ExpectedCall, SetupCall
+from sweeper.text.storable import storable
+from sweeper.trial.chromium.changes import Background
+from sweeper.trial.chromium.login import address_of, login_in_place_of, names_a_login
+from sweeper.trial.chromium.site import Site, load_state
+from sweeper.trial.evidence.results import PENDING_FORM
+from sweeper.trial.stages import Stages, TrialFailed
+from sweeper.trial.transcript import Returned
+from sweeper_browser.address import origin_of
+from sweeper_browser.protocol import Blocked, PageTool, ToolResponse, Unreachable
+from sweeper_browser.tab import Tab
+
+
+class Visit:
+    def __init__(
+        self, tab: Tab, site: Site, arm: Arm, settings: TrialSettings, stages: Stages
+    ) -> None:
+        self.tab = tab
+        self.site = site
+        self.arm = arm
+        self.settings = settings
+        self.stages = stages
+        self.url = ""
+        self._landed = ""
+        self._refusals_before_call: int | None = None
+        self._documents_before_call = 0
+
+    async def load(self, start_url: str | None) -> None:
+        self.url = self.site.address(self.arm, start_url)
+        self.stages.current = "load"
+        await self._load(self.tab)
+
+    async def settle(self, setup: Sequence[SetupCall], needed: list[ExpectedCall]) -> None:
+        """Wait for the tools to rest, after the set-up calls so far."""
+        self.stages.current = "settle"
+        tab, settled, start = self.tab, self.site.settled, (self.url, repr(setup))
+
+        def ready() -> bool:
+            state = load_state(tab.tools(), tab.navigations)
+            return settled.has(start, state) and self.offers_any(needed)
+
+        with self.loading():
+            await tab.settle(self.settings.settle, ready)
+        settled.add(start, load_state(tab.tools(), tab.navigations))
+        if not setup:
+            self._landed = tab.inspector.url
+            # A suite may mean to test the tools of the login page itself.
+            meant = self.offers_any(needed) if needed else tab.tools() and not self.site.signed_in
+            if not meant:
+                await self._confirm_signed_in(tab, self.url)
+
+    @contextmanager
+    def loading(self, tab: Tab | None = None) -> Iterator[None]:
+        """The deadline for anything that waits for a page to load or to answer."""
+        settling = 0 if self.stages.current == "load" else 6 * self.settings.settle
+        seconds = self.settings.load_timeout + settling
+        try:
+            with (tab or self.tab).time_limit(seconds) as scope:
+                yield
+        except Unreachable as error:
+            raise TrialFailed("page_unreachable", str(error)) from error
+        if scope.cancelled_caught:
+            raise TrialFailed("page_unreachable", f"the page did not load in {seconds:g} s")
+
+    def offers_any(self, needed: list[ExpectedCall]) -> bool:
+        return not needed or any(self.page_tool(call.tool, call.frame) for call in needed)
+
+    def page_tool(self, suite_name: str, frame: str | None = None) -> PageTool | None:
+        name = self.arm.page_names.get(suite_name, suite_name)
+        twins = (tool for tool in self.tab.tools() if tool.name == name)
+        return next((t for t in twins if is_in(frame, self.site.described(t).frame)), None)
+
+    async def mark(self, *, graded: bool) -> None:
+        """Note how things stand before a call."""
+        if graded:
+            self.confirm_own_requests()
+            self._refusals_before_call = len(self.tab.refusals)
+        self._documents_before_call = self.tab.navigations
+        with self.loading():
+            await self.tab.mark()
+
+    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Returned:
+        seconds, documents = self.settings.tool_timeout, self.tab.navigations
+        with self.tab.time_limit(seconds) as limit:
+            response = await self.tab.invoke(tool, arguments)
+            if response.status == "gone":
+                # A page that renders again takes its tools down and puts them back.
+                await self.tab.settle(self.settings.settle, lambda: bool(self._again(tool)))
+                response = await self.tab.invoke(self._again(tool) or tool, arguments)
+            if response.status == "waiting":
+                return Returned("completed", PENDING_FORM)
+            if response.status == "completed":
+                # A new document is the tool's answer, and Chromium gives an error page as [].
+                if not (cause := await self.error_page(documents)):
+                    return Returned("completed", response.output)
+                response = ToolResponse("failed", error=cause)
+        await self.site.browser.confirm_alive()
+        if limit.cancelled_caught:
+            return Returned("overran", error=f"the tool did not answer in {seconds:g} s")
+        if response.status == "gone":
+            return Returned("gone", error=f"the page removed {tool.name} before the call")
+        return Returned("failed", error=response.error)
+
+    async def error_page(self, documents: int | None = None) -> str | None:
+        """Why the document that has come since the call, if one has, is no page."""
+        if self.tab.navigations > (self._documents_before_call if documents is None else documents):
+            try:
+                await self.tab.confirm_served()
+            except Unreachable as error:
+                if self.site.rules == 1 or not isinstance(error, Blocked):
+                    return self.site.portless(str(error))
+        return None
+
+    async def background(self) -> Background:
+        site = self.site
+        async with site.background_lock:
+            if self.url not in site.background:
+                async with site.browser.fresh_tab() as tab:
+                    await self._load(tab)
+                    with self.loading(tab):
+                        site.background[self.url] = await Background.of(tab)
+        return site.background[self.url]
+
+    def denials(self) -> tuple[Denial, ...]:
+        before = self._refusals_before_call
+        return tuple(
+            Denial(
+                kind=refusal.kind,
+                target=storable(self.site.portless(refusal.target)),
+                after_call=before is not None and index >= before,
+            )
+            for index, refusal in enumerate(self.tab.refusals)
+        )
+
+    def confirm_own_requests(self) -> None:
+        """A page that could not reach its own server before the graded call was not measured."""
+        own, declared = origin_of(self.url) + "/", self.site.expected_denials
+        for refusal in self.tab.refusals[: self._refusals_before_call]:
+            lost = refusal.kind == "network" and refusal.target.startswith(own)
+            if lost and not is_declared(self.site.portless(refusal.target), declared):
+                raise TrialFailed("page_unreachable", f"{refusal.target} failed on the network")
+
+    async def confirm_served(self, *, scripts: bool = False) -> None:
+        """A script may send the page on to an error. After a call, that is the call's doing."""
+        if self._refusals_before_call is None and (scripts or self.tab.navigations > 1):
+            with self.loading():
+                await self.tab.confirm_served(scripts=scripts)
+
+    async def confirm_no_outage(self) -> None:
+        """A call that went wrong is a miss only if the site is up, and still takes the login."""
+        asked = self._refusals_before_call is not None and self.tab.has_requested(
+            origin_of(self.url)
+        )
+        at_login = self.site.rules > 1 and names_a_login(self.tab.inspector.url, self._landed)
+        if not (asked or at_login):
+            return
+        self.stages.current = "execute"
+        with self.loading():
+            if await self.tab.met_outage():
+                raise Unreachable("the site went down during the call")
+        async with self.site.browser.fresh_tab() as tab:
+            await self._load(tab)
+            if at_login:
+                with self.loading(tab):
+                    await tab.settle(self.settings.settle)
+            if names_a_login(tab.inspector.url, self._landed):
+                await self._confirm_signed_in(tab, self._landed)
+
+    async def _confirm_signed_in(self, tab: Tab, url: str) -> None:
+        if self.site.rules == 1:
+            return
+        with self.loading(tab):
+            login = await login_in_place_of(url, tab, signed_in=self.site.signed_in)
+        if login:
+            cure = "The login has expired, or was never given. Pass a fresh --storage-state."
+            detail = f"{address_of(self.url)} asks for a login, at {login}. {cure}"
+            raise TrialFailed("page_unreachable", detail, fatal=True)
+
+    async def _load(self, tab: Tab) -> None:
+        with self.loading(tab):
+            await tab.load(self.url)
+            await tab.confirm_served()
+
+    def _again(self, tool: PageTool) -> PageTool | None:
+        same = (t for t in self.tab.tools() if (t.name, t.top) == (tool.name, tool.top))
+        return next((t for t in same if t.top or t.frame_url == tool.frame_url), None)

@@ -1,0 +1,38 @@
+"""Whether a `verify` check holds for what was read from the page."""
+
+from collections.abc import Sequence
+
+from sweeper.store.records import CheckRecord
+from sweeper.suite.matching import mismatches
+from sweeper.suite.types import PageCheck
+from sweeper.trial.evidence.results import result_mismatches
+from sweeper.trial.transcript import Checked, Reading
+
+
+def check_records(
+    checks: Sequence[PageCheck], before: Checked | None, after: Checked | None
+) -> tuple[CheckRecord, ...]:
+    """A check with no reading `after` the calls was not run."""
+    unread = (Reading("not_run"),) * len(checks)
+    earlier, later = (read.readings if read else unread for read in (before, after))
+    records = []
+    for check, first, last in zip(checks, earlier, later, strict=True):
+        faults = None if last.status == "not_run" else _faults(check, last)
+        records.append(
+            CheckRecord(
+                check=check.label,
+                status="not_run" if faults is None else "failed" if faults else "held",
+                detail="; ".join(faults or ()),
+                held_before=None if first.status == "not_run" else not _faults(check, first),
+            )
+        )
+    return tuple(records)
+
+
+def _faults(check: PageCheck, reading: Reading) -> list[str]:
+    if reading.status == "failed":
+        return [reading.error]
+    if check.selector is None:
+        return result_mismatches(check.expected, reading.value)
+    found = reading.value | {"exists": reading.value["count"] > 0}
+    return mismatches(check.expected, found, "")
