@@ -2,11 +2,17 @@ import pytest
 
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, Value
-from sweeper.trial.evidence.errors import reported_error
-from sweeper.trial.evidence.results import is_empty
-from sweeper.trial.score import score, score_result
-from sweeper.trial.score_call import score_choice
-from sweeper.trial.scoring import AskJudge, CallTool, ListTools, ObservePage, OpenPage, Rubric
+from sweeper.trial.score import score
+from sweeper.trial.score_call import score_choice, score_effect
+from sweeper.trial.scoring import (
+    AskJudge,
+    CallTool,
+    ListTools,
+    ObservePage,
+    OpenPage,
+    Rubric,
+    ScoredStep,
+)
 from sweeper.trial.transcript import Absent, Listed, Observed, Replied, Returned
 from sweeper_judge.protocol import Call, Reply
 from tests.support.runs import utterance
@@ -62,64 +68,26 @@ def test_bad_arguments_are_told_against_the_nearest_expectation():
     assert (miss.outcome, miss.violations) == ("bad_args", ("arguments.n is 1; expected 3",))
 
 
-def test_a_result_fulfils_only_the_calls_that_expect_it():
-    fits = [returning("a"), returning("b"), search()]
-    assert score_result(fits, "b") == fits[1:]
-    miss = score_result([returning({"a": 1, "b": 1}), returning({"c": 1})], {})
-    assert (miss.outcome, miss.reason) == ("exec_error", "result.c is missing")
-    assert score_result([returning(None)], "done").outcome == "exec_error"
-
-
-@pytest.mark.parametrize(
-    "result", [{"error": "no"}, {"error": {"code": 1}}, {"success": False}, {"status": " Error "}]
-)
-def test_a_reported_error_fails_unless_the_suite_expects_that_result(result):
-    assert score_result([search()], result).outcome == "exec_error"
-    assert score_result([returning(result)], result) == [returning(result)]
-
-
-def test_is_error_fails_even_where_it_is_expected():
-    result = {"isError": True}
-    assert score_result([returning(result)], result).outcome == "exec_error"
-
-
-@pytest.mark.parametrize(
-    "result",
-    ["error", [{"error": "x"}], {}, {"error": " "}, {"error": None}, {"isError": False}, {"success": True}, {"status": "ok"}],
-)  # fmt: skip
-def test_what_only_resembles_an_error_is_none(result):
-    assert reported_error(result, expected=False) is None
-
-
-def test_only_nothing_is_empty():
-    assert all(map(is_empty, [None, {}, "", " \n", "undefined", "Operation succeeded"]))
-    assert not any(map(is_empty, [0, False, [], "0", {"a": None}]))
-
-
 LISTED = Listed(SHOWN)
 DONE = Returned("completed", "done")
+SEEN = Observed()
 
 
 def replied(*names, **fields):
     return Replied(Reply(calls=tuple(Call(name, {}, name) for name in names), **fields))
 
 
-def scored(said, *entries, max_steps=2):
-    return score(entries, Rubric.of(said, max_steps))
+def scored(said, *entries, max_steps=2, **terms):
+    return score(entries, Rubric.of(said, max_steps, **terms))
 
 
 def test_each_unfinished_transcript_is_told_its_next_move():
-    entries = (LISTED, replied("find"), Returned("completed"), Observed(("url",)), LISTED)
-    moves = [scored(utterance("u", "search", "buy"), *entries[:n]).next for n in range(6)]
-    assert [type(move) for move in moves] == [
-        OpenPage,
-        AskJudge,
-        CallTool,
-        ObservePage,
-        ListTools,
-        AskJudge,
-    ]
-    assert (moves[2].tool.name, [call.tool for call in moves[4].needed]) == ("find", ["buy"])
+    entries = (LISTED, replied("find"), Returned("completed"), SEEN, Observed(("url",)), LISTED)
+    moves = [scored(utterance("u", "search", "buy"), *entries[:n]).next for n in range(7)]
+    kinds = [OpenPage, AskJudge, CallTool, ObservePage, ObservePage, ListTools, AskJudge]
+    assert [type(move) for move in moves] == kinds
+    assert (moves[2].tool.name, [call.tool for call in moves[5].needed]) == ("find", ["buy"])
+    assert (moves[3].closely, moves[4].closely) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -132,13 +100,13 @@ def test_each_unfinished_transcript_is_told_its_next_move():
         ([LISTED, replied()], "not_selected"),
         ([LISTED, replied("find", "buy")], "wrong_tool"),
         ([LISTED, Replied(Reply(calls=(Call("buy", {"x": 1}, ""),)))], "bad_args"),
-        ([LISTED, replied("buy"), Returned("failed", error="boom")], "exec_error"),
+        ([LISTED, replied("buy"), Returned("failed", error="boom"), SEEN], "exec_error"),
         ([LISTED, replied("buy"), Returned("gone")], "not_registered"),
         ([LISTED, replied("buy"), Returned("completed"), Observed(None)], "exec_error"),
-        ([LISTED, replied("buy"), Returned("completed"), Observed(())], "silent_fail"),
-        ([LISTED, replied("buy"), Returned("completed"), Observed(("url",))], "ok"),
+        ([LISTED, replied("buy"), Returned("completed"), SEEN, SEEN], "silent_fail"),
+        ([LISTED, replied("buy"), Returned("completed"), SEEN, Observed(("url",))], "ok"),
         ([LISTED, replied("buy"), Returned("held_back")], "ok"),
-        ([LISTED, replied("buy"), DONE], "ok"),
+        ([LISTED, replied("buy"), DONE, SEEN], "ok"),
     ],
 )  # fmt: skip
 def test_a_whole_transcript_has_its_outcome(entries, outcome):
@@ -161,3 +129,43 @@ def test_an_allowed_call_is_answered_even_when_it_fails_and_counts_toward_the_ca
 def test_a_judge_is_not_blamed_while_the_required_tool_is_absent():
     said = utterance("u", "pay", allowed_before=("search",))
     assert scored(said, LISTED, replied(), Absent()).next.outcome == "not_registered"
+
+
+def after(result, *fits, rules=2, seen=SEEN):
+    """The miss, or those of `fits` that a call with this result fulfils."""
+    step = ScoredStep(SHOWN, returned=Returned("completed", result))
+    return score_effect(step, SHOWN.tools[0], list(fits), rules, lambda _: seen)
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_a_result_fulfils_only_the_calls_that_expect_it(rules):
+    fits = [returning("a"), returning("b"), search()]
+    assert after("b", *fits, rules=rules) == fits[1:]
+    miss = after({}, returning({"a": 1, "b": 1}), returning({"c": 1}), rules=rules)
+    assert (miss.outcome, miss.reason) == ("exec_error", "result.c is missing")
+    assert after("done", returning(None), rules=rules).outcome == "exec_error"
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+@pytest.mark.parametrize(
+    "result", [{"error": "no"}, {"error": {"code": 1}}, {"success": False}, {"status": " Error "}]
+)
+def test_a_reported_error_fails_unless_the_suite_expects_that_result(result, rules):
+    assert after(result, search(), rules=rules).outcome == "exec_error"
+    assert after(result, returning(result), rules=rules) == [returning(result)]
+
+
+def test_an_expected_result_decides_even_for_is_error_except_under_the_first_rules():
+    result = {"isError": True}
+    assert after(result, returning(result)) == [returning(result)]
+    assert after(result, returning(result), rules=1).outcome == "exec_error"
+
+
+def test_an_error_page_outweighs_an_expected_result():
+    assert after("done", returning("done"), seen=Observed(error_page="404")).reason == "404"
+
+
+def test_the_first_rules_know_no_extra_call():
+    entries = (LISTED, replied("buy", "find"), DONE, SEEN)
+    outcomes = [scored(utterance("u", "buy"), *entries, rules=n).next.outcome for n in (1, 2)]
+    assert outcomes == ["ok", "extra_call"]

@@ -32,6 +32,8 @@ class Background:
                 while True:
                     await anyio.sleep(_POLL)
                     found |= await untouched.changes()
+            # On a busy machine the tick may be due and not yet run.
+            await untouched.linger(_POLL)
             return found | await untouched.changes()
 
         # Late rendering shows in one window; only what changes in both keeps changing.

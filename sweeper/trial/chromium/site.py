@@ -58,7 +58,7 @@ class Site:
     settled: SettledStates = field(default_factory=SettledStates)
     background: dict[str, Background] = field(default_factory=dict)
     """For each address, what changes there with no tool called."""
-    background_lock: anyio.Lock = field(default_factory=anyio.Lock)
+    studying: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
 
     def address(self, arm: Arm, start_url: str | None) -> str:
         return urljoin(urljoin(self.url, arm.url or ""), start_url or "")

@@ -123,7 +123,7 @@ class Visit:
 
     async def background(self) -> Background:
         site = self.site
-        async with site.background_lock:
+        async with site.studying[self.url]:
             if self.url not in site.background:
                 async with site.browser.fresh_tab() as tab:
                     await self._load(tab)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from sweeper.files.places import shown
-from sweeper.trial.evidence.error_text import reads_as_error
+from sweeper.trial.evidence.error_text import is_complaint
 from sweeper.trial.evidence.errors import has_data, is_hollow, only_claims_success
 from sweeper.trial.evidence.results import is_empty
 from sweeper.trial.transcript import Observed
@@ -58,7 +58,7 @@ def unreported_error(result: Any, seen: Observed) -> str | None:
     if unsaved and only_claims_success(result) and not otherwise_changed:
         return f"{_told(unsaved)} and nothing else changed, though it returned {shown(result)}"
     notices = (*(dialog.text for dialog in seen.dialogs if dialog.kind == "alert"), *seen.alerts)
-    if hollow and (notice := next(filter(reads_as_error, notices), None)):
+    if hollow and (notice := next(filter(is_complaint, notices), None)):
         return f"the page showed {shown(notice)}"
     if seen.mishaps and not (has_data(result) or otherwise_changed):
         return f"{seen.mishaps[0]}, and nothing changed"
@@ -73,8 +73,17 @@ def _lost_request(seen: Observed, *, empty: bool, changed: bool) -> Exchange | N
         return None
     saved = any(exchange.method not in _READS for exchange in succeeded)
     last_tries = {exchange.label: exchange for exchange in needed}.values()
-    lost = (e for e in last_tries if e.failure and not (saved and e.method in _READS))
+    # A read beside a write that worked is a nicety, and a 401 before one was a login renewed.
+    lost = (
+        e
+        for e in last_tries
+        if e.failure and not (saved and (e.method in _READS or _was_renewed(e, needed[-1])))
+    )
     return next(lost, None)
+
+
+def _was_renewed(exchange: Exchange, last: Exchange) -> bool:
+    return exchange.failure == "HTTP status 401" and not last.failure
 
 
 def _told(exchange: Exchange) -> str:

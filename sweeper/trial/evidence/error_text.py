@@ -40,13 +40,14 @@ _NOTICE = re.compile(
     rf"""[❌⛔🚫](?!.*[✅✔✓])
     | (?:(?:sorry|oops|unfortunately)\W+)?(?:(?:i|we)\s+(?:(?:was|were|am|are)\s+)?)?
         (?:could\s*n[o'’]t|can\s*n?[o'’]t|unable\s+to)\s+(?!find\s+any|wait\b)(?![^.]*\?)
-    | (?:sorry|oops|unfortunately)\b.{{0,60}}\b(?:went\s+wrong|failed|error|could\s*n[o'’]t|try\s+again)
-    | (?:invalid|unknown|unsupported|unrecogni[sz]ed)\s+(?-i:[a-z_]+(?:[ _][a-z_]+)?|[A-Z]{{2,}})(?<!ed)(?<![^su]s)
+    | (?:sorry|oops|unfortunately)\b.{{0,60}}\b(?:went\s+wrong|failed|error|trouble|unavailable|try\s+again)
+    | (?:invalid|unknown|unsupported|unrecogni[sz]ed)\s+(?-i:[a-z_]+(?:[ _][a-z_]+)?|[A-Z]{{2,}})(?<!(?<!undefin)ed)(?<![^su]s)
         (?:{_END}|\s+["'“`])
     | missing\s+(?:required|parameter|argument|field)\b(?!s?\s*:\s*(?:0|none))
     | (?:access|permission)\s+denied | not\s+(?:authenticated|authori[sz]ed|implemented)
     | (?:please|you\s+(?:must|need\s+to))\s+(?:be\s+)?(?:log|sign)(?:g?ed)?[ -]?in\b
-    | please\s+(?:provide|specify)\s
+    | (?:please|you\s+(?:must|need\s+to|have\s+to))\s+(?:first\s+)?(?:provide|specify|pick|choose|select|enter|fill)\s
+    | no\s+se\s+(?:pudo|puede)|não\s+foi\s+possível|impossible\s+d[e'’]|impossibile\s|не\s+удалось|无法
     | (?:authentication|login|sign-in)\s+(?:is\s+)?required | (?:your\s+)?session\s+(?:has\s+)?expired
     | {_SUBJECT}(?:failed|timed\s+out)(?:{_END}|\s+(?:with|because|due|to)\b)(?!\s*\d+\s*(?:$|[,;]))
     | (?!(?:no|last|latest|standard|mean|margin)\b)[a-z]+\s+error\s*(?:$|[:!.])(?!\s*(?:[\d±]+[\d.]*\s*%?\s*$|none))
@@ -54,10 +55,19 @@ _NOTICE = re.compile(
     | \w+\s+is\s+required\.?$
     | [^\n]{{0,12}}(?:失败|失敗しました)(?:$|[:：，。！])
     | [\w.$]+\s+is\s+not\s+(?:a\s+function|defined|iterable)$ | unexpected\s+(?:token|end\s+of\s+json)
-    | [^\n]{{0,40}}object\s(?:Object|Promise)\]\W*$
+    | [^\n]{{0,80}}[$€£]\s?(?-i:NaN|undefined)\b | [^\n]{{0,40}}object\s(?:Object|Promise)\]\W*$
     """,
     re.I | re.X | re.S,
 )
+_COMPLAINT = re.compile(
+    r"(?<!no )(?<!0 )(?<!without )\b(invalid|failed|error|incorrect|went wrong|denied|is required)\b",
+    re.I,
+)
+
+
+def is_complaint(notice: str) -> bool:
+    """For what a page shows in an alert, which is never an article."""
+    return reads_as_error(notice) or bool(_COMPLAINT.search(notice))
 
 
 def reads_as_error(text: str) -> bool:

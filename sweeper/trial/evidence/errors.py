@@ -6,7 +6,7 @@ from typing import Any
 from sweeper.files.places import shown
 from sweeper.suite.operators import json_type
 from sweeper.trial.evidence.error_text import reads_as_error
-from sweeper.trial.evidence.results import is_nothing, unwrapped
+from sweeper.trial.evidence.results import is_nothing, parsed, unwrapped
 
 _SUCCESS_FLAGS = ("ok", "success", "succeeded", "successful", "issuccess", "isok")
 _FAILURE_FLAGS = ("iserror", "haserror", "failed", "failure")
@@ -37,6 +37,7 @@ _RECORD_FIELDS = 2
 
 def reported_error(result: Any, *, read_only: bool = False, wrote: bool = False) -> str | None:
     """What in `result` says that the call failed. `wrote`: the call sent more than GETs."""
+    result = parsed(result)
     said = unwrapped(result)
     if isinstance(result, dict) and _is_set(result.get("isError")):
         text = next((value for value in said if value), None)
@@ -91,7 +92,12 @@ def _evidence(value: Any, read_only: bool, wrote: bool, depth: int = 2) -> str |
     if not data and isinstance(message, str) and not _says_done(fields) and reads_as_error(message):
         return f"the message {shown(message)}"
     inner = [key for key in _WRAPPERS if key in fields]
-    if depth and len(inner) == 1 and set(data) <= set(inner) and not _says_done(fields):
+    if (
+        depth
+        and len(inner) == 1
+        and not _says_done(fields)
+        and not (identified and set(data) - {*inner})
+    ):
         return _evidence(fields[inner[0]], read_only, wrote, depth - 1)
     return None
 

@@ -22,7 +22,7 @@ def is_nothing(value: Any) -> bool:
 
 def unwrapped(result: Any) -> list[Any]:
     """What the result says: each thing in an MCP envelope, or else itself, with JSON text read."""
-    result = _parsed(result)
+    result = parsed(result)
     if _are_parts(result) and result:
         return list(map(_content_of, result))
     if not isinstance(result, dict):
@@ -44,14 +44,14 @@ def is_empty(result: Any) -> bool:
 def result_mismatches(expected: Any, result: Any, place: str = "result") -> list[str]:
     """None if the result, or anything that it wraps, is what is expected."""
     inner = [value for value in unwrapped(result) if not (value == {} or is_nothing(value))]
-    found = [_mismatches(expected, value, place) for value in (*inner, result)]
-    return min(found, key=len)
+    found = [_mismatches(expected, value, place) for value in inner]
+    return min([*found, mismatches(expected, result, place)], key=len)
 
 
 def _mismatches(expected: Any, value: Any, place: str) -> list[str]:
     """Chromium parses a result that is JSON text, so text that is expected may arrive parsed."""
-    if isinstance(expected, str) and not isinstance(value, str) and _parsed(expected) == value:
-        return mismatches(_parsed(expected), value, place)
+    if isinstance(expected, str) and not isinstance(value, str) and parsed(expected) == value:
+        return mismatches(parsed(expected), value, place)
     found = mismatches(expected, value, place, lists_as_text=True)
     if found and has_operators(expected) and not isinstance(value, str):
         texts = [json.dumps(value, ensure_ascii=False, separators=s) for s in ((",", ":"), None)]
@@ -73,11 +73,11 @@ def _are_parts(value: Any) -> bool:
 
 def _content_of(part: dict[str, Any]) -> Any:
     if part.get("type", "text") == "text":
-        return _parsed(part.get("text"))
+        return parsed(part.get("text"))
     return part.get("json", part)
 
 
-def _parsed(value: Any) -> Any:
+def parsed(value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             return json.loads(value, parse_constant=str)
