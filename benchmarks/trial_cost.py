@@ -107,8 +107,8 @@ def milliseconds_a_trial(
     project.site.pages[""] = load
     write_cases(project, warm_up + trials)
     contender(warm_up + trials)
-    # A preflight may add one.
-    assert len(loads) - warm_up - trials in (0, 1), "a trial does not load the page exactly once"
+    # A preflight adds two, one of them as a visitor.
+    assert len(loads) - warm_up - trials in (0, 2), "a trial does not load the page exactly once"
     return 1000 * (loads[-1] - loads[-1 - trials]) / trials
 
 

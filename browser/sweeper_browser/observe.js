@@ -81,10 +81,12 @@ async (action) => {
     window[key] = { state, signs };
     return [];
   }
+  const digest = (text) => `${[...text].reduce((sum, c) => (31 * sum + c.codePointAt(0)) | 0, 0)}`;
   const since = (earlier) => {
-    if (!earlier) return ["document"];
+    if (!earlier) return [["document", ""]];
     const labels = new Set([...earlier.keys(), ...state.keys()]);
-    return [...labels].filter((label) => earlier.get(label) !== state.get(label)).slice(0, 1000);
+    const changed = [...labels].filter((label) => earlier.get(label) !== state.get(label));
+    return changed.slice(0, 1000).map((label) => [label, digest(state.get(label) ?? "")]);
   };
   if (action === "changes") return since(before?.state);
   const moves = since(window[Symbol.for("sweeper.moves")]);

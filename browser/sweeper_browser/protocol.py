@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+Changes = dict[str, str]
+"""A label for each thing that has changed, with a digest of its new value if it has one."""
+
 
 class BrowserUnusable(Exception):
     """No session can start with this browser. The message says what to do."""

@@ -17,6 +17,7 @@ from sweeper_browser.inspector import Inspector
 from sweeper_browser.protocol import (
     Blocked,
     BrowserConfig,
+    Changes,
     Exchange,
     PageTool,
     Refusal,
@@ -209,20 +210,22 @@ class Tab:
         self._outage_check = None
         self._marked = self.tools()
 
-    async def changes(self) -> set[str]:
-        """A label for each thing that differs since `mark`."""
+    async def changes(self) -> Changes:
+        """What differs since `mark`."""
         found = await self._labels("changes")
         if not await self._soon(lambda: self.tools() == self._marked):
-            found.add("tools")
-        return found | self._activity.events
+            found["tools"] = ""
+        return found | dict.fromkeys(self._activity.events, "")
 
-    async def moves(self) -> set[str]:
-        """A label for each thing on the page that differs since the last time of asking."""
+    async def moves(self) -> Changes:
+        """What differs on the page since the last time of asking."""
         return await self._labels("moves")
 
-    async def _labels(self, action: str) -> set[str]:
+    async def _labels(self, action: str) -> Changes:
         frames = enumerate(await self.inspector.in_every_frame(f"({_OBSERVE})('{action}')"))
-        return {f"{label} in frame {index}" for index, labels in frames for label in labels or ()}
+        return {
+            f"{label} in frame {n}": digest for n, pairs in frames for label, digest in pairs or ()
+        }
 
     async def met_outage(self) -> bool:
         """Whether, since `mark`, a request was lost while the page itself could not be had."""

@@ -45,14 +45,14 @@ def hidden_tools(run: RunData) -> tuple[str, ...]:
 
 
 def unverified_tools(run: RunData) -> tuple[str, ...]:
-    """The expected tools that may change something, and have an utterance with no check."""
+    """The expected tools that may change something, and none of whose utterances has a check."""
     if not run.info.settings.executes:
         return ()
     tools = (tool for manifest in run.manifests.values() for tool in manifest.tools)
     changing = {tool.suite_name for tool in tools if "readOnly" not in tool.annotations}
-    unchecked = (u for u in run.plan.utterances.values() if not u.verify)
-    calls = (call for utterance in unchecked for call in utterance.expected.calls())
-    return tuple(sorted({call.label for call in calls if call.tool in changing}))
+    calls = [(u, call) for u in run.plan.utterances.values() for call in u.expected.calls()]
+    checked = {call.label for utterance, call in calls if utterance.verify}
+    return tuple(sorted({call.label for _, call in calls if call.tool in changing} - checked))
 
 
 def visitors_get_no_tools(causes: Mapping[str, str]) -> str:

@@ -125,13 +125,14 @@ def _entries(trial: Trial, rubric: Rubric, manifest: Manifest) -> Iterator[Entry
     # A reply whose calls were all passed over is on record as one without a call.
     steps = [s for s in trial.steps if s.tool is not None or s.said or s is trial.steps[-1]]
     extra = () if rubric.allow_extra_calls else (Call("", {}, ""),) * len(trial.extra_calls)
+    last_call = next((step for step in reversed(steps) if step.tool is not None), None)
     checked = Checked(tuple(_READINGS[check.status] for check in trial.checks))
     yield from (Listed(manifest), checked)
     for place, step in enumerate(steps):
         if step.judge_ms is not None:
             own = (step, *takewhile(lambda later: later.judge_ms is None, steps[place + 1 :]))
             calls = tuple(call_of(each) for each in own if each.tool is not None)
-            if own[-1] is steps[-1]:
+            if any(each is last_call for each in own):
                 calls += extra
             unreadable = "unreadable" if trial.outcome == "malformed" and not step.said else None
             yield Replied(Reply(step.text, calls, unreadable))

@@ -8,6 +8,7 @@ import pytest
 
 import sweeper
 from sweeper.store.run_info import FORMAT
+from tests.support.pages import page, register
 
 SAMPLES = Path(__file__).parent
 
@@ -56,3 +57,17 @@ def test_a_later_format_is_refused_by_name(sample):
     info = json.loads((sample.out / "run.json").read_text())
     (sample.out / "run.json").write_text(json.dumps(info | {"format": FORMAT + 1}))
     assert "Upgrade sweeper" in sample.sweeper("report", expect=2).err
+
+
+def test_a_run_of_format_1_resumes_under_its_own_rules(project):
+    shutil.copytree(SAMPLES / "1", project.out)
+    info = json.loads((project.out / "run.json").read_text())
+    info["settings"] |= {"url": project.site.url, "base_url": f"{project.judge.url}v1"}
+    (project.out / "run.json").write_text(json.dumps(info))
+    search = register("search", "() => 'Error: no index'", properties={"q": {"type": "string"}})
+    project.site.pages[""] = page(search, register("clear", "() => ({ok: false})"))
+    project.resume("--sessions", 3, "--concurrency", 4)
+    report = project.report()
+    overall = report["arms"]["current"]["overall"]
+    assert (overall["ok"], overall["trials"], report["run"]["rules"]) == (6, 9, 1)
+    assert json.loads((project.out / "run.json").read_text())["format"] == 1

@@ -3,8 +3,12 @@ from typing import get_args
 import pytest
 
 from sweeper.report.advice import MOST_ADVICE, advise
+from sweeper.report.html.wording import MEANINGS
 from sweeper.store.records import Outcome
+from sweeper.trial.score import REMOVED_API
 from tests.support.runs import FakeRun, manifest, utterance
+
+AFTER_THE_CALL = ("extra_call", "wrong_state", "wrong_answer")
 
 
 def test_a_run_with_no_miss_gets_no_advice(tmp_path):
@@ -30,8 +34,9 @@ def test_advice_is_ranked_by_trials_lost_and_carries_its_evidence(tmp_path):
 def test_each_outcome_gets_advice(tmp_path, outcome):
     run = FakeRun()
     for trial in run.where(utterance_id="buy-0"):
-        if outcome not in ("bad_args", "exec_error", "silent_fail"):
+        if outcome not in ("bad_args", "exec_error", "silent_fail", *AFTER_THE_CALL):
             run.miss(trial, "search" if outcome == "wrong_tool" else None)
+        trial["extra_calls"] = ["search"] * (outcome == "extra_call")
         trial["outcome"] = outcome
     (advice,) = advise(run.data(tmp_path))
     whole_page = outcome == "not_supported"
@@ -87,3 +92,15 @@ def test_a_shared_problem_is_told_for_its_worst_arm_and_a_withheld_tool_not_at_a
         trial |= {"outcome": "not_registered", "steps": []}
     (advice,) = advise(run.data(tmp_path))
     assert (advice.arm, advice.lost, advice.tools[0].description) == ("terse", 4, "B.")
+
+
+def test_each_outcome_has_a_meaning_in_the_page():
+    assert set(get_args(Outcome)) <= MEANINGS.keys()
+
+
+def test_a_page_on_the_removed_api_is_not_told_to_wait_longer(tmp_path):
+    run = FakeRun()
+    for trial in run.where(expected_tool="buy"):
+        trial |= {"outcome": "not_registered", "steps": [], "reason": REMOVED_API}
+    [advice] = advise(run.data(tmp_path))
+    assert ("document.modelContext" in advice.fix, "--settle" in advice.fix) == (True, False)

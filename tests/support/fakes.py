@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import anyio
 
 from sweeper.settings.arm import Arm
+from sweeper.store.records import RULES
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.supervisor.launcher import WorkerGone, first_cause
 from sweeper.trial.page import StaticPage
@@ -28,6 +29,7 @@ class FakeTool:
     result: object = "done"
     error: str = ""
     changes: tuple[str, ...] = ()
+    annotations: tuple[str, ...] = ()
 
     def listed(self):
         return Tool(
@@ -35,6 +37,7 @@ class FakeTool:
             suite_name=self.name,
             description=f"Runs {self.name}." if self.description is None else self.description,
             input_schema={"type": "object", "properties": self.properties},
+            annotations=self.annotations,
         )
 
 
@@ -42,18 +45,20 @@ class FakePage(StaticPage):
     """A `Page` whose tools do as they are scripted."""
 
     def __init__(self, tools, arm=None):
-        self._tools, arm = {tool.name: tool for tool in tools}, arm or Arm()
+        self._scripts, arm = {tool.name: tool for tool in tools}, arm or Arm()
+        self.called = []
         self._changes = ()
-        super().__init__(Manifest(tools=tuple(tool.listed() for tool in tools)), arm)
+        super().__init__(Manifest(tools=tuple(tool.listed() for tool in tools)), arm, RULES)
 
     async def call(self, tool, arguments, *, graded):
-        scripted = self._tools[self._arm.page_names.get(tool.suite_name, tool.suite_name)]
+        scripted = self._scripts[self._arm.page_names.get(tool.suite_name, tool.suite_name)]
         self._changes = scripted.changes
+        self.called.append(scripted.name)
         if scripted.error:
             return Returned("failed", error=scripted.error, milliseconds=0)
         return Returned("completed", scripted.result, milliseconds=0)
 
-    async def observe(self):
+    async def observe(self, *, closely):
         return Observed(self._changes)
 
 
@@ -88,7 +93,7 @@ class FakeLauncher:
                 stamp = replace(session.stamp, browser="fake")
                 session = replace(session, fresh_page=fresh_page, stamp=stamp)
                 channel.send(Ready(browser=stamp.browser, processes=()))
-                runner = _TrialRunner(channel, session, None, start.date)
+                runner = _TrialRunner(channel, session, None, start)
                 tasks.start_soon(runner.obey, worker.orders)
                 yield worker
                 tasks.cancel_scope.cancel()

@@ -8,6 +8,7 @@ from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import resolve_judge
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
+from sweeper.store.records import RULES
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, Group, Message, Suite, Utterance
@@ -64,6 +65,7 @@ class FakeRun:
         self.settings = Settings(**defaults | settings)
         self.info = RunInfo(
             id=fingerprint(str(created_at))[:8],
+            rules=RULES,
             created_at=created_at,
             sweeper_version="0",
             date=created_at.date(),

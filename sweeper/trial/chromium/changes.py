@@ -8,6 +8,7 @@ import anyio
 
 from sweeper.settings.declarations import TrialSettings
 from sweeper.trial.evidence.effect import is_side_request
+from sweeper_browser.protocol import Changes
 from sweeper_browser.tab import Tab
 
 _POLL = 0.1
@@ -22,30 +23,34 @@ class Background:
     labels: frozenset[str] = frozenset()
     shapes: frozenset[str] = frozenset()
     """Of changes that move on each time, as in a ticker or a carousel."""
+    late: frozenset[tuple[str, str]] = frozenset()
+    """What the page renders by itself soon after it has loaded."""
 
     @classmethod
     async def of(cls, untouched: Tab) -> "Background":
-        async def drift() -> set[str]:
-            found: set[str] = set()
+        async def drift() -> set[tuple[str, str]]:
+            found: set[tuple[str, str]] = set()
             await untouched.mark()
             with untouched.time_limit(_CLOCK_PERIOD):
                 while True:
                     await anyio.sleep(_POLL)
-                    found |= await untouched.changes()
+                    found |= (await untouched.changes()).items()
             # On a busy machine the tick may be due and not yet run.
             await untouched.linger(_POLL)
-            return found | await untouched.changes()
+            return found | (await untouched.changes()).items()
 
         # Late rendering shows in one window; only what changes in both keeps changing.
-        first, second = await drift(), await drift()
+        windows = await drift(), await drift()
+        first, second = ({label for label, _ in window} for window in windows)
+        late = (change for window in windows for change in window if change[0].startswith("dom "))
         shapes = set(map(_shape, first - second)) & set(map(_shape, second - first))
-        return cls(frozenset(first & second), frozenset(shapes))
+        return cls(frozenset(first & second), frozenset(shapes), frozenset(late))
 
     def __contains__(self, label: str) -> bool:
         return label in self.labels or _shape(label) in self.shapes
 
-    def left_of(self, changed: set[str]) -> set[str]:
-        return {label for label in changed if label not in self}
+    def left_of(self, changed: Changes) -> set[str]:
+        return {label for label, _ in changed.items() - self.late if label not in self}
 
 
 def _shape(label: str) -> str:
@@ -57,7 +62,7 @@ async def changes_after_call(
 ) -> set[str] | None:
     """What the call changed, waiting up to `--settle` for it. None if the page hangs."""
 
-    async def read() -> set[str] | None:
+    async def read() -> Changes | None:
         with tab.time_limit(settings.tool_timeout):
             return await tab.changes()
         return None

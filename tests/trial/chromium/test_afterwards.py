@@ -57,6 +57,8 @@ CASES = {
     "true-all-along": (shop(""), [{"selector": "#cart"}], "ok", ""),
     "asks": (page(register("t", "() => confirm('Buy?') ? 'bought' : {cancelled: true}")), [ONE], "ok", "not executed"),
     "dead-beside-a-slow-clock": (page("setInterval(() => note.textContent = Date.now(), 1000);", register("t", "() => {}"), body=CART), [], "silent_fail", ""),
+    "dead-beside-late-rendering": (page("setTimeout(() => cart.append('Empty'), 900);", register("t", "() => {}"), body=CART), [], "silent_fail", ""),
+    "alive-beside-late-rendering": (page("setTimeout(() => cart.append('Empty'), 300);", register("t", "() => { cart.append('Hat') }"), body=CART), [], "ok", ""),
     "dead-beside-a-ticker": (page("setInterval(() => cart.append(document.createElement('li')), 500);", register("t", "() => {}"), body=CART), [], "silent_fail", ""),
     "registers-again": (page(RENDERS.format("() => 'done'")), [], "ok", ""),
     "dead-and-registers-again": (page(RENDERS.format("() => {}")), [], "silent_fail", ""),
@@ -128,7 +130,7 @@ def test_a_declined_dialog_is_recorded_and_its_checks_are_not_run(swept):
 
 def test_the_report_lists_hidden_and_unchecked_tools_and_names_the_removed_api(swept):
     about = swept.report()["run"]
-    assert (about["hidden_tools"], about["unverified_tools"]) == (["t"], ["receipt", "t"])
+    assert (about["hidden_tools"], about["unverified_tools"]) == (["t"], ["receipt"])
     assert swept.report()["validity"]["verdict"] == "VALID"
 
 

@@ -14,7 +14,7 @@ TOOLS = {
     "spins": ("() => { for (;;); }", "exec_error"),
     "spins-later": ("() => { setTimeout(() => { for (;;); }, 20) }", "exec_error"),
     "alert": ("() => { alert('x') }", "ok"),
-    "confirm": ("() => confirm('sure?') ? 'yes' : {error: 'declined'}", "exec_error"),
+    "confirm": ("() => confirm('sure?') ? 'yes' : {error: 'declined'}", "ok"),
     "alerts-for-ever": ("() => { for (;;) alert('x') }", "exec_error"),
     "popup": ("() => { open('popup') }", "ok"),
     "download": (DOWNLOAD, "ok"),

@@ -105,7 +105,7 @@ CASES = {
         "ok",
         "",
     ),
-    "two-calls": (WORKS, "call t and other", "ok", ""),
+    "two-calls": (WORKS, "call t and other", "extra_call", "other"),
 }  # fmt: skip
 
 CONTROLS = [

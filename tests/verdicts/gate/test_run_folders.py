@@ -28,7 +28,8 @@ def told(result):
 
 def test_the_green_run_passes_a_perfect_floor(gated):
     result = gated(FakeRun(), floor=1, max_false_positives=0)
-    assert (result.exit_code, result.warnings) == (0, ())
+    unverified = "No verify check, so ok rests on the tool's own word: buy, search."
+    assert (result.exit_code, result.warnings) == (0, (unverified,))
     assert [(s.name, s.passed) for s in result.scenarios] == [
         ("search", 20),
         ("buy", 20),
