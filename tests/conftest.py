@@ -11,7 +11,8 @@ from tests.support.project import Project
 # They start first, so that no worker is left with one of them when the others have finished.
 LONGEST = (
     *("test_chaos", "test_processes", "test_losses", "test_discovery"),
-    *("test_embedded_model", "test_run", "test_outcomes", "test_hangs", "test_sessions"),
+    *("test_afterwards", "test_real_tools", "test_embedded_model", "test_run"),
+    *("test_outcomes", "test_hangs", "test_sessions"),
     *("test_outage", "test_state", "test_journeys", "test_page", "test_judge_trouble"),
 )
 

@@ -31,6 +31,8 @@ class Activity:
         self.events: set[str] = set()
         self.exchanges: dict[Request, Exchange] = {}
         self.unanswered: set[Request] = set()
+        self.served: set[str] = set()
+        """The documents that came with a good status, the last time that they were asked for."""
         self.ongoing: set[str] = set()
         """Where requests were already open at the mark, as a long poll's are."""
         self.dialogs: list[ShownDialog] = []
@@ -66,6 +68,7 @@ class Activity:
     def _on_request(self, request: Request) -> None:
         if not request.url.endswith("/favicon.ico"):
             self.events.add(f"request {request.method} {origin_and_path(request.url)}")
+        self.served.discard(request.url)
         if request.resource_type in _MAY_BRING_TOOLS:
             self.pending.add(request)
         if request.resource_type in _EXCHANGES and len(self.exchanges) < _MOST_KEPT:
@@ -73,6 +76,8 @@ class Activity:
             self.unanswered.add(request)
 
     def _on_response(self, response: Response) -> None:
+        if response.request.is_navigation_request() and response.ok:
+            self.served.add(response.url)
         if response.status >= 400:
             self._note_failure(response.request, f"HTTP status {response.status}")
         self.unanswered.discard(response.request)

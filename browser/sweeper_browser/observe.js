@@ -54,14 +54,21 @@ async (action) => {
       request.onsuccess = () => resolve(request.result);
       request.onerror = () => reject(request.error);
     });
-  try {
-    state.set("storage cookies", document.cookie);
-    for (const area of ["localStorage", "sessionStorage"]) {
-      for (const [key, value] of Object.entries(window[area])) {
+  const storage = window[Symbol.for("sweeper.storage")] ?? { used: new Set() };
+  const readArea = (area) => {
+    try {
+      if (area === "cookie") state.set("storage cookies", document.cookie);
+      for (const [key, value] of area.endsWith("Storage") ? Object.entries(window[area]) : []) {
         state.set(`storage ${area} ${key}`, value);
       }
+    } catch {
+      // A sandboxed frame has no storage to read.
     }
-    for (const { name } of await indexedDB.databases()) {
+  };
+  storage.used.forEach(readArea);
+  if (action === "mark") storage.onFirstUse = readArea;
+  try {
+    for (const { name } of storage.used.has("indexedDB") ? await indexedDB.databases() : []) {
       const database = await finished(indexedDB.open(name));
       try {
         for (const store of database.objectStoreNames) {
@@ -74,7 +81,7 @@ async (action) => {
       }
     }
   } catch {
-    // A sandboxed frame has no storage to read.
+    // Nor any database.
   }
 
   if (action === "mark") {

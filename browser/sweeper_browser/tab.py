@@ -164,6 +164,8 @@ class Tab:
 
     async def confirm_served(self, *, scripts: bool = False) -> None:
         """Raise Unreachable if the document, or with `scripts` one of its own, was not served."""
+        if not scripts and self._target.root_url in self._activity.served:
+            return
         for initiator, status, url in await self._target.evaluate(_STATUSES) or ():
             # A gateway's answer to a script is an outage; any other status is the page's own bug.
             if initiator == "navigation" or (scripts and status in (429, 502, 503, 504)):

@@ -7,6 +7,28 @@
   const later = setTimeout.bind(window);
   window[Symbol.for("sweeper.wait")] = (ms) => new Promise((done) => later(done, ms));
 
+  // Opening a storage area costs as much as the rest of a snapshot, so observe.js reads only those
+  // that the page has used. It is told of a first use before that can write anything.
+  const storage = (window[Symbol.for("sweeper.storage")] = { used: new Set(), onFirstUse() {} });
+  const use = (area) => storage.used.has(area) || (storage.used.add(area), storage.onFirstUse(area));
+  const using = (area) => ({
+    apply: (original, self, args) => (use(area), Reflect.apply(original, self, args)),
+    construct: (original, args, target) => (use(area), Reflect.construct(original, args, target)),
+  });
+  for (const [owner, name, side, area = name] of [
+    [window, "localStorage", "get"],
+    [window, "sessionStorage", "get"],
+    [window, "indexedDB", "get"],
+    [window, "Worker", "value", "indexedDB"],
+    [window, "SharedWorker", "value", "indexedDB"],
+    [Navigator.prototype, "serviceWorker", "get", "indexedDB"],
+    [window, "cookieStore", "get", "cookie"],
+    [Document.prototype, "cookie", "set"],
+  ]) {
+    const original = Object.getOwnPropertyDescriptor(owner, name)?.[side];
+    if (original) Object.defineProperty(owner, name, { [side]: new Proxy(original, using(area)) });
+  }
+
   addEventListener("invalid", ({ target }) => tell("invalid", `${target.name}: ${target.validationMessage}`), true);
 
   const watch = (owner, method, onFailure) => {

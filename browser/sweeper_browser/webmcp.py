@@ -91,6 +91,10 @@ class Target:
             for (frame, name), tool in self._tools.items()
         ]
 
+    @property
+    def root_url(self) -> str:
+        return self._address(self.root)
+
     def offered(self) -> set[tuple[str, str]]:
         """The frame and name of each tool."""
         return set(self._tools)
