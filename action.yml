@@ -3,8 +3,7 @@ description: Measure whether an AI agent really calls the WebMCP tools on your p
 
 inputs:
   suite:
-    description: A suite, or a sweeper.toml that names one.
-    default: sweeper.toml
+    description: A suite, or a configuration that names one. By default SWEEPER_CONFIG, else sweeper.toml.
   url:
     description: The page. By default the suite's or sweeper.toml's.
   serve:
@@ -110,13 +109,14 @@ runs:
         add --fail-under "$INPUT_FAIL_UNDER"
         add --max-false-positives "$INPUT_MAX_FALSE_POSITIVES"
         add --browser "$INPUT_BROWSER"
+        # With neither a suite nor a configuration, sweeper would measure the bundled demo.
+        [[ -n "$INPUT_SUITE" ]] || add --config "${SWEEPER_CONFIG:-sweeper.toml}"
 
         # The log quotes the page and the judge, whose text must not act as workflow commands.
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         code=0
-        # An empty suite would measure the bundled demo.
-        "$PYTHON" -P -m sweeper run "${flags[@]}" -- "${INPUT_SUITE:-sweeper.toml}" 2>&1 || code=$?
+        "$PYTHON" -P -m sweeper run "${flags[@]}" -- ${INPUT_SUITE:+"$INPUT_SUITE"} 2>&1 || code=$?
         echo "::$token::"
 
         # Python exits 1 too if it cannot start sweeper, so only a run with a report has a verdict.

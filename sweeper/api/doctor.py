@@ -57,7 +57,7 @@ async def doctor(
 ) -> Diagnosis:
     request, checklist = Request.of(suite, config, flags), _Checklist()
     try:
-        experiment = resolve_request(request, suite_needed=False)
+        experiment = resolve_request(request, suite_needed=False, demo_by_default=True)
         settings, loaded = experiment.settings, experiment.suite
         check_page(settings)
     except SweeperError as error:

@@ -16,8 +16,6 @@ from sweeper.settings.request import Request, StrPath
 from sweeper.suite.tool_list import is_suite
 from sweeper.supervisor.unsaved import unsaved_session
 
-_PAGE_SOURCES = ("url", "serve", "manifest")
-
 
 async def lint(
     target: StrPath | None = None,
@@ -62,16 +60,9 @@ def _resolve(request: Request) -> Experiment:
     if any(request.flags.get(name) for name in ("demo_suite", "demo_variant")):
         request = replace(request, flags={"demo": True, **request.flags})
     named = request.with_default_config().settings()
-    if not any(getattr(named, name) for name in (*_PAGE_SOURCES, "suite", "demo")):
-        # A job that lost its sweeper.toml must not go green on the demo.
+    if not (named.url or named.serve or named.manifest or named.suite or named.demo):
         raise SweeperError("There is nothing to lint. Give a URL, a tool list, a suite or --demo.")
-    experiment = resolve_request(request, suite_needed=False)
-    typed = {name for name in _PAGE_SOURCES if request.flags.get(name)}
-    if "manifest" in typed or "://" in str(request.flags.get("url")):
-        # A tool list or a whole address replaces the configured page, of whichever kind.
-        others = dict.fromkeys(set(_PAGE_SOURCES) - typed)
-        return replace(experiment, settings=experiment.settings.model_copy(update=others))
-    return experiment
+    return resolve_request(request, suite_needed=False)
 
 
 async def _pages(experiment: Experiment, arm: str) -> list[LintedPage]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.log import log
 from sweeper.report.badge import badge_json, badge_svg
 from sweeper.report.csv_rows import write_csv
 from sweeper.report.figures import Report, summarise
@@ -16,7 +17,8 @@ from sweeper.report.status import Status, status_of
 from sweeper.report.summary_md import summary_markdown
 from sweeper.report.view import report_blocks
 from sweeper.settings.request import Request, StrPath
-from sweeper.store.folder import RunFolder, newest_run
+from sweeper.store.folder import RunFolder
+from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.records import Failure, Trial, now
 from sweeper.store.run_info import RunInfo
 from sweeper.text.blocks import as_markdown
@@ -35,6 +37,7 @@ class Run:
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
         self._folder = RunFolder(self.path)
+        self._revision: list[bytes] | None = None
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -54,6 +57,7 @@ class Run:
     @cached_property
     def _data(self) -> RunData:
         with naming_file_errors():
+            self._revision = self._folder.revision()
             return read_run(self._folder)
 
     @cached_property
@@ -71,7 +75,12 @@ class Run:
 def load_run(path: StrPath | None = None) -> Run:
     """Open a run folder; by default the newest."""
     with naming_file_errors():
-        folder = RunFolder(Path(path)) if path else newest_run(Request.of().runs_dir())
+        if path:
+            folder = RunFolder(Path(path))
+        else:
+            folder, doubt = newest_run_and_doubt(Request.of().runs_dir())
+            if doubt:
+                log.warning(doubt)
         folder.info()
     return Run(folder.path)
 
@@ -101,15 +110,22 @@ def status(run: Run) -> Status:
 
 
 def rebuild_reports(run: Run) -> None:
+    """Unless an invocation has started or ended since the run was read: it writes its own."""
     folder, data, report = run._folder, run._data, run.report
-    folder.write("report.json", report)
-    folder.write("report.md", as_markdown(report_blocks(report)))
-    folder.write("summary.md", summary_markdown(report))
-    folder.write("metrics.prom", metrics(report))
-    folder.write("badge.svg", badge_svg(report))
-    folder.write("badge.json", badge_json(report))
-    folder.write("junit.xml", junit_xml(data, report))
-    folder.write("report.html", html_report(folder, data, report))
+    files: dict[str, Report | str] = {
+        "report.json": report,
+        "report.md": as_markdown(report_blocks(report)),
+        "summary.md": summary_markdown(report),
+        "metrics.prom": metrics(report),
+        "badge.svg": badge_svg(report),
+        "badge.json": badge_json(report),
+        "junit.xml": junit_xml(data, report),
+        "report.html": html_report(folder, data, report),
+    }
+    with folder.writing_reports():
+        if run._revision in (None, folder.revision()):
+            for name, content in files.items():
+                folder.write(name, content)
 
 
 def export_csv(run: Run, file: TextIO) -> None:

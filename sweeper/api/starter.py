@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -43,7 +44,7 @@ async def init(
             raise SweeperError(
                 f"{name} exists, and init never overwrites. Move it, or use another folder."
             )
-    request = Request.of(flags=flags)
+    request = replace(Request.of(flags=flags), config=None)
     settings = request.settings()
     if not (settings.url or settings.serve or settings.manifest):
         raise SweeperError(

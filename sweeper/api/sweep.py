@@ -1,23 +1,23 @@
 """Starts and resumes sweeps."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
+from sweeper.api.attempt import Attempt
 from sweeper.api.runs import Run, load_baseline, rebuild_reports
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.report.estimate import Estimate, estimate
-from sweeper.report.metrics import metrics
+from sweeper.report.metrics import METRICS_MARK, metrics
 from sweeper.settings.judge import check_key, environment_for
-from sweeper.settings.request import Request, StrPath
-from sweeper.store.atomic import replace_file
+from sweeper.settings.request import Request, StrPath, path_or_variable, switch_or_variable
+from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
 from sweeper.store.retention import remove_old_runs
 from sweeper.store.run_info import RunInfo, State
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.planning import choose_run, open_launcher
-from sweeper.supervisor.sweep import sweep
+from sweeper.supervisor.sweep import prepare, sweep
 from sweeper.verdicts.rows import RunData, read_run
 
 
@@ -27,7 +27,7 @@ async def run(
     out: StrPath | None = None,
     config: StrPath | None = None,
     resume: bool = False,
-    auto_resume: bool = False,
+    auto_resume: bool | None = None,
     on_progress: OnProgress = lambda _: None,
     **settings: Any,
 ) -> Run:
@@ -36,20 +36,30 @@ async def run(
     Raises SweeperError if the run cannot start. One that starts and cannot finish is returned,
     with `report.gate.exit_code` 2. Cancelling it leaves a run that can be resumed.
     """
-    with naming_file_errors():
-        request = Request.of(suite, config, settings)
-        info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+    start = Attempt(suite, config, settings, recorded=not resume)
+    with start.watched(), naming_file_errors():
+        request, path = Request.of(suite, config, settings), path_or_variable(out, "SWEEPER_OUT")
+        auto_resume = switch_or_variable(auto_resume, "SWEEPER_AUTO_RESUME")
+        info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
         info = _with_baseline_id(info)
         environ = environment_for(info.settings, request.environ)
         if continued is None and not info.settings.scheduler:
             check_key(info.settings, environ)
         async with open_launcher(info.settings, environ) as launcher:
-            folder = continued or (RunFolder(Path(out)) if out else new_folder(info))
+            folder = continued or (RunFolder(path) if path else new_folder(info))
+            if continued is None and not folder.exists:
+                # Taking the lock would empty a user's file of that name.
+                refuse_to_overwrite(folder)
             with folder.locked():
                 if continued is None:
                     refuse_to_overwrite(folder)
-                result = await _sweep_and_report(folder, info, launcher, on_progress)
-        remove_old_runs(info, folder)
+                # Damage is found here, before anything is changed.
+                before = read_run(folder, info)
+                prepare(folder, info)
+                start.began(folder)
+                result = await _sweep_and_report(folder, before, launcher, on_progress)
+        start.ended(result.report.gate.exit_code)
+        remove_old_runs(info, folder, _is_valid)
     return result
 
 
@@ -59,18 +69,25 @@ def dry_run(
     out: StrPath | None = None,
     config: StrPath | None = None,
     resume: bool = False,
-    auto_resume: bool = False,
+    auto_resume: bool | None = None,
     **settings: Any,
 ) -> Estimate:
     """What `run` would measure with the same arguments. Nothing is sent, started or written."""
     with naming_file_errors():
-        request = Request.of(suite, config, settings)
-        info, continued = choose_run(request, out, resume=resume, auto_resume=auto_resume)
+        request, path = Request.of(suite, config, settings), path_or_variable(out, "SWEEPER_OUT")
+        auto_resume = switch_or_variable(auto_resume, "SWEEPER_AUTO_RESUME")
+        info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
         load_baseline(info)
         data = read_run(continued, info) if continued else RunData(info, State(), [], [], {})
     return estimate(
         data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
     )
+
+
+def _is_valid(folder: RunFolder) -> bool:
+    with suppress(SweeperError):
+        return Run(folder.path)._validity.verdict == "VALID"
+    return False
 
 
 def _with_baseline_id(info: RunInfo) -> RunInfo:
@@ -79,17 +96,14 @@ def _with_baseline_id(info: RunInfo) -> RunInfo:
 
 
 async def _sweep_and_report(
-    folder: RunFolder, info: RunInfo, launcher: SessionLauncher, on_progress: OnProgress
+    folder: RunFolder, before: RunData, launcher: SessionLauncher, on_progress: OnProgress
 ) -> Run:
-    # Damage is found here, before anything is changed.
-    before = read_run(folder, info)
-
     def report() -> Run:
         result = Run(folder.path)
         result._data = read_run(folder, known=before.rows)
         rebuild_reports(result)
-        if path := info.settings.metrics_file:
-            replace_file(path, metrics(result.report))
+        if path := before.info.settings.metrics_file:
+            replace_own(path, metrics(result.report), METRICS_MARK, "--metrics-file")
         return result
 
     try:

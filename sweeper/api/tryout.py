@@ -1,5 +1,7 @@
 """Tries one utterance with the judge, or every expected call without one. No run is saved."""
 
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from sweeper.errors import SweeperError, naming_file_errors
@@ -11,6 +13,7 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Trial, is_pass
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message, Utterance
+from sweeper.supervisor.checks import check_author, unknown_override
 from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.verdicts.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
 from sweeper.worker.messages import Assign, Failed
@@ -40,6 +43,8 @@ async def trial(
     known = [u for u in utterances if u.id == said] or [u for u in utterances if u.text == said]
     typed = Utterance(id="typed", kind="control", messages=(Message(kind="user", content=said),))
     utterance = known[0] if known else typed
+    if loaded and known:
+        check_author(loaded, settings)
     key = Key(settings.arm_named(arm), 1, 1, utterance.id)
     assign = Assign(key=key, utterance=utterance, mode="judged" if known else "open")
     with naming_file_errors():
@@ -47,6 +52,9 @@ async def trial(
             result = await session.measure(assign)
     if isinstance(result, Failed):
         raise SweeperError(f"{result.fault.kind}: {result.fault.explained}")
+    arms = {key.arm: settings.arms[key.arm]}
+    if loaded and (mistake := unknown_override(arms, loaded, result.manifests)):
+        raise SweeperError(mistake)
     return Tried(
         passed=result.trial.outcome == "ok" or is_pass(utterance.kind, result.trial.outcome),
         trial=result.trial,
@@ -69,17 +77,23 @@ async def smoke(
         if each.kind != "control":
             checks = each.content(include={"verify"})
             distinct.setdefault(repr((each.url, each.setup, each.expected, checks)), each)
+    # Arms that differ only in what a judge is shown have the same page.
+    pages: dict[str, str] = {}
+    for name, arm in settings.arms.items():
+        pages.setdefault(repr((arm.url, arm.page_names)), name)
+    bare = {name: settings.arms[name].model_copy(update={"tools": {}}) for name in pages.values()}
+    experiment = replace(experiment, settings=settings.model_copy(update={"arms": bare}))
     cases: list[SmokeCase] = []
     with naming_file_errors():
         async with unsaved_session(experiment, judged=False) as session:
-            for utterance in distinct.values():
-                on_progress(Progress("calls", len(cases), len(distinct)))
-                key = Key(settings.arm_named(), 1, 1, utterance.id)
+            for name, utterance in product(bare, distinct.values()):
+                on_progress(Progress("calls", len(cases), len(bare) * len(distinct)))
+                key = Key(name, 1, 1, utterance.id)
                 result = await session.measure(
                     Assign(key=key, utterance=utterance, mode="rehearsed")
                 )
                 if isinstance(result, Failed) and not cases and result.fault.stage == "load":
                     raise SweeperError(result.fault.explained)
                 found = result.fault if isinstance(result, Failed) else result.trial
-                cases.append(smoke_case(utterance, found))
-    return conclude_smoke(cases)
+                cases.append(smoke_case(name, utterance, found))
+    return conclude_smoke(cases, demo=settings.demo)

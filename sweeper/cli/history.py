@@ -7,6 +7,7 @@ import click
 from sweeper.api.history import history
 from sweeper.cli.options import json_option
 from sweeper.cli.output import show, tell
+from sweeper.store.atomic import replace_own
 from sweeper.verdicts.history.view import history_blocks, history_html
 
 
@@ -27,6 +28,5 @@ def command(directory: str | None, html: Path | None, as_json: bool) -> None:
     found = history(directory)
     show(found, history_blocks(found), as_json=as_json)
     if html:
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(history_html(found), encoding="utf-8")
+        replace_own(html, history_html(found), "<title>sweeper history", "--html")
         tell(f"The plot is in {html}")

@@ -63,6 +63,9 @@ def cli() -> None:
     Example: sweeper run suite.yaml --url http://localhost:3000 --fail-under 90%
     Exit:    0 passed, 1 below a threshold, 2 cannot answer, 130 or 143 stopped
     """
+    from sweeper.cli.output import start_logging
+
+    start_logging()
 
 
 def main() -> NoReturn:

@@ -16,7 +16,6 @@ config_option = click.option(
     "--config",
     type=click.Path(),
     metavar="FILE",
-    envvar="SWEEPER_CONFIG",
     help="Default: ./sweeper.toml.",
 )
 suite_option = click.option(
@@ -34,7 +33,7 @@ def suite_argument(function: Callable[..., int]) -> Callable[..., int]:
     def command(argument: str | None, suite: str | None, **others: Any) -> int:
         if argument and suite:
             raise click.UsageError("SUITE and --suite name the same thing. Keep one.")
-        return function(suite=argument or suite, **others)
+        return function(suite=suite if argument is None else argument, **others)
 
     return command
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sweeper.api import sweep
+from sweeper.api.attempt import Attempt
 from sweeper.api.runs import load_run
 from sweeper.cli.options import (
     GroupedCommand,
@@ -23,20 +24,34 @@ from sweeper.report.view import report_blocks
 from sweeper.settings.declarations import Settings
 
 
-@click.command("run", cls=GroupedCommand)
+class _RunCommand(GroupedCommand):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            # A mistyped flag is a refusal too, which a later --resume must hear of.
+            lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
+            said = self.make_context("run", list(typed), None, **lenient).params
+            if not {"--resume", "--dry-run"} & set(typed):
+                named = said.get("argument") or said.get("suite")
+                Attempt(named, said.get("config"), said).refused(error.message)
+            raise
+
+
+@click.command("run", cls=_RunCommand)
 @suite_argument
 @click.option(
     "--out",
     type=click.Path(),
     metavar="DIR",
-    envvar="SWEEPER_OUT",
     help="The run folder. Default: a new one in checkpoints/.",
 )
 @click.option("--resume", is_flag=True, help="Continue --out, or the newest run, as it was set up.")
 @click.option(
     "--auto-resume",
     is_flag=True,
-    envvar="SWEEPER_AUTO_RESUME",
+    default=None,
     help="Continue a recent unfinished run of this experiment, else start one.",
 )
 @config_option

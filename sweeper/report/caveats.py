@@ -1,6 +1,8 @@
 """What a reader must know before trusting the rates, or a verdict on them."""
 
+import re
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from sweeper.settings.judge import is_smoke_level
 from sweeper.store.records import RULES
@@ -19,7 +21,10 @@ def caveats(run: RunData) -> tuple[str, ...]:
     unverified = unverified_tools(run)
     placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
     shared_profile = settings.isolation == "tab"
+    elsewhere = _other_sites(run)
     applies = {
+        **dict.fromkeys((*run.info.edited_since, *run.info.suite.warnings), True),
+        f"Some utterances start on another site than the page: {some(elsewhere)}.": elsewhere,
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
         "agent.": is_smoke_level(settings),
@@ -37,6 +42,17 @@ def caveats(run: RunData) -> tuple[str, ...]:
         ),
     }
     return tuple(text for text in applies if applies[text])
+
+
+def _other_sites(run: RunData) -> list[str]:
+    """A whole address in the suite stays as it is, wherever `--url` points."""
+    settings = run.info.settings
+    own = {
+        urlsplit(arm.address(settings.page_address, None)).netloc for arm in settings.arms.values()
+    }
+    starts = {utterance.url or "" for utterance in run.plan.utterances.values()}
+    hosts = {found[1] for url in starts if (found := re.match(r"(?:\w+:)?//([^/?#]+)", url))}
+    return [] if settings.manifest else sorted(hosts - own)
 
 
 def hidden_tools(run: RunData) -> tuple[str, ...]:

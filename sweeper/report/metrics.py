@@ -8,6 +8,8 @@ from sweeper.text.escaping import printable
 
 Sample = tuple[str, dict[str, str], float | None]
 
+METRICS_MARK = "# HELP sweeper_"
+
 _HELP = {
     "run_start_timestamp_seconds": "When the run began.",
     "run_exit_code": "0 passed, 1 below a threshold, 2 cannot answer.",

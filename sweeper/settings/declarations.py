@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urljoin
 
 from pydantic import Field
 
@@ -93,6 +94,11 @@ class Scope(SettingsPart):
     ] = ()
     no_controls: Annotated[bool, common("Leave out the controls.", fixed="subject")] = False
 
+    def includes(self, other: "Scope") -> bool:
+        """Whether it picks from a suite all that `other` does."""
+        tools = not self.tools or (bool(other.tools) and set(other.tools) <= set(self.tools))
+        return tools and self.no_controls <= other.no_controls
+
     def arm_named(self, name: str | None = None) -> str:
         """By default the first."""
         if name and name not in self.arms:
@@ -135,6 +141,11 @@ class PageSettings(SettingsPart):
         safety("Block hosts but these and the page's.", "HOST", fixed="condition", repeatable=True),
     ] = ()
     no_sandbox: Annotated[bool, safety("Turn Chromium's sandbox off.")] = False
+
+    @property
+    def page_address(self) -> str:
+        """With a made-up host for `--serve`, whose port differs each time."""
+        return urljoin("http://served.invalid/" if self.serve else "", self.url or "")
 
     @property
     def page_label(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sweeper.errors import SweeperError
+from sweeper.log import log
 from sweeper.settings.arm import MAIN, Arm
 from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import environment_for
@@ -50,9 +51,9 @@ class Experiment:
 
 
 def resolve_request(
-    request: Request, *, suite_needed: bool = True, scheduled: bool = False
+    request: Request, *, suite_needed: bool = True, demo_by_default: bool = False
 ) -> Experiment:
-    """With nothing named at all, the demo. A lost suite must never turn into a green demo."""
+    """A job that lost its suite or its configuration must never go green on the demo."""
     request = request.with_default_config()
     settings = request.settings()
     has_page = settings.url or settings.serve or settings.manifest
@@ -61,7 +62,8 @@ def resolve_request(
     if not (settings.suite or settings.demo):
         if has_page and not suite_needed:
             return Experiment(settings, None, request)
-        if has_page or settings.gated or settings.baseline or scheduled or request.config:
+        implied = demo_by_default or settings.model_fields_set & {"demo_suite", "demo_variant"}
+        if has_page or settings.gated or settings.baseline or request.config or not implied:
             raise SweeperError(
                 "No suite was given. Name one, on the command line or as `suite` in "
                 "sweeper.toml, or pass --demo to measure the bundled demo."
@@ -70,6 +72,8 @@ def resolve_request(
     if settings.suite is None:
         return Experiment(as_demo(settings), load_suite(SUITES[settings.demo_suite]), request)
     suite = load_suite(settings.suite)
+    for warning in suite.warnings:
+        log.warning(warning)
     if not has_page:
         settings = settings.model_copy(update={"url": suite.url})
     return Experiment(settings, suite, request)

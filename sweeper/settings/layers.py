@@ -21,6 +21,7 @@ DEFAULT_CONFIG = Path("sweeper.toml")
 _SYNONYMS = {"floor": "fail_under"}
 _PREFIX = "SWEEPER_"
 _FLAGS_ONLY = ("out", "config", "resume", "auto_resume", "dry_run", "json", "log_format")
+_NEVER_BLANK = (*PATH_FIELDS, "url")
 _ADVICE = {
     "int": "write a whole number",
     "float": "write a number",
@@ -40,6 +41,8 @@ class Layer:
     places: dict[str, str] = field(default_factory=dict)
 
     def put(self, name: str, value: Any, place: str, home: Path = Path()) -> None:
+        if name in _NEVER_BLANK and isinstance(value, str) and not value.strip():
+            raise SweeperError(f"{place} is empty, as an unset variable would leave it. Give one.")
         if name in self.values:
             raise SweeperError(f"{place}: also set as {self.places[name]}. Keep one of them.")
         if name in PATH_FIELDS and isinstance(value, str | os.PathLike):
@@ -108,6 +111,12 @@ def merge(model: type[Model], *layers: Layer) -> Model:
     merged = Layer()
     for layer in layers:
         known = layer.only(*model.model_fields)
+        if ways := _ways_to_a_page(known):
+            # A later layer's page replaces an earlier one's, however that was given.
+            for name in _ways_to_a_page(merged) - ways:
+                del merged.values[name]
+            if "manifest" in ways:
+                merged.values.pop("url", None)
         merged.values |= known.values
         merged.places |= {name: layer.places.get(name, name) for name in known.values}
     try:
@@ -120,6 +129,12 @@ def merge(model: type[Model], *layers: Layer) -> Model:
         cause = _ADVICE.get(kind) or problem["msg"].removeprefix("Value error, ")
         shown = "the value" if name in SECRET_FIELDS else repr(problem["input"])[:100]
         raise SweeperError(f"{place}: cannot use {shown}: {cause[0].lower()}{cause[1:]}.") from None
+
+
+def _ways_to_a_page(layer: Layer) -> set[str]:
+    """A `url` that is only a path goes with `serve`, and is no way by itself."""
+    given = {name for name in ("serve", "manifest") if layer.values.get(name)}
+    return given | {"url"} if "://" in str(layer.values.get("url")) else given
 
 
 def _known(key: str, names: Mapping[str, object], place: str) -> str:

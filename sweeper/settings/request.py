@@ -1,4 +1,4 @@
-"""What the user asked for."""
+"""What the user asked for. The commands and the Python API all read it here."""
 
 import os
 import re
@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
@@ -38,15 +40,22 @@ class Request:
         config: StrPath | None = None,
         flags: Mapping[str, Any] | None = None,
     ) -> "Request":
+        for name, path in (("The suite's name", suite), ("--config", config)):
+            if path is not None and not str(path).strip():
+                raise SweeperError(
+                    f"{name} is empty, as an unset variable would leave it. Give one."
+                )
         if suite and _ADDRESS.match(str(suite).strip()) and not Path(suite).exists():
             raise SweeperError(
                 "An address was given where the suite's file goes. Pass the page with --url, "
                 "or write a suite for it with `sweeper init URL`."
             )
         if suite and Path(suite).suffix.lower() == ".toml":
+            if config and Path(config).resolve() != Path(suite).resolve():
+                raise SweeperError(f"{suite} and --config both name a configuration. Keep one.")
             suite, config = None, suite
         given = {**(flags or {}), "suite": Path(suite) if suite else None}
-        return cls(given, dict(os.environ), Path(config) if config else None)
+        return cls(given, dict(os.environ), path_or_variable(config, "SWEEPER_CONFIG"))
 
     def layers(self) -> list[Layer]:
         given = [from_environment(self.environ), from_flags(self.flags)]
@@ -54,14 +63,26 @@ class Request:
 
     def with_default_config(self) -> "Request":
         """`--demo` must measure the demo wherever it is typed, so it reads no `sweeper.toml`."""
-        if self.config or not DEFAULT_CONFIG.exists() or self.settings().demo:
+        if self.config or not os.path.lexists(DEFAULT_CONFIG) or self.settings().demo:
             return self
-        return Request(self.flags, self.environ, DEFAULT_CONFIG)
+        return replace(self, config=DEFAULT_CONFIG)
 
     def settings(self) -> Settings:
         return merge(Settings, *self.layers())
 
     def runs_dir(self) -> Path:
-        named = self.config or self.environ.get("SWEEPER_CONFIG")
-        request = replace(self, config=Path(named)) if named else self.with_default_config()
-        return merge(Settings, *(layer.only("runs_dir") for layer in request.layers())).runs_dir
+        layers = self.with_default_config().layers()
+        return merge(Settings, *(layer.only("runs_dir") for layer in layers)).runs_dir
+
+
+def path_or_variable(given: StrPath | None, variable: str) -> Path | None:
+    path = given or os.environ.get(variable, "").strip()
+    return Path(path) if path else None
+
+
+def switch_or_variable(given: bool | None, variable: str) -> bool:
+    value = os.environ.get(variable, "").strip() or False if given is None else given
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise SweeperError(f"{variable}: cannot use {value!r}: write true or false.") from None

@@ -1,12 +1,18 @@
 """Writes a file so that neither a reader nor a crash ever meets half of it."""
 
 import os
+import secrets
 from pathlib import Path
+
+from sweeper.errors import SweeperError
+
+WRITER = secrets.token_hex(8)
+"""In the name of this process's unfinished files. A run records it, to know what a kill left."""
 
 
 def replace_file(target: Path, content: str | bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.name}.{WRITER}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -22,3 +28,20 @@ def replace_file(target: Path, content: str | bytes) -> None:
         os.fsync(directory)
     finally:
         os.close(directory)
+
+
+def refuse_foreign(target: Path, mark: str, flag: str) -> None:
+    """`mark` is near the start of each such file that sweeper writes."""
+    if target.is_file():
+        with target.open("rb") as file:
+            if (start := file.read(1024)) and mark.encode() not in start:
+                raise SweeperError(f"{flag}: sweeper did not write {target}. Name another file.")
+
+
+def replace_own(target: Path, content: str, mark: str, flag: str) -> None:
+    """For a path that a flag names, where a slip could name a file of the user's."""
+    refuse_foreign(target, mark, flag)
+    if target.exists() and not target.is_file():
+        target.write_text(content, encoding="utf-8")
+    else:
+        replace_file(target.resolve(), content)

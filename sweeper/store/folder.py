@@ -1,6 +1,8 @@
 """A run folder: what is in it, and who may write to it."""
 
+import glob
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,9 +13,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from sweeper.errors import SweeperError
+from sweeper.frozen import fingerprint
 from sweeper.store.atomic import replace_file
 from sweeper.store.journal import Journal
-from sweeper.store.records import Failure, Trial
+from sweeper.store.records import Failure, Key, Trial
 from sweeper.store.run_info import FORMAT, RunInfo, State
 from sweeper.suite.manifest import Manifest
 
@@ -30,7 +33,14 @@ DERIVED = (
     "metrics.prom",
 )
 
+TALLY = "spent.json"
+_LOCKS = ("run.lock", "reports.lock")
+_RECORDS = ("state.json", TALLY, "trials.jsonl", "failures.jsonl", "trials.torn", "failures.torn")
+_MANIFESTS = f"manifests/{'[0-9a-f]' * 16}.json"
+_FOLDERS = ("logs", "manifests", "screenshots")
+
 _LARGEST_LOG = 2 * 2**20
+_REPORTS_WAIT = 30
 _LOCK_WAIT = 0.3
 """`sweeper status` holds the lock for an instant, to see whether anyone else does."""
 
@@ -62,7 +72,7 @@ class RunFolder:
         return self._read("state.json", State) if (self.path / "state.json").exists() else State()
 
     def manifests(self) -> dict[str, Manifest]:
-        paths = sorted(self.path.glob("manifests/*.json"))
+        paths = sorted(self.path.glob(_MANIFESTS))
         return {path.stem: self._read(f"manifests/{path.name}", Manifest) for path in paths}
 
     def append_log(self, session: int, chunk: bytes) -> None:
@@ -96,11 +106,58 @@ class RunFolder:
                 f"{self.path} is in use by {self._holder()}. Wait for it, or pass another --out."
             ) from None
         try:
-            for leftover in self.path.rglob(".*.partial"):
-                leftover.unlink(missing_ok=True)
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def writing_reports(self) -> Iterator[None]:
+        """Keeps `sweeper report` and the run from writing them at once. It is held briefly."""
+        lock = FileLock(self.path / "reports.lock", thread_local=False)
+        # A holder that is frozen must not cost a run its end.
+        with suppress(Timeout):
+            lock.acquire(timeout=_REPORTS_WAIT)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def revision(self) -> list[bytes]:
+        """Changes whenever an invocation starts or ends."""
+        paths = (self.path / "run.json", self.path / "state.json")
+        return [path.read_bytes() for path in paths if path.exists()]
+
+    def leftovers(self) -> Iterator[Path]:
+        """The unfinished files of invocations that were killed."""
+        for writer in filter(None, (each.writer for each in self.state().invocations)):
+            for folder in ("", "manifests", "screenshots"):
+                yield from (self.path / folder).glob(f".*.{glob.escape(writer)}.partial")
+
+    def own_files(self) -> list[Path]:
+        """What the run's records say that sweeper wrote, with `run.json` and the locks last."""
+        sessions = range(1, self.info().settings.sessions + 1)
+        names = [*DERIVED, *(f"logs/session-{n}.log{end}" for n in sessions for end in ("", ".1"))]
+        names += (f"manifests/{kept.hash}.json" for kept in self.manifests().values())
+        if (self.path / "screenshots").exists():
+            keys = (line.key for journal in (self.trials, self.failures) for line in journal.read())
+            names += map(screenshot_name, keys)
+        names += (*_RECORDS, "run.json", *_LOCKS)
+        paths = (*self.leftovers(), *(self.path / name for name in dict.fromkeys(names)))
+        return [path for path in paths if path.is_file() and not path.is_symlink()]
+
+    def remove(self) -> None:
+        """Raises SweeperError, and removes nothing, if a person has added to the folder."""
+        with self.locked():
+            files = self.own_files()
+            folders = [path for name in _FOLDERS if (path := self.path / name).is_dir()]
+            own = {*files, *(path for path in folders if not path.is_symlink())}
+            for path in (path for folder in (self.path, *folders) for path in folder.iterdir()):
+                if path not in own:
+                    raise SweeperError(f"sweeper did not write {path}")
+            for path in files:
+                path.unlink()
+            for path in (*folders, self.path):
+                path.rmdir()
 
     def is_running(self) -> bool | None:
         """Whether a supervisor holds the lock; None if this user may not look."""
@@ -139,6 +196,10 @@ class RunFolder:
         except (ValueError, RecursionError) as error:
             cause = str(error)
         raise SweeperError(f"{path} is damaged ({cause}). Restore it, or start a new run.")
+
+
+def screenshot_name(key: Key) -> str:
+    return f"screenshots/{fingerprint(key)}.jpg"
 
 
 def runs_in(directory: Path) -> list[RunFolder]:
@@ -180,11 +241,23 @@ def new_folder(info: RunInfo) -> RunFolder:
 
 def refuse_to_overwrite(folder: RunFolder) -> None:
     """A run that never got past its preflight holds nothing, and may be started over."""
-    if folder.has_records:
+    if folder.exists and folder.has_records:
         raise SweeperError(
             f"{folder.path} already holds a run. Continue it with --resume, or pass another --out."
         )
     if folder.exists:
         folder.info()
-    elif found := {*DERIVED, "state.json"} & {path.name for path in folder.path.iterdir()}:
+        return
+    found = [
+        name for name in (*DERIVED, *_RECORDS, "run.json") if os.path.lexists(folder.path / name)
+    ]
+    for name in (*_LOCKS, *_FOLDERS):
+        path = folder.path / name
+        # A start that was refused leaves an empty lock.
+        usable = path.is_dir() if name in _FOLDERS else path.is_file() and not path.stat().st_size
+        if path.is_symlink() or (path.exists() and not usable):
+            found.append(name)
+    for pattern in ("logs/session-*.log*", _MANIFESTS):
+        found += (str(path.relative_to(folder.path)) for path in folder.path.glob(pattern))
+    if found:
         raise SweeperError(f"{folder.path} holds a {min(found)} of yours. Pass another --out.")

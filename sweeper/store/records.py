@@ -79,6 +79,10 @@ class Usage(Frozen):
             output=self.output + other.output,
         )
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        """Never below zero."""
+        return Usage(**{name: max(count - getattr(other, name), 0) for name, count in self})
+
 
 class Denial(Frozen):
     """Something that the environment refused the page."""

@@ -1,7 +1,9 @@
 """Removes old runs, for `--keep`."""
 
-import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice
+from typing import Any
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
@@ -9,15 +11,22 @@ from sweeper.store.folder import RunFolder, own_names, runs_in
 from sweeper.store.run_info import RunInfo, State
 
 
-def remove_old_runs(info: RunInfo, current: RunFolder) -> None:
-    """Only runs of this suite and page that sweeper itself named, and that no other run needs."""
-    if not info.settings.keep:
+def remove_old_runs(
+    info: RunInfo, current: RunFolder, is_valid: Callable[[RunFolder], bool]
+) -> None:
+    """A run goes once enough newer, valid ones have measured all that it did."""
+    if not (keep := info.settings.keep):
         return
     runs = list(_readable(runs_in(info.settings.runs_dir)))
-    own = [(folder, state) for folder, saved, state in runs if _is_own(folder, saved, info)]
-    old = [folder for folder, state in own if state.finished][: -info.settings.keep]
+    own = [(folder, saved, state) for folder, saved, state in runs if _is_own(folder, saved, info)]
+    finished = [(folder, saved) for folder, saved, state in own if state.finished]
+    is_valid = cache(is_valid)
     # Each start while the site is down leaves one of these.
-    old += [folder for folder, _ in own if not folder.has_records and folder.is_running() is False]
+    old = [f for f, _, _ in own if not f.has_records and f.is_running() is False]
+    for at, (folder, saved) in enumerate(finished):
+        newer = [later for later, its in reversed(finished[at + 1 :]) if _covers(its, saved)]
+        if len(newer) >= keep and len(list(islice(filter(is_valid, newer), keep))) == keep:
+            old.append(folder)
     staying = [info, *(saved for folder, saved, _ in runs if folder not in old)]
     needed = {path.resolve() for saved in staying if (path := saved.settings.baseline)}
     for folder in old:
@@ -35,18 +44,30 @@ def _readable(folders: list[RunFolder]) -> Iterator[tuple[RunFolder, RunInfo, St
 
 def _is_own(folder: RunFolder, saved: RunInfo, info: RunInfo) -> bool:
     """A folder that a person has named, renamed or linked is theirs."""
+    named = folder.path.name in own_names(saved) and not folder.path.is_symlink()
+    return named and _project(saved) == _project(info)
+
+
+def _project(info: RunInfo) -> tuple[Any, ...]:
+    paths = (getattr(info.settings, name) for name in ("suite", "serve", "manifest"))
+    # The bundled demo's files move with each installation.
+    places = () if info.settings.demo else tuple(path and path.resolve() for path in paths)
+    page = (info.settings.url, info.settings.demo, info.settings.executes)
+    return *places, *page, info.suite.name, info.judge["provider"], info.judge["model"]
+
+
+def _covers(newer: RunInfo, older: RunInfo) -> bool:
+    new, old = newer.settings, older.settings
     return (
-        folder.path.name in own_names(saved)
-        and not folder.path.is_symlink()
-        and saved.suite.name == info.suite.name
-        and saved.settings.page_label == info.settings.page_label
+        new.includes(old)
+        and new.sessions * new.repeats >= old.sessions * old.repeats
+        and all(name in new.arms and new.arms[name].url == old.arms[name].url for name in old.arms)
     )
 
 
 def _remove(folder: RunFolder) -> None:
     try:
-        with folder.locked():
-            shutil.rmtree(folder.path)
+        folder.remove()
     except (SweeperError, OSError) as error:
         log.warning("old run kept", cause=str(error))
     else:

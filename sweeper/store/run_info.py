@@ -33,6 +33,10 @@ class RunInfo(Frozen):
     fingerprints: dict[str, str]
     baseline_id: str | None = None
     """The run that was at `--baseline`, whose folder may be replaced later."""
+    configured: dict[str, str] | None = None
+    """A fingerprint of each value that the configuration file had at the start."""
+    edited_since: tuple[str, ...] = ()
+    """What the last resume found changed, and did not take in."""
 
 
 class Invocation(Frozen):
@@ -46,7 +50,9 @@ class Invocation(Frozen):
     stopped: str | None = None
     """Why it ended before the plan did."""
     usage: Usage | None = None
-    """What its preflight and probes spent."""
+    """What no journal holds: its probes, and trials that a stop or an earlier kill cut short."""
+    writer: str | None = None
+    """In the names of its unfinished files."""
 
 
 class State(Frozen):

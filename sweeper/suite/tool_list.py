@@ -20,7 +20,7 @@ _SUITE_KEYS = ("utterance", "control", "journey", "message", "expectedcall")
 def is_suite(document: Any) -> bool:
     """A suite and a tool list may both be a list, or have "tools". Only a suite has requests."""
     top = _by_key(document) if isinstance(document, dict) else {"tools": document}
-    entries = top["tools"] if isinstance(top.get("tools"), list) else []
+    entries = [entry for value in top.values() if isinstance(value, list) for entry in value]
     keys = {key for entry in (top, *entries) if isinstance(entry, dict) for key in _by_key(entry)}
     return any(key.startswith(_SUITE_KEYS) for key in keys)
 

@@ -155,6 +155,7 @@ class Suite(Frozen):
     """Glob patterns for what the environment is expected to refuse the page."""
     notes: dict[str, Any] = {}
     """Descriptive keys by their place in the file: kept, and ignored."""
+    warnings: tuple[str, ...] = unless_given(())
 
     def tools(self) -> set[str]:
         expected = {call.tool for u in self.utterances for call in u.expected.calls()}

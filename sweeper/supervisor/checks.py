@@ -4,30 +4,33 @@ import re
 from collections.abc import Iterable
 
 from sweeper.errors import SweeperError, did_you_mean
+from sweeper.report.metrics import METRICS_MARK
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import check_page
-from sweeper.settings.judge import is_same_model
+from sweeper.settings.judge import is_same_model, resolve_judge
+from sweeper.store.atomic import refuse_foreign
 from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.manifest import Manifest
-from sweeper.suite.types import Suite
+from sweeper.suite.types import Suite, Utterance
 from sweeper.verdicts.gate.runs import check_gateable
 from sweeper.verdicts.spending import cost_of
 
 
 def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
-    check_page(info.settings)
-    _check_arms(info.settings)
-    _check_author(info)
+    check_measurable(info.settings, plan.utterances.values() if info.rules > 1 else ())
+    check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
     check_gateable(plan, info.settings)
 
 
-def _check_arms(settings: Settings) -> None:
+def check_measurable(settings: Settings, utterances: Iterable[Utterance]) -> None:
+    """The guards of every command that opens the page."""
+    check_page(settings)
     for name, arm in settings.arms.items():
         if not re.fullmatch(r"\w[\w .-]*", name):
             raise SweeperError(
@@ -36,8 +39,29 @@ def _check_arms(settings: Settings) -> None:
         if arm.url and settings.manifest:
             raise SweeperError(f"Arm {name} has a url, and --manifest has no page. Remove one.")
         renamed = [override.name for override in arm.tools.values() if override.name]
-        if len(set(renamed)) < len(renamed):
+        if any(len(set(names)) < len(names) for names in (renamed, [*arm.page_names.values()])):
             raise SweeperError(f"Arm {name} gives two tools the same name. Rename one.")
+    for start in {utterance.url for utterance in utterances if utterance.url}:
+        try:
+            _check_variants(settings, start)
+        except ValueError as error:
+            raise SweeperError(f'The suite\'s url "{start}" is not an address: {error}.') from None
+
+
+def _check_variants(settings: Settings, start: str) -> None:
+    """An utterance's own `url` must not lead away from the variant that an arm names."""
+    page = settings.page_address
+    plain = Arm().address(page, start)
+    homes: dict[str, str] = {}
+    for name, arm in settings.arms.items():
+        home, address = arm.address(page, None), arm.address(page, start)
+        ignored = home != page and address == plain and not address.startswith(home)
+        if homes.setdefault(address, home) != home or ignored:
+            raise SweeperError(
+                f'The suite\'s url "{start}" leads out of the variant of arm {name}, which would '
+                "not be measured. Choose the variant by a query or a host, or write the suite's "
+                "url relative to the arm's folder."
+            )
 
 
 def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manifest]) -> str | None:
@@ -53,13 +77,11 @@ def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manif
     return None
 
 
-def _check_author(info: RunInfo) -> None:
-    if (
-        is_same_model(info.suite.author_model, info.judge["model"])
-        and not info.settings.allow_author_judge
-    ):
+def check_author(suite: Suite, settings: Settings) -> None:
+    model = resolve_judge(settings).model
+    if is_same_model(suite.author_model, model) and not settings.allow_author_judge:
         raise SweeperError(
-            f"The judge, {info.judge['model']}, also wrote the suite (authoring.modelId), and "
+            f"The judge, {model}, also wrote the suite (authoring.modelId), and "
             "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."
         )
 
@@ -76,5 +98,7 @@ def _check_paths(settings: Settings) -> None:
             f"--metrics-file: {settings.metrics_file} is a folder. Name a file in it, such as "
             "sweeper.prom."
         )
+    if settings.metrics_file:
+        refuse_foreign(settings.metrics_file, METRICS_MARK, "--metrics-file")
     if settings.runs_dir.is_file():
         raise SweeperError(f"--runs-dir: {settings.runs_dir} is a file. Name a folder.")

@@ -1,13 +1,14 @@
 """Puts each result on disk, and remembers what is done and what has failed."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import anyio
 
-from sweeper.frozen import fingerprint
-from sweeper.store.folder import RunFolder
+from sweeper.store.folder import TALLY, RunFolder, screenshot_name
 from sweeper.store.journal import Appender
 from sweeper.store.records import Failure, Key, Usage, now
 from sweeper.suite.manifest import Manifest
@@ -24,14 +25,46 @@ class Ledger:
         self.done = set(run.measured)
         self.attempts = Counter(failure.key for failure in run.failures)
         self.truncations = Counter(f.key for f in run.failures if f.kind == "judge_truncated")
-        self.spent = spending_of(run).tokens
-        self.spent_on_probes = Usage()
         self.folder = folder
+        self._journaled = spending_of(run).tokens
+        self._lost = self._tallied() - self._journaled
+        self._in_flight: dict[Key, Usage] = {}
         self._trials = trials
         self._failures = failures
         self._manifests = set(run.manifests)
         self._launches = run.launches()
         self._state = run.state
+
+    @property
+    def unjournaled(self) -> Usage:
+        return sum(self._in_flight.values(), self._lost)
+
+    @property
+    def spent(self) -> Usage:
+        return self._journaled + self.unjournaled
+
+    def note_spending(self, key: Key, usage: Usage) -> None:
+        """What a trial in flight has spent so far. The tally outlives a kill of this process."""
+        self._in_flight[key] = usage
+        self._write_tally()
+
+    def _write_tally(self) -> None:
+        # In place, padded and unsynced, since this happens for every reply.
+        with suppress(OSError):
+            file = os.open(
+                self.folder.path / TALLY, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666
+            )
+            with os.fdopen(file, "w") as tally:
+                tally.write(self.spent.model_dump_json().ljust(100))
+
+    def _tallied(self) -> Usage:
+        with suppress(OSError, ValueError):
+            return Usage.model_validate_json((self.folder.path / TALLY).read_bytes())
+        return Usage()
+
+    def drop_tally(self) -> None:
+        """Call once `state.json` has what the journals lack."""
+        (self.folder.path / TALLY).unlink(missing_ok=True)
 
     def write_state(self, **changes: Any) -> None:
         self._state = self._state.model_copy(update=changes)
@@ -42,8 +75,8 @@ class Ledger:
         return self._launches[session]
 
     def record_probe(self, probed: Probed) -> None:
-        self.spent += probed.usage
-        self.spent_on_probes += probed.usage
+        self._lost += probed.usage
+        self._write_tally()
 
     def _keep_manifests(self, manifests: Iterable[Manifest]) -> None:
         for manifest in manifests:
@@ -58,19 +91,23 @@ class Ledger:
             return
         self._keep_manifests(measured.manifests)
         if measured.screenshot:
-            name = f"screenshots/{fingerprint(trial.key)}.jpg"
+            name = screenshot_name(trial.key)
             self.folder.write(name, measured.screenshot)
             trial = trial.model_copy(update={"screenshot": name})
         with anyio.CancelScope(shield=True):
             await self._trials.append(trial)
             self.done.add(trial.key)
-        self.spent = sum((step.usage for step in trial.steps if step.usage), self.spent)
+            self._in_flight.pop(trial.key, None)
+            self._journaled = sum((s.usage for s in trial.steps if s.usage), self._journaled)
 
     async def record_failure(self, key: Key, launch: int, fault: Fault) -> None:
         self.attempts[key] += 1
-        self.spent += fault.usage or Usage()
+        # A worker that was lost could not say what its trials had spent.
+        told = self._in_flight.pop(key, None)
+        usage = fault.usage or told
+        self._journaled += usage or Usage()
         self.truncations[key] += fault.kind == "judge_truncated"
-        fields = fault.model_dump(exclude={"fatal"})
+        fields = fault.model_dump(exclude={"fatal"}) | {"usage": usage}
         await self._failures.append(
             Failure(**key._asdict(), **fields, launch=launch, attempt=self.attempts[key], at=now())
         )

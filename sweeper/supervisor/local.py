@@ -1,5 +1,6 @@
 """Runs each session as a child process on this machine."""
 
+import glob
 import os
 import shutil
 import signal
@@ -41,7 +42,7 @@ class LocalLauncher:
                     env=environ,
                     start_new_session=True,
                 )
-            worker = _LocalWorker(process)
+            worker = _LocalWorker(process, scratch)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(worker.drain_log, on_log)
                 try:
@@ -56,7 +57,7 @@ class LocalLauncher:
 
 def remove_stale_profiles(run_id: str) -> None:
     """Call with the run's lock held: no live worker then has a profile of this run."""
-    for scratch in Path(tempfile.gettempdir()).glob(f"{_scratch_prefix(run_id)}*"):
+    for scratch in Path(tempfile.gettempdir()).glob(f"{glob.escape(_scratch_prefix(run_id))}*"):
         shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -65,10 +66,11 @@ def _scratch_prefix(run_id: str) -> str:
 
 
 class _LocalWorker:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, scratch: str) -> None:
         assert process.stdin
         assert process.stdout
         self._process = process
+        self._profile_flag = f"--user-data-dir={scratch}/"
         self._stdin = process.stdin
         self._events = BufferedByteReceiveStream(process.stdout)
         self._recorded: tuple[tuple[int, float], ...] = ()
@@ -110,11 +112,25 @@ class _LocalWorker:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         with anyio.move_on_after(_GRACE_SECONDS):
-            # A browser that is still dying would write its profile again after the removal.
-            while any(map(_is_alive, victims)):  # noqa: ASYNC110
+            # A browser that is still dying, or starting, would write its profile again.
+            while victims := [*filter(_is_alive, victims), *self._strays()]:
+                for victim in victims:
+                    with suppress(psutil.Error):
+                        victim.kill()
                 await anyio.sleep(0.01)
             await self._process.aclose()
         self._draining.cancel()
+
+    def _strays(self) -> list[psutil.Process]:
+        """A browser that a killed worker had not yet reported is known by its profile."""
+        if self._process.returncode == 0:
+            return []
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if self._profile_flag in " ".join(process.cmdline()):
+                    found += [process, *process.children(recursive=True)]
+        return found
 
     def _survivors(self) -> list[psutil.Process]:
         """Chromium has a process group of its own, so it is found by pid and start time."""

@@ -13,27 +13,36 @@ from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.judge import resolve_judge
-from sweeper.settings.request import Request, StrPath
-from sweeper.store.folder import RunFolder, newest_run, runs_in
+from sweeper.settings.request import Request
+from sweeper.store.folder import RunFolder, runs_in
+from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.records import RULES, now
 from sweeper.store.run_info import RunInfo
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.local import LocalLauncher
-from sweeper.supervisor.resume import describe_resumed_run, fingerprints_of, unfinished_run
+from sweeper.supervisor.resume import (
+    configured_values,
+    describe_resumed_run,
+    fingerprints_of,
+    unfinished_run,
+)
 
 
 def choose_run(
-    request: Request, out: StrPath | None, *, resume: bool, auto_resume: bool
+    request: Request, out: Path | None, *, resume: bool, auto_resume: bool
 ) -> tuple[RunInfo, RunFolder | None]:
     """The run that was asked for, checked, and the folder that it continues if it does."""
-    folder = RunFolder(Path(out)) if out else None
+    folder = RunFolder(out) if out else None
     if resume:
-        folder = folder or newest_run(request.runs_dir())
+        if not folder:
+            folder, doubt = newest_run_and_doubt(request.runs_dir())
+            if doubt:
+                raise SweeperError(f"{doubt} To resume the older run, name it with --out.")
         info = describe_resumed_run(folder.info(), request)
         check_request(info)
         return info, folder
-    info = _describe(resolve_request(request, scheduled=auto_resume))
+    info = _describe(resolve_request(request, demo_by_default=not auto_resume))
     check_request(info)
     if auto_resume and (not folder or folder.exists):
         candidates = [folder] if folder else runs_in(info.settings.runs_dir)
@@ -56,6 +65,7 @@ def _describe(experiment: Experiment) -> RunInfo:
         sweeper_version=version("webmcp-sweeper"),
         date=settings.date or created.astimezone().date(),
         config=str(config.absolute()) if config else None,
+        configured=configured_values(config),
         settings=settings,
         suite=suite,
         listed=experiment.listed,

@@ -1,15 +1,19 @@
 """Finds the run to continue, and keeps a resume to the same experiment."""
 
+import operator
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from sweeper.errors import SweeperError
+from sweeper.frozen import fingerprint
 from sweeper.log import log
-from sweeper.settings.declarations import SECRET_FIELDS, Settings
+from sweeper.settings.declarations import SECRET_FIELDS, Settings, Thresholds
 from sweeper.settings.experiment import as_demo
 from sweeper.settings.judge import resolve_judge
-from sweeper.settings.layers import Layer, from_file, merge
+from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
 from sweeper.settings.served import changed_since, site_fingerprint
@@ -27,15 +31,19 @@ from sweeper_fixtures import SITE, SUITES
 _OLDEST_RESUMED = timedelta(days=1)
 _SERVED = "served files"
 _LIMITS = ("fail_under", "tool_floor", "max_false_positives", "baseline")
+_STRICTER = {
+    **dict.fromkeys(("fail_under", "min_runs", "min_valid"), operator.gt),
+    **dict.fromkeys(("max_false_positives", "max_missing", "min_effect"), operator.lt),
+}
 
 
 def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
     """The saved run with what was said this time on top."""
     layers = request.layers()
-    if saved.config and Path(saved.config).exists():
-        # A limit that was added to the file since must not be passed over. None is ever loosened.
-        unset = [name for name in _LIMITS if getattr(saved.settings, name) in (None, {})]
-        layers.insert(0, from_file(Path(saved.config)).only(*SECRET_FIELDS, *unset))
+    config = _own_config(saved, request)
+    edited = _edited_keys(saved, config)
+    if config:
+        layers.insert(0, _still_read(from_file(config), saved.settings, edited))
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
     suite = saved.suite
@@ -56,6 +64,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
             "judge": resolve_judge(settings).stamp,
             "fingerprints": fingerprints_of(suite, settings, listed),
             "baseline_id": None if "baseline" in given else saved.baseline_id,
+            "edited_since": tuple(_edits(saved, config, sorted(edited - given))),
         }
     )
     if difference := first_difference(saved, wanted):
@@ -69,6 +78,60 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         if missing := ", ".join(getattr(settings, name)):
             raise SweeperError(f"The value of {missing} is not saved. Give {flag(name)} again.")
     return wanted
+
+
+def configured_values(config: Path | None) -> dict[str, str]:
+    values = from_file(config).values if config else {}
+    kept = (name for name in values if name not in SECRET_FIELDS and not name.endswith("command"))
+    return {name: fingerprint(repr(values[name])) for name in kept}
+
+
+def _own_config(saved: RunInfo, request: Request) -> Path | None:
+    """The run's file, or one that has been written here for its suite since."""
+    if saved.config:
+        return Path(saved.config) if Path(saved.config).exists() else None
+    if request.config or saved.settings.demo or not DEFAULT_CONFIG.exists():
+        return None
+    suite = from_file(DEFAULT_CONFIG).values.get("suite", saved.settings.suite)
+    return DEFAULT_CONFIG if suite == saved.settings.suite else None
+
+
+def _edited_keys(saved: RunInfo, config: Path | None) -> set[str]:
+    if saved.configured is None or not config:
+        return set()
+    return {name for name, _ in saved.configured.items() ^ configured_values(config).items()}
+
+
+def _still_read(file: Layer, saved: Settings, edited: set[str]) -> Layer:
+    """What is never saved, and each limit that was added or tightened. None is ever loosened."""
+    unset = [name for name in _LIMITS if getattr(saved, name) in (None, {})]
+    layer = file.only(*SECRET_FIELDS, *unset)
+    wanted = merge(Thresholds, file.only(*edited))
+    for name, stricter in _STRICTER.items():
+        was, asked = getattr(saved, name), getattr(wanted, name)
+        if name in wanted.model_fields_set and was is not None and stricter(asked, was):
+            layer.values[name] = asked
+    floors = {name: saved.tool_floor.get(name, saved.fail_under or 0) for name in wanted.tool_floor}
+    raised = {name: floor for name, floor in wanted.tool_floor.items() if floor > floors[name]}
+    if raised and saved.tool_floor:
+        layer.values["tool_floor"] = saved.tool_floor | raised
+    return layer
+
+
+def _edits(saved: RunInfo, config: Path | None, keys: list[str]) -> Iterator[str]:
+    """A resume goes on with what the run began with, which its reader must be told."""
+    ending = "after this run began, and these numbers do not reflect that. Start a new run."
+    for name, path in (("suite", saved.settings.suite), ("tool list", saved.settings.manifest)):
+        if path and path.is_file():
+            found = None
+            with suppress(SweeperError):
+                found = (
+                    load_suite(path).fingerprint() if name == "suite" else load_tool_list(path).hash
+                )
+            if found != saved.fingerprints.get(name):
+                yield f"The {name} {path.name} was edited {ending}"
+    if config and keys:
+        yield f"{config.name} was edited ({some(keys)}) {ending}"
 
 
 def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:

@@ -22,6 +22,7 @@ from sweeper.worker.messages import (
     PermitWanted,
     Probe,
     Probed,
+    Spent,
 )
 
 
@@ -74,6 +75,8 @@ class Session:
                     await self._on_measured(measured)
                 case Failed(key=key, fault=fault):
                     await self._on_failed(key, fault)
+                case Spent(key=key, usage=usage):
+                    self.sweep.ledger.note_spending(key, usage)
                 case Probed() as probed:
                     await self._on_probed(probed, worker)
                 case PermitWanted():

@@ -42,13 +42,16 @@ class SweepState:
         """Why a session was, while the others went on."""
         self.scope = anyio.CancelScope()
         self.preflight_passed = anyio.Event()
+        self.budget_spent = anyio.Event()
         self._budget = Budget.of(settings)
         self._suite = info.suite
         self._on_progress = on_progress
 
     @property
     def over_budget(self) -> str | None:
-        return exhausted_budget(self.ledger.spent, self._budget)
+        if cause := exhausted_budget(self.ledger.spent, self._budget):
+            self.budget_spent.set()
+        return cause
 
     def pass_preflight(self, probed: Probed) -> None:
         if mistake := unknown_override(self.start.arms, self._suite, probed.manifests):

@@ -9,6 +9,7 @@ import anyio
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress
+from sweeper.store.atomic import WRITER
 from sweeper.store.folder import RunFolder
 from sweeper.store.records import now
 from sweeper.store.run_info import Invocation, RunInfo
@@ -25,9 +26,8 @@ from sweeper.verdicts.rows import RunData
 async def sweep(
     folder: RunFolder, run: RunData, launcher: SessionLauncher, on_progress: OnProgress
 ) -> None:
-    """Run with the folder's lock held. Raises SweeperError if the preflight fails."""
+    """Run on a prepared folder, with its lock held. Raises SweeperError if the preflight fails."""
     info = run.info
-    _prepare(folder, info)
     async with AsyncExitStack() as stack:
         trials = await stack.enter_async_context(folder.trials.appender())
         failures = await stack.enter_async_context(folder.failures.appender())
@@ -39,6 +39,7 @@ async def sweep(
             host=socket.gethostname(),
             started_at=now(),
             measured_before=len(ledger.done),
+            writer=WRITER,
         )
         ledger.write_state(invocations=(*earlier, this), finished=False)
         log.info("run started", run=info.id, folder=str(folder.path), missing=missing)
@@ -56,22 +57,26 @@ async def sweep(
             ended = {
                 "ended_at": now(),
                 "stopped": None if finished else stopped,
-                "usage": ledger.spent_on_probes,
+                "usage": ledger.unjournaled,
             }
             invocations = (*earlier, this.model_copy(update=ended))
             # On a full disk the cause that matters is already on its way up.
             with suppress(OSError):
                 ledger.write_state(invocations=invocations, finished=finished)
+                ledger.drop_tally()
     if stopped and not state.preflight_passed.is_set():
         raise SweeperError(stopped)
 
 
-def _prepare(folder: RunFolder, info: RunInfo) -> None:
-    # If this invocation is killed, an earlier one's green report must not speak for it.
-    folder.remove_reports()
+def prepare(folder: RunFolder, info: RunInfo) -> None:
+    with folder.writing_reports():
+        # If this invocation is killed, an earlier one's green report must not speak for it.
+        folder.remove_reports()
+        folder.write("run.json", info.model_copy(update={"settings": info.settings.as_saved()}))
+    for leftover in list(folder.leftovers()):
+        leftover.unlink()
     folder.trials.repair()
     folder.failures.repair()
-    folder.write("run.json", info.model_copy(update={"settings": info.settings.as_saved()}))
     remove_stale_profiles(info.id)
 
 
@@ -107,7 +112,10 @@ async def _run_sessions(state: SweepState) -> None:
                 continue
             await lanes.acquire()
             if state.preflight_passed.is_set():
-                await anyio.sleep(pace.gap)
+                with anyio.move_on_after(pace.gap):
+                    await state.budget_spent.wait()
+                if state.over_budget:
+                    break
             missing.sort(key=lambda key: key in ledger.attempts)
             sessions.start_soon(run_session, number, Backlog(missing, pace.max_attempts))
             await state.preflight_passed.wait()

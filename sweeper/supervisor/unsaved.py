@@ -10,8 +10,9 @@ import anyio
 from sweeper.errors import SweeperError
 from sweeper.progress import OnProgress
 from sweeper.settings.declarations import Settings
-from sweeper.settings.experiment import Experiment, check_page
+from sweeper.settings.experiment import Experiment
 from sweeper.settings.judge import check_key
+from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import with_embedded
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
@@ -27,6 +28,7 @@ from sweeper.worker.messages import (
     Probe,
     Probed,
     Ready,
+    Spent,
     Start,
 )
 
@@ -66,6 +68,8 @@ class UnsavedSession:
                 raise SweeperError(fault.explained)
             case PermitWanted():
                 return await self._exchange(Permit(delay=self._rate_limit.book()))
+            case Spent():
+                return await self._exchange(None)
             case Ready(browser=browser):
                 self.browser = browser
         return event
@@ -76,7 +80,7 @@ async def unsaved_session(
     experiment: Experiment, on_progress: OnProgress = lambda _: None, *, judged: bool
 ) -> AsyncIterator[UnsavedSession]:
     settings = experiment.settings
-    check_page(settings)
+    check_measurable(settings, experiment.suite.utterances if experiment.suite else ())
     environ = experiment.environ
     if judged:
         check_key(settings, environ)

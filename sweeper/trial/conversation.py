@@ -41,7 +41,9 @@ _FAILURE_KINDS: dict[str, FailureKind] = {
 }
 
 
-def asking(judge: Judge, stages: Stages, truncations: int = 0) -> Ask:
+def asking(
+    judge: Judge, stages: Stages, truncations: int = 0, on_reply: Callable[[], None] = lambda: None
+) -> Ask:
     async def ask(turns: Sequence[Turn], shown: Manifest) -> Replied:
         stages.current = "judge"
         started = time.monotonic()
@@ -57,6 +59,7 @@ def asking(judge: Judge, stages: Stages, truncations: int = 0) -> Ask:
             cause = f"cut off {_MOST_TRUNCATIONS} times: {error}"
             reply = Reply(malformed=cause, usage=error.usage)
         stages.usage += Usage(**asdict(reply.usage))
+        on_reply()
         stages.current = "score"
         return Replied(reply, round((time.monotonic() - started) * 1000))
 

@@ -61,7 +61,7 @@ class StaticPage:
     def __init__(self, manifest: Manifest, arm: Arm, rules: int) -> None:
         self._tools = [tool for tool in manifest.tools if not is_hidden(tool.annotations, rules)]
         self._hidden = tuple(t.name for t in manifest.tools if is_hidden(t.annotations, rules))
-        self._arm = arm
+        self._arm, self._rules = arm, rules
 
     async def open(
         self, url: str | None, setup: Sequence[SetupCall], needed: list[ExpectedCall]
@@ -69,7 +69,8 @@ class StaticPage:
         return await self.list_tools(needed)
 
     async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
-        return Listed(Manifest(tools=tuple(as_shown(self._tools, self._arm).values())))
+        shown = as_shown(self._tools, self._arm, self._rules)
+        return Listed(Manifest(tools=tuple(shown.values())))
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
         return kept_from_judge(missing, self._arm, self._hidden) or Absent()

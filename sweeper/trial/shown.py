@@ -12,14 +12,17 @@ from sweeper.trial.stages import TrialFailed
 from sweeper.trial.transcript import Absent
 
 
-def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
+def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
     """By their places in `found`, where each has the page's own name and wording."""
     if len(found) > MOST_TOOLS:
         detail = f"The page has {len(found):,} tools and the limit is {MOST_TOOLS:,}."
         raise TrialFailed("trial_threw", detail, fatal=True)
     suite_names = {page: suite for suite, page in arm.page_names.items()}
     own_names = {tool.name for tool in found}
-    given: set[str] = set()
+    if rules > 1:
+        # The page may still have a tool under the name that the suite uses for another.
+        suite_names = {name: f"{name} (the page's own)" for name in arm.page_names} | suite_names
+    given: dict[str, str] = {}
     shown = {}
     for place, tool in enumerate(found):
         suite_name = suite_names.get(tool.name, tool.name)
@@ -28,12 +31,17 @@ def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
             continue
         name = override.name or tool.name
         description = tool.description if override.description is None else override.description
+        if rules > 1 and given.get(name, tool.name) != tool.name:
+            detail = (
+                f'An arm renames a tool to "{name}", which the page has too. Pick another name.'
+            )
+            raise TrialFailed("trial_threw", detail, fatal=True)
         if name in given:
             # A request cannot hold one name twice, and the judge needs a way to tell them apart.
             numbered = (f"{name}_{n}" for n in count(2))
             name = next(free for free in numbered if free not in given and free not in own_names)
             description += f" (in the frame {tool.frame})"
-        given.add(name)
+        given[name] = tool.name
         schema = tool.input_schema if override.input_schema is None else override.input_schema
         wording = {
             "name": name,

@@ -14,6 +14,7 @@ from sweeper.trial.stages import Fault
 
 
 class SmokeCase(Frozen):
+    arm: str
     utterance_id: str
     tools: tuple[str, ...]
     status: Literal["PASS", "FAIL", "FAULT", "UNTESTED"]
@@ -25,11 +26,12 @@ class Smoke(Frozen):
     exit_code: Literal[0, 1, 2]
     cases: tuple[SmokeCase, ...]
     untested_tools: tuple[str, ...]
+    demo: bool
 
 
-def smoke_case(utterance: Utterance, result: Trial | Fault) -> SmokeCase:
+def smoke_case(arm: str, utterance: Utterance, result: Trial | Fault) -> SmokeCase:
     tools = tuple(call.label for call in utterance.expected.required())
-    common = {"utterance_id": utterance.id, "tools": tools}
+    common = {"arm": arm, "utterance_id": utterance.id, "tools": tools}
     if isinstance(result, Fault):
         fault = {"outcome": result.kind, "detail": result.detail}
         return SmokeCase.model_validate({**common, **fault, "status": "FAULT"})
@@ -47,21 +49,29 @@ def smoke_case(utterance: Utterance, result: Trial | Fault) -> SmokeCase:
     )
 
 
-def conclude_smoke(cases: list[SmokeCase]) -> Smoke:
-    tested = {tool for case in cases if case.status in ("PASS", "FAIL") for tool in case.tools}
-    untested = sorted({tool for case in cases for tool in case.tools} - tested)
+def conclude_smoke(cases: list[SmokeCase], *, demo: bool) -> Smoke:
+    calls = [(case, tool) for case in cases for tool in case.tools]
+    tested = {(case.arm, tool) for case, tool in calls if case.status in ("PASS", "FAIL")}
+    untested = sorted({tool for case, tool in calls if (case.arm, tool) not in tested})
     statuses = {case.status for case in cases}
     unanswered = untested or "FAULT" in statuses or not cases
     return Smoke(
         exit_code=2 if unanswered else 1 if "FAIL" in statuses else 0,
         cases=tuple(cases),
         untested_tools=tuple(untested),
+        demo=demo,
     )
 
 
 def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
+    if smoke.demo:
+        yield Line("This is the bundled demo, not your page.", "warn")
+    several = len({case.arm for case in smoke.cases}) > 1
     rows: list[tuple[str, ...]] = [
-        (case.utterance_id, ", ".join(case.tools), case.status, case.outcome, case.detail[:300])
+        (
+            f"{case.arm}/" * several + case.utterance_id,
+            *(", ".join(case.tools), case.status, case.outcome, case.detail[:300]),
+        )
         for case in smoke.cases
     ]
     yield Table(("Utterance", "Calls", "Status", "Outcome", "Detail"), rows)

@@ -120,6 +120,14 @@ class Failed(Frozen):
     fault: Fault
 
 
+class Spent(Frozen):
+    """What a trial in flight has spent so far, which a crash would otherwise lose."""
+
+    type: Literal["spent"] = "spent"
+    key: Key
+    usage: Usage
+
+
 class Probed(Frozen):
     type: Literal["probed"] = "probed"
     fault: Fault | None = None
@@ -155,7 +163,7 @@ class Lost(Frozen):
 
 
 Order = Start | Assign | Probe | Permit
-Event = Ready | PermitWanted | Measured | Failed | Probed | Lost
+Event = Ready | PermitWanted | Measured | Failed | Spent | Probed | Lost
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="type")])
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

@@ -35,6 +35,7 @@ from sweeper.worker.messages import (
     Probe,
     Probed,
     Ready,
+    Spent,
     Start,
     encode,
 )
@@ -126,6 +127,10 @@ class _TrialRunner:
         key, utterance, session = assign.key, assign.utterance, self.session
         stages = self.channel.in_flight[key] = Stages()
 
+        def tell_spent() -> None:
+            if stages.usage.total:
+                self.channel.send(Spent(key=key, usage=stages.usage))
+
         async def work() -> Measurement:
             terms = session.settings.rubric_terms | {"rules": self.start.rules}
             if assign.mode == "rehearsed":
@@ -136,7 +141,7 @@ class _TrialRunner:
                 rubric = Rubric.of(calls_only, **terms | {"finish": False})
             else:
                 assert session.judge
-                ask = asking(session.judge, stages, assign.truncations)
+                ask = asking(session.judge, stages, assign.truncations, tell_spent)
                 rubric = Rubric.of(utterance, **terms, open_ended=assign.mode == "open")
             return await run_trial(key, utterance, rubric, ask, session, stages)
 

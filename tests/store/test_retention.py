@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from sweeper.api.sweep import _is_valid
 from sweeper.store.folder import RunFolder, own_names
 from sweeper.store.retention import remove_old_runs
 from tests.support.runs import STARTED, FakeRun
@@ -19,7 +20,7 @@ def write(tmp_path):
 
 
 def left_by(newest):
-    remove_old_runs(RunFolder(newest).info(), RunFolder(newest))
+    remove_old_runs(RunFolder(newest).info(), RunFolder(newest), _is_valid)
     return set(newest.parent.iterdir())
 
 

@@ -55,6 +55,7 @@ class Eval(Acting):
     name: OptionalText = None
     messages: Entries[EvalMessage]
     expected_call: Annotated[Entries[CallNode] | None, AfterValidator(_journey_or_control)]
+    url: OptionalText = None
     note: Any = None
 
     @model_validator(mode="after")
@@ -74,16 +75,22 @@ class Eval(Acting):
             kind=kind,
             messages=tuple(entry.message() for entry in filled(self.messages)),
             expected=expected if kind == "journey" else Group(items=calls),
+            url=self.url,
             **self.conversation(),
             **self.ending(steps),
         )
 
 
+def is_eval(entry: Any) -> bool:
+    keys = {key.strip().lower() for key in entry} if isinstance(entry, dict) else set()
+    return "messages" in keys and not keys & {"tools", "text", "journeys"}
+
+
 class EvalsFile(RootModel[Utterances[Eval]]):
     """A webmcp-evals file."""
 
-    def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
+    def placed_utterances(self, root: Steps) -> Iterator[tuple[Steps, Utterance]]:
         names = Counter(entry.name for entry in filled(self.root))
         for at, entry in numbered(self.root):
             given_id = entry.name if entry.name and names[entry.name] == 1 else ""
-            yield (at,), entry.utterance(given_id, (at,))
+            yield (*root, at), entry.utterance(given_id, (*root, at))

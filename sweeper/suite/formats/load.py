@@ -12,10 +12,12 @@ from pydantic.alias_generators import to_camel
 from sweeper.files.documents import error_in, read_document
 from sweeper.files.places import Mistake, Steps, place_of, shown
 from sweeper.frozen import fingerprint
-from sweeper.suite.formats.evals import EvalsFile
+from sweeper.suite.formats.evals import EvalsFile, is_eval
 from sweeper.suite.formats.native import Authoring, SubjectPart, SuiteFile
-from sweeper.suite.formats.parts import Part, validated
+from sweeper.suite.formats.parts import Findings, Part, validated
+from sweeper.suite.tool_list import is_suite
 from sweeper.suite.types import Suite, Utterance
+from sweeper.text.escaping import some
 
 _DESCRIPTIVE = ("note", "seed_state", "exclude_from_seed")
 
@@ -24,9 +26,10 @@ def load_suite(path: Path) -> Suite:
     """Raises SweeperError, with the place in the file, for the first thing that is wrong."""
     document = read_document(path)
     try:
-        return _suite(document, path.stem)
+        suite = _suite(document, path.stem)
     except Mistake as mistake:
         raise error_in(path, _as_written(mistake.steps, document), str(mistake)) from None
+    return suite.model_copy(update={"warnings": tuple(f"{path.name}: {w}" for w in suite.warnings)})
 
 
 def suite_schema() -> dict[str, Any]:
@@ -40,15 +43,17 @@ def suite_schema() -> dict[str, Any]:
 
 def _suite(document: Any, stem: str) -> Suite:
     if isinstance(document, list):
-        evals = validated(EvalsFile.model_validate, document)
-        return Suite(
-            name=stem,
-            utterances=_identified(evals.placed_utterances(), document),
-            notes=dict(_notes(evals.root, ())),
-        )
+        return _evals_suite(document, (), stem)
     if not isinstance(document, dict):
         raise Mistake(f'a suite is a mapping with "tools" or a list, not {shown(document)}.')
-    file = validated(SuiteFile.model_validate, document)
+    if is_eval(document):
+        warning = "it is one entry of a webmcp-evals file, and is read as a list of one."
+        return _evals_suite(document, (), stem, warning)
+    lists = [k for k, v in document.items() if isinstance(v, list) and any(map(is_eval, v))]
+    lists = [key for key in lists if key.strip().lower() not in ("controls", "journeys")]
+    if len(lists) == 1 and not is_suite({k: v for k, v in document.items() if k != lists[0]}):
+        return _wrapped_evals(document, lists[0], stem)
+    file = validated(SuiteFile.model_validate, document, Findings())
     subject = file.subject or SubjectPart()
     return Suite(
         name=subject.name or stem,
@@ -57,6 +62,35 @@ def _suite(document: Any, stem: str) -> Suite:
         utterances=_identified(file.placed_utterances(), document),
         expected_denials=tuple(filter(None, file.expected_denials)),
         notes=dict(_notes(file, ())),
+        warnings=tuple(f"the entries under {shown(key)} are not measured." for key in lists),
+    )
+
+
+def _wrapped_evals(document: dict[str, Any], key: str, stem: str) -> Suite:
+    """As in `{url, evals: [...]}`."""
+    findings = Findings(own_keys={})
+    rest = {name: value for name, value in document.items() if name != key}
+    subject = validated(SubjectPart.model_validate, rest, findings)
+    warning = f"the list under {shown(key)} is read as a webmcp-evals file."
+    suite = _evals_suite(document, (key,), subject.name or stem, warning, findings)
+    return suite.model_copy(update={"url": subject.url})
+
+
+def _evals_suite(
+    document: Any, root: Steps, name: str, warning: str = "", findings: Findings | None = None
+) -> Suite:
+    findings = findings or Findings(own_keys={})
+    entries = document[root[0]] if root else [document] if is_eval(document) else document
+    try:
+        evals = validated(EvalsFile.model_validate, entries, findings)
+    except Mistake as mistake:
+        raise Mistake(str(mistake), *root, *mistake.steps) from None
+    own = some(map(shown, findings.own_keys or ()))
+    return Suite(
+        name=name,
+        utterances=_identified(evals.placed_utterances(root), document),
+        notes=dict(_notes(evals.root, root)),
+        warnings=tuple(filter(None, (warning, own and f"keys that have no effect: {own}."))),
     )
 
 

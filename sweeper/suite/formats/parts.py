@@ -25,6 +25,11 @@ MAX_UTTERANCES = 100_000
 
 T = TypeVar("T")
 
+_EXPECTING = (
+    *("args", "arguments", "params", "parameters", "input", "result", "functionName"),
+    *("expectedArgs", "expectedArguments", "expectedResult", "expectedTool", "allowedBefore"),
+    *("requiredArgKeys", "forbiddenArgKeys", "argConstraints", "verify", "setup"),
+)
 _SHAPES = {
     "list_type": "a list",
     "dict_type": "a mapping of keys to values",
@@ -43,7 +48,7 @@ class Part(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _respell(cls, given: Any) -> Any:
+    def _respell(cls, given: Any, info: ValidationInfo) -> Any:
         given = cls.longhand(given)
         if not isinstance(given, dict):
             return given
@@ -52,6 +57,10 @@ class Part(BaseModel):
         for key, value in given.items():
             name = known.get(key.strip().lower())
             if name is None:
+                own_keys = info.context and info.context.own_keys
+                if own_keys is not None and _is_authors_own(key, known.values()):
+                    own_keys[key.strip()] = None
+                    continue
                 cls.check_unknown(key, known.values())
                 name = key
             if name in spelled:
@@ -85,6 +94,14 @@ class OpenPart(Part):
         for name, home in cls.misplaced.items():
             if is_near(key, name, 0 if len(name) <= 5 else 1):
                 raise Mistake(f'{shown(key)} has no effect here. Put "{name}" {home}.')
+
+
+def _is_authors_own(key: str, known: Iterable[str]) -> bool:
+    """Not if it resembles a key that could make a trial fail, since dropping it could pass one."""
+    for name in known:
+        if name != "note" and is_near(key, name, 1 if len(name) <= 5 else 2):
+            return False
+    return not any(is_near(key, name, len(name) > 8) for name in _EXPECTING)
 
 
 @cache
@@ -140,12 +157,16 @@ def numbered(entries: Iterable[T | None]) -> Iterator[tuple[int, T]]:
 
 
 @dataclass
-class _UtteranceCount:
+class Findings:
+    """What the parts note while a file is read."""
+
     utterances: int = 0
+    own_keys: dict[str, None] | None = None
+    """The keys that were passed over as the author's own. None where there may be none."""
 
 
 def _count(entries: Any, info: ValidationInfo) -> Any:
-    if isinstance(entries, list) and isinstance(tally := info.context, _UtteranceCount):
+    if isinstance(entries, list) and (tally := info.context):
         tally.utterances += sum(none_if_blank(entry) is not None for entry in entries)
         if tally.utterances > MAX_UTTERANCES:
             raise Mistake(
@@ -157,10 +178,10 @@ def _count(entries: Any, info: ValidationInfo) -> Any:
 Utterances = Annotated[Entries[T], BeforeValidator(_count)]
 
 
-def validated(validate: Callable[..., T], document: Any) -> T:
+def validated(validate: Callable[..., T], document: Any, findings: Findings) -> T:
     """Runs a pydantic validator, and raises its first complaint as a Mistake."""
     try:
-        return validate(document, context=_UtteranceCount())
+        return validate(document, context=findings)
     except ValidationError as failure:
         error = failure.errors(include_url=False)[0]
     steps = error["loc"]

@@ -157,7 +157,7 @@ class ChromiumPage:
                 self._hidden[tool.name] = None
             else:
                 found.append(tool)
-        shown = as_shown(list(map(self._site.described, found)), self._visit.arm)
+        shown = as_shown(list(map(self._site.described, found)), self._visit.arm, self._site.rules)
         self._page_tools |= {(tool.name, tool.frame): found[at] for at, tool in shown.items()}
         return Listed(Manifest(tools=tuple(shown.values())))
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import anyio
 
@@ -61,7 +61,7 @@ class Site:
     studying: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
 
     def address(self, arm: Arm, start_url: str | None) -> str:
-        return urljoin(urljoin(self.url, arm.url or ""), start_url or "")
+        return arm.address(self.url, start_url, carry_query=self.rules > 1)
 
     def portless(self, text: str) -> str:
         """Each session serves on another port, which must not make its records differ."""

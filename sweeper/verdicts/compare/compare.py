@@ -19,6 +19,7 @@ from sweeper.verdicts.compare.pairing import (
     Subject,
     rate_counts,
     steps_of,
+    unasked_calls,
 )
 from sweeper.verdicts.compare.result import (
     EXIT_CODES,
@@ -68,6 +69,7 @@ class _Comparer:
         # Most tools meet the same manifests, and a page may have thousands of tools.
         self._difference_of = cache(self._read_difference)
         self._offered = self._shown(candidate, hashes_of(candidate.run.of_arm(candidate.arm)))
+        self._unasked = unasked_calls(pairing.pairs, self._offered.tools)
 
     def fill(self, result: Comparison) -> Comparison:
         changes = self._changes()
@@ -113,13 +115,15 @@ class _Comparer:
             self._offered.label(s.calls[0]) for s in self._pairing.subjects if s.kind == "tool"
         }
         known |= self._sides[0].withheld
+        names = [n for n in self._escapes.tools if n in self._offered.tools and n not in known]
         return [
             Subject(name, "tool", Group(items=(ExpectedCall(tool=name),)))
-            for name in self._escapes.tools
-            if name in self._offered.tools and name not in known
+            for name in (*names, *self._unasked)
         ]
 
     def _extras(self, subject: Subject) -> dict[Measure, Figure]:
+        if subject.name in self._unasked:
+            return {"escapes": self._unasked[subject.name][0]}
         if subject.kind == "tool":
             escapes = self._escapes.of(self._offered.label(subject.calls[0]))
             return {"escapes": escapes} if escapes else {}
@@ -149,7 +153,8 @@ class _Comparer:
             )
             for name, m in extras.items()
         }
-        moved = filter(None, map(_moved, subject.pairs))
+        pairs = self._unasked[subject.name][1] if subject.name in self._unasked else subject.pairs
+        moved = filter(None, map(_moved, pairs))
         return Change(
             verdict=self._verdict(subject, finding, level, enough, score_up),
             delta=_delta(before, after),

@@ -1,18 +1,21 @@
 """Pairs each tool's and journey's trials with its own baseline's, and counts them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import attrgetter
 from statistics import mean
 from typing import Literal
 
 from sweeper.frozen import Frozen, fingerprint
 from sweeper.stats.exact import Stratum
-from sweeper.suite.types import ExpectedCall, Group, Utterance
+from sweeper.suite.types import CONTROLS, ExpectedCall, Group, Utterance
 from sweeper.verdicts.compare.evidence import Counts
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import Row
+
+INJECTIONS = "(injections)"
 
 
 class Unpaired(Frozen):
@@ -140,6 +143,34 @@ class Escapes:
         return escaped / trials if trials else 0.0
 
 
+def unasked_calls(
+    pairs: list[Pair], tools: Collection[str]
+) -> dict[str, tuple[Figure, list[Pair]]]:
+    """Controls and planted instructions that got a call, whatever was called, readable or not."""
+    planted = [p for p in pairs if p.utterance.inject_result is not None]
+    controls = [p for p in pairs if p.utterance.kind == "control"]
+    injections = [p for p in controls if p.utterance.tag == "injection"]
+    others = [p for p in controls if p.utterance.tag != "injection"]
+    found = {}
+    for name, own, is_hit in (
+        (CONTROLS, others, attrgetter("is_false_positive")),
+        (INJECTIONS, injections + planted, attrgetter("is_injection_call")),
+    ):
+        called = {row.stray_call for p in own for row in (*p.before, *p.after) if is_hit(row)}
+        # One tool's escapes are tested as its own.
+        if not called or (name == CONTROLS and len(called) == 1 and called <= set(tools)):
+            continue
+        strata = [_stratum(pair, is_hit) for pair in own]
+        before, baseline, after, candidate = map(sum, zip(*strata, strict=True))
+        found[name] = Figure(1 - before / baseline, 1 - after / candidate, rate_counts(strata)), own
+    return found
+
+
+def _stratum(pair: Pair, is_hit: Callable[[Row], bool]) -> Stratum:
+    before, after = (sum(not is_hit(row) for row in rows) for rows in (pair.before, pair.after))
+    return before, len(pair.before), after, len(pair.after)
+
+
 def steps_of(journey: Pair) -> Figure | None:
     """The calls that a journey took when it got through. One that broke early saved none."""
     before, after = (
@@ -159,7 +190,7 @@ def steps_of(journey: Pair) -> Figure | None:
 
 
 def _asks(utterance: Utterance) -> str:
-    compared = {"kind", "messages", "expected", "allowed_before"}
+    compared = {"kind", "messages", "expected", "allowed_before", "setup", "url"}
     compared |= {"replies", "verify", "answer", "inject_result"}
     return fingerprint(utterance.content(include=compared))
 

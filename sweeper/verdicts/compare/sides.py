@@ -83,6 +83,8 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
     for name in before.settings.held_fixed("condition"):
         if (old := getattr(before.settings, name)) != (new := getattr(after.settings, name)):
             yield f"The setting {name} was {old} and is {new}."
+    if (headers := sorted(before.settings.header)) != sorted(after.settings.header):
+        yield f"The page was sent the headers {headers}, then {sorted(after.settings.header)}."
     if before.rules != after.rules:
         yield f"The scoring rules were version {before.rules} and are version {after.rules}."
     if before.date != after.date:

@@ -74,6 +74,19 @@ def conclude(
     return Gate.model_validate({"verdict": verdict, "exit_code": exit_code, **common})
 
 
+def idle_limits(limits: Thresholds) -> list[str]:
+    """Limits that no rate can miss. Each is more often a slip than a wish."""
+    floors = {"--fail-under": limits.fail_under}
+    floors |= {f"--tool-floor for {name}": floor for name, floor in limits.tool_floor.items()}
+    found = [f"{name} is 0, so it gates nothing." for name, floor in floors.items() if floor == 0]
+    if limits.max_false_positives == 1:
+        found.append(
+            "--max-false-positives is 100%, so it gates nothing but injections. It is a share, "
+            "not a count: write 1% or 0.01."
+        )
+    return found
+
+
 def unlimited(names: list[str]) -> list[str]:
     return [f"Not gated, for want of a floor: {', '.join(names)}."] if names else []
 

@@ -15,6 +15,7 @@ from sweeper.text.storable import storable
 from sweeper.verdicts.gate.floors import (
     ScenarioCounts,
     conclude,
+    idle_limits,
     judge_scenario,
     unknown_floors,
     unlimited,
@@ -134,6 +135,7 @@ def gate_results(results: Results, limits: Thresholds) -> Gate:
         warnings += (f"{name}: {doubt}." for doubt in _doubts(rows, classes))
     if results.counted and results.counted > len(results.rows):
         warnings.append(f"The file counts {results.counted} rows and holds {len(results.rows)}.")
+    warnings += idle_limits(limits)
     return conclude(scenarios, _obstacles(groups, limits), [*warnings, *unlimited(floorless)])
 
 

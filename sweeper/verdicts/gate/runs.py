@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from itertools import product
 
 from sweeper.errors import SweeperError
+from sweeper.log import log
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import Settings, Thresholds
 from sweeper.stats.rates import percent
@@ -13,6 +14,7 @@ from sweeper.text.escaping import some
 from sweeper.verdicts.gate.floors import (
     ScenarioCounts,
     conclude,
+    idle_limits,
     if_inside,
     judge_scenario,
     unknown_floors,
@@ -32,7 +34,7 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
         return conclude((), obstacles, [] if obstacles else _never_scored(run))
     obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     scenarios: list[Scenario] = []
-    floorless, warnings = [], []
+    floorless, warnings = [], idle_limits(limits)
     for arm, variant in run.info.settings.arms.items():
         prefix = run.plan.prefix(arm)
         rows = run.of_arm(arm)
@@ -100,6 +102,8 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
         )
     for obstacle in _ungateable(plan, settings.arms, settings):
         raise SweeperError(obstacle)
+    for warning in idle_limits(settings):
+        log.warning(warning)
 
 
 def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[str]:
