@@ -73,7 +73,7 @@ spec:
               type: RuntimeDefault
           containers:
             - name: sweeper
-              image: registry.example/sweeper:0.1.0
+              image: registry.example/sweeper:0.2.0
               args:
                 - run
                 - --auto-resume

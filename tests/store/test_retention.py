@@ -1,6 +1,7 @@
 """What `--keep` must leave alone."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,10 @@ from tests.support.runs import STARTED, FakeRun
 @pytest.fixture
 def write(tmp_path):
     def write(day, suffix="", **settings):
-        run = FakeRun(created_at=STARTED + timedelta(day), runs_dir=tmp_path, **settings)
+        tools = settings.pop("tools", ())
+        run = FakeRun(
+            created_at=STARTED + timedelta(day), runs_dir=tmp_path, subset=tools, **settings
+        )
         return run.write(tmp_path / (own_names(run.info)[0] + suffix))
 
     return write
@@ -50,3 +54,31 @@ def test_the_baseline_of_any_run_that_stays_stays_too(write):
     write(2, baseline=first)
     kept, newest = write(3, baseline=second), write(4, keep=2)
     assert left_by(newest) == {second, kept, newest}
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ({"serve": Path("/shop/dist"), "url": None}, {"serve": Path("/admin/dist"), "url": None}),
+        ({}, {"tools": ["buy"]}),
+        ({"tools": ["search"]}, {"tools": ["buy"]}),
+        ({}, {"no_controls": True}),
+        ({}, {"sessions": 1}),
+        ({}, {"no_execute": True}),
+        ({}, {"judge": "openai-chat:another"}),
+        ({"arms": {"main": {}, "other": {}}}, {}),
+    ],
+)
+def test_a_run_of_another_project_or_of_less_evicts_nothing(write, older, newer):
+    paths = [write(0, **older), write(1, keep=1, **newer)]
+    assert left_by(paths[-1]) == set(paths)
+
+
+def test_a_full_run_evicts_a_subset_and_an_invalid_one_evicts_nothing(write):
+    write(0, tools=["buy"])
+    valid, invalid = write(1), write(2, keep=1)
+    journal = invalid / "trials.jsonl"
+    journal.write_text(journal.read_text().replace("scripted-1", "scripted-2", 1))
+    assert left_by(invalid) == {valid, invalid}
+    newest = write(3, keep=1)
+    assert left_by(newest) == {newest}

@@ -50,6 +50,7 @@ class FakeRun:
         manifests=None,
         suite=None,
         created_at=STARTED,
+        subset=(),
         **settings,
     ):
         if utterances is None:
@@ -61,6 +62,7 @@ class FakeRun:
             "judge": "openai-chat:scripted",
             "sessions": 2,
             "repeats": 2,
+            "tools": subset,
         }
         self.settings = Settings(**defaults | settings)
         self.info = RunInfo(

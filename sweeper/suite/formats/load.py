@@ -146,7 +146,7 @@ def _as_written(steps: Steps, document: Any) -> Steps:
     """Leaves out the keys that a shorthand implies, so that the place exists in the file."""
     written: list[str | int] = []
     for step in steps:
-        if isinstance(document, dict):
+        if isinstance(document, dict) and isinstance(step, str):
             alike = (key for key in document if key.strip().lower() == str(step).lower())
             step = step if step in document else next(alike, step)
             document = document.get(step)
