@@ -48,6 +48,14 @@ runs:
         INPUT_BROWSER: ${{ inputs.browser }}
       run: |
         venv="$RUNNER_TEMP/sweeper-venv"
+        # This Python finds its own libraries only by a variable that setup-python sets for the
+        # whole job or not at all. So it is set here, and by the launcher that later steps use.
+        libraries="${PYTHON%/bin/*}/lib"
+        launcher="$RUNNER_TEMP/sweeper-python"
+        export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+          "$LD_LIBRARY_PATH" "$venv/bin/python" > "$launcher"
+        chmod +x "$launcher"
         "$PYTHON" -m venv "$venv"
         "$venv/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
         if [[ -z "$INPUT_BROWSER" && -z "${SWEEPER_BROWSER:-}" ]]; then
@@ -56,7 +64,7 @@ runs:
         model=$("$venv/bin/python" -I -c \
           'from sweeper_judge.embedded.model import cached_path; print(cached_path())')
         {
-          echo "python=$venv/bin/python"
+          echo "python=$launcher"
           echo "model=$model"
           echo "model-key=sweeper-${model##*/}"
         } >> "$GITHUB_OUTPUT"
@@ -79,7 +87,7 @@ runs:
         fi
 
     - id: restore
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.install.outputs.model }}
         key: ${{ steps.install.outputs.model-key }}
@@ -149,7 +157,7 @@ runs:
 
     # actions/cache alone saves only when the job succeeds.
     - if: ${{ !cancelled() && steps.run.outputs.has-model && steps.restore.outputs.cache-hit != 'true' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.install.outputs.model }}
         key: ${{ steps.install.outputs.model-key }}

@@ -1,5 +1,6 @@
 """The Action's own scripts, run by bash as a runner runs them."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -89,6 +90,32 @@ def test_an_input_is_only_ever_a_value(project, suite):
 
 def test_a_python_that_exits_1_is_not_blamed_on_the_page(project):
     assert_cannot_answer(run_action(project, python=shutil.which("false")))
+
+
+def test_python_finds_its_libraries_in_every_step_and_the_job_is_left_alone(tmp_path):
+    python = tmp_path / "tool cache/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        f"""#!/bin/sh
+        [ "${{LD_LIBRARY_PATH%%:*}}" = "{tmp_path}/tool cache/lib" ] || exit 127
+        if [ "$2" = venv ]; then mkdir -p "$3/bin" && cp "$0" "$3/bin/python"; else echo "$1"; fi
+        """
+    )
+    python.chmod(0o755)
+    outputs, env = tmp_path / "outputs", {"PATH": os.environ["PATH"]}
+    given = {"PYTHON": python, "RUNNER_TEMP": tmp_path, "GITHUB_OUTPUT": outputs}
+    subprocess.run([*BASH, STEPS["install"]["run"]], env=env | given, check=True)
+    later = dict(line.split("=", 1) for line in outputs.read_text().splitlines())["python"]
+    assert subprocess.check_output([later, "a b"], env=env) == b"a b\n"
+    assert "GITHUB_ENV" not in STEPS["install"]["run"]
+
+
+def test_no_action_that_is_used_or_advised_runs_on_node_20():
+    first_on_24 = {"setup-python": 6, "cache": 5, "checkout": 5, "upload-artifact": 6}
+    text = (ROOT / "action.yml").read_text() + (ROOT / "docs/ci.md").read_text()
+    used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", text)
+    assert used
+    assert [name for name, major in used if int(major) < first_on_24[name]] == []
 
 
 def test_no_expression_is_pasted_into_a_script():
