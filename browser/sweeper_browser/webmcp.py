@@ -99,16 +99,26 @@ class Target:
         """The frame and name of each tool."""
         return set(self._tools)
 
-    def _has(self, tool: PageTool) -> bool:
-        return (tool.frame_id, tool.name) in self._tools
+    def _named(self, tool: PageTool) -> dict[str, str] | None:
+        """What invokes the tool's present registration. Older builds of Chromium give no id."""
+        if (offered := self._tools.get((tool.frame_id, tool.name))) is None:
+            return None
+        return {"toolId": offered["toolId"]} if "toolId" in offered else {"toolName": tool.name}
+
+    async def _start(self, tool: PageTool, arguments: dict[str, Any]) -> str | None:
+        """The id of the invocation, or None if the tool is gone."""
+        while named := self._named(tool):
+            call = {"frameId": tool.frame_id, **named, "input": arguments}
+            try:
+                return str((await self.cdp.send("WebMCP.invokeTool", call))["invocationId"])
+            except Error:
+                # A page that has just registered the tool again has given it another id.
+                if self._named(tool) == named:
+                    raise
+        return None
 
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
-        call = {"frameId": tool.frame_id, "toolName": tool.name, "input": arguments}
-        try:
-            invocation = (await self.cdp.send("WebMCP.invokeTool", call))["invocationId"]
-        except Error:
-            if self._has(tool):
-                raise
+        if (invocation := await self._start(tool, arguments)) is None:
             return ToolResponse("gone")
         if "form" in tool.annotations and "autosubmit" not in tool.annotations:
             # Such a form never responds unless filling it in fails, which it does at once.
