@@ -92,6 +92,10 @@ def _history(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
     for number, message in enumerate(messages):
         tool = manifest.find(message.tool)
         call = Call(tool.name if tool else message.tool, message.content, f"history{number}")
+        follows_call = number > 0 and messages[number - 1].kind == "call"
+        if message.kind != "result" and not (message.kind == "call" and follows_call):
+            # A result must follow its call directly, so the earlier calls stay without one.
+            unanswered = []
         match message.kind:
             case "user":
                 turns.append(Said(message.content))
@@ -99,7 +103,7 @@ def _history(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
                 turns.append(Reply(text=message.content))
             case "call":
                 # Calls in a row were made in one reply, and providers want them that way.
-                if number and messages[number - 1].kind == "call":
+                if follows_call:
                     turns.pop()
                 unanswered.append(call)
                 turns.append(Reply(calls=tuple(unanswered)))
@@ -108,7 +112,7 @@ def _history(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
                 if asked:
                     unanswered.remove(asked)
                 else:
-                    asked = Call(call.name, {}, call.id)
+                    asked, unanswered = Call(call.name, {}, call.id), []
                     turns.append(Reply(calls=(asked,)))
                 turns.append(Answered(asked, message.content))
     return turns
