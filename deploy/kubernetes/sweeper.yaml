@@ -7,7 +7,7 @@ data:
   sweeper.toml: |
     suite = "suite.yaml"
     url = "https://shop.example"
-    judge = "openai-chat:MODEL"
+    judge = "openai:MODEL"
     fail_under = "90%"
   suite.yaml: |
     tools:

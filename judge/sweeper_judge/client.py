@@ -2,30 +2,46 @@
 
 import json
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
 import httpx
 
+from sweeper_judge import schemas
 from sweeper_judge.aliases import Aliases
 from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, find_key, resolve, system_prompt
 from sweeper_judge.connection import connect, post
 from sweeper_judge.extras import clean_headers, with_extra_fields
-from sweeper_judge.protocol import Call, Judge, JudgeError, Question, Reply, Tokens, ToolSpec
+from sweeper_judge.keyring import Keyring, KeySource
+from sweeper_judge.protocol import (
+    Call,
+    Judge,
+    JudgeError,
+    KeyRefused,
+    Question,
+    Reply,
+    Secrets,
+    Tokens,
+    ToolSpec,
+)
 from sweeper_judge.providers import (
     anthropic_messages,
+    azure,
     gemini,
     ollama,
     openai_chat,
     openai_responses,
+    openrouter,
     prompt_mode,
 )
 from sweeper_judge.providers.answers import conclude
-from sweeper_judge.providers.provider import ModelRequest, Provider, with_every_result
-from sweeper_judge.redaction import LONE_SURROGATE, Redactor
+from sweeper_judge.providers.provider import Amendment, ModelRequest, Provider, with_every_result
+from sweeper_judge.providers.refusals import asked_to_wait, check_uncounted
+from sweeper_judge.redaction import Redactor
 from sweeper_judge.retry import Throttle, read_asked_wait, read_retry_info, retrying
 
 _PROVIDERS: dict[str, Provider] = {
@@ -37,6 +53,7 @@ _PROVIDERS: dict[str, Provider] = {
     "ollama": ollama,
 }
 _CAP_AFTER_TRUNCATION = 8192
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @asynccontextmanager
@@ -45,21 +62,22 @@ async def open_judge(
     environ: Mapping[str, str],
     endpoint: Endpoint | None = None,
     permit: Callable[[], Awaitable[None]] | None = None,
+    key_source: KeySource | None = None,
 ) -> AsyncIterator[Judge]:
     """Connect to the judge. The embedded one needs the `endpoint` from `serve_embedded`.
 
-    `permit` is awaited before every HTTP attempt, retries included.
+    `permit` is awaited before every HTTP attempt, retries included. A `key_source` takes the
+    place of the provider's variable.
     """
     resolved = resolve(config)
     if endpoint is None:
         if resolved.base_url is None:
             raise ValueError("The embedded judge needs the endpoint that serve_embedded yields.")
-        endpoint = Endpoint(resolved.base_url, find_key(resolved, environ))
-    extra = clean_headers(config.headers)
-    redactor = Redactor([endpoint.key or "", *extra.values()])
-    headers = _PROVIDERS[resolved.provider].headers(endpoint.key) | extra
-    async with connect(endpoint.base_url, headers) as http:
-        yield _HttpJudge(http, config, resolved, redactor, permit)
+        endpoint = Endpoint(resolved.base_url, None if key_source else find_key(resolved, environ))
+    redactor = Redactor(clean_headers(config.headers))
+    keyring = Keyring(endpoint.key, key_source, redactor)
+    async with connect(endpoint.base_url, {}) as http:
+        yield _HttpJudge(http, config, resolved, redactor, keyring, permit)
 
 
 @dataclass
@@ -72,6 +90,16 @@ class _Asking:
     usage: Tokens = field(default_factory=Tokens)
     last_error: JudgeError | None = None
     asked_wait: float | None = None
+    refused_keys: list[str | None] = field(default_factory=list)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Waiting for a slot, a permit or a key is charged to no deadline."""
+        left = self.clock.deadline - anyio.current_time()
+        self.clock.deadline = math.inf
+        with self.question.waiting():
+            yield
+        self.clock.deadline = anyio.current_time() + left
 
 
 class _HttpJudge:
@@ -81,6 +109,7 @@ class _HttpJudge:
         config: JudgeConfig,
         resolved: Resolved,
         redactor: Redactor,
+        keyring: Keyring,
         permit: Callable[[], Awaitable[None]] | None,
     ) -> None:
         self._http = http
@@ -88,82 +117,144 @@ class _HttpJudge:
         self._resolved = resolved
         self._native = resolved.tool_mode == "native"
         self._timeout = config.timeout
+        self._rules = config.rules
         self._system = system_prompt(resolved, config.date)
+        self._extra_headers = clean_headers(config.headers)
         self._redactor = redactor
+        self._keyring = keyring
         self._permit = permit
         self._throttle = Throttle()
+        self._lasting: dict[Amendment, None] = {}
+        self._counts_tokens = False
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._redactor.secrets
 
     async def choose(self, question: Question) -> Reply:
         # A prompt takes any name.
         aliases = Aliases(question if self._native else Question((), ()))
-        tools = [_typed(tool) for tool in question.tools] if self._native else question.tools
+        adapted = [self._adapt(tool) for tool in question.tools]
         request = ModelRequest(
             model=self._resolved.model,
             system=self._system,
             turns=[aliases.turn(turn) for turn in with_every_result(question.turns)],
-            tools=[aliases.tool(tool) for tool in tools],
+            tools=[aliases.tool(tool) for tool, _ in adapted],
             temperature=self._resolved.temperature,
             max_output_tokens=_output_cap(self._resolved.max_output_tokens, question.truncations),
             reasoning_effort=self._resolved.reasoning_effort,
-            page_names=[tool.name for tool in tools],
+            page_names=[tool.name for tool in question.tools],
+            rules=self._rules,
         )
+        if request.max_output_tokens:
+            request = replace(request, amendments=tuple(self._lasting))
         asking = _Asking(question, request)
         try:
             reply = await self._ask(asking)
         except JudgeError as error:
             raise JudgeError(error.kind, self._redactor.message(str(error)), asking.usage) from None
         calls = [[aliases.page_name(call.name), call.arguments, call.id] for call in reply.calls]
-        changes = [change for tool in question.tools for change in self._changes(tool)]
-        safe = self._redactor.value
+        changes = [change for _, made in adapted for change in made]
+        changes += [amendment.note for amendment in asking.request.amendments]
         return replace(
             reply,
-            text=safe(reply.text),
-            calls=tuple(Call(*call) for call in safe(calls)),
-            raw=safe(reply.raw),
-            model=safe(reply.model),
-            response_id=safe(reply.response_id),
+            text=_encodable(reply.text),
+            calls=tuple(Call(*call) for call in _encodable(calls)),
+            raw=_encodable(reply.raw),
+            model=_encodable(reply.model),
+            response_id=_encodable(reply.response_id),
             usage=asking.usage + reply.usage,
-            adaptations=tuple(safe([*aliases.adaptations, *changes])),
+            adaptations=tuple(_encodable([*aliases.adaptations, *changes])),
             offered=tuple(request.page_names),
         )
 
     async def _ask(self, asking: _Asking) -> Reply:
-        sent = asking.request if self._native else prompt_mode.without_tools(asking.request)
-        content = _encode(with_extra_fields(self._provider.write(sent), self._resolved.body))
         # httpx's timeouts measure silence, so they never end a reply that drips.
         asking.clock.deadline = anyio.current_time() + self._timeout
         with asking.clock:
-            return await retrying(lambda: asking.asked_wait)(self._attempt, asking, sent, content)
+            return await retrying(lambda: asking.asked_wait)(self._attempt, asking)
         raise JudgeError("unavailable", self._too_slow(asking))
 
-    async def _attempt(self, asking: _Asking, sent: ModelRequest, content: bytes) -> Reply:
-        asking.asked_wait = None
-        try:
-            async with self._turn(asking):
-                sent_at = anyio.current_time()
-                response, body = await post(self._http, self._provider.PATH, content)
-                self._throttle.note(response.status_code, sent_at)
-            asking.asked_wait = read_asked_wait(response.headers) or read_retry_info(body)
-            draft = self._provider.read(sent, response.status_code, body)
-            return (conclude if self._native else prompt_mode.read_reply)(asking.request, draft)
-        except JudgeError as error:
-            asking.usage += error.usage
-            asking.last_error = error
-            raise
+    async def _attempt(self, asking: _Asking) -> Reply:
+        """A refusal that another key or an amendment cures is no attempt, since no model ran."""
+        while True:
+            asking.asked_wait = key = None
+            try:
+                async with self._turn(asking) as key:
+                    status, body = await self._send(asking, key)
+                if not self._amend(asking, status, body):
+                    return self._read(asking.request, status, body)
+            except JudgeError as error:
+                asking.usage += error.usage
+                asking.last_error = error
+                if not (isinstance(error, KeyRefused) and await self._renew(asking, key)):
+                    raise
 
     @asynccontextmanager
-    async def _turn(self, asking: _Asking) -> AsyncIterator[None]:
-        """Hold a slot and a permit. The clock stands still until both are had."""
+    async def _turn(self, asking: _Asking) -> AsyncIterator[str | None]:
+        """Hold a slot and a permit, and give the key that is current once both are had."""
         async with AsyncExitStack() as held:
-            left = asking.clock.deadline - anyio.current_time()
-            asking.clock.deadline = math.inf
-            with asking.question.waiting():
+            with asking.paused():
                 # The slot comes first: permits that queue for one would be spent in a burst.
                 await held.enter_async_context(self._throttle.slots)
                 if self._permit:
                     await self._permit()
-            asking.clock.deadline = anyio.current_time() + left
-            yield
+                key = await self._keyring.current()
+            yield key
+
+    async def _send(self, asking: _Asking, key: str | None) -> tuple[int, Any]:
+        own = self._provider.headers(key) | azure.key_header(self._resolved.base_url or "", key)
+        headers = {
+            name.lower(): value for name, value in (*own.items(), *self._extra_headers.items())
+        }
+        content, sent_at = self._content(asking.request), anyio.current_time()
+        response, body = await post(self._http, self._provider.PATH, content, headers)
+        status = response.status_code
+        busy = openrouter.is_budget_busy(status, response.headers, body)
+        self._throttle.note(429 if busy else status, sent_at)
+        asking.asked_wait = read_asked_wait(response.headers) or read_retry_info(body)
+        if busy:
+            raise asked_to_wait(status, body)
+        if status == 200 and not (isinstance(body, dict) and body.get("error")):
+            self._keyring.note_accepted(key)
+        return status, body
+
+    def _as_sent(self, request: ModelRequest) -> ModelRequest:
+        return request if self._native else prompt_mode.without_tools(request)
+
+    def _content(self, request: ModelRequest) -> bytes:
+        body = self._provider.write(self._as_sent(request))
+        return _encode(with_extra_fields(body, self._resolved.body))
+
+    def _amend(self, asking: _Asking, status: int, body: Any) -> bool:
+        """Whether there is now a different request to send."""
+        request = asking.request
+        if not (amendment := self._provider.amend(status, body)):
+            return False
+        amended = replace(request, amendments=(*request.amendments, amendment))
+        if self._content(amended) == self._content(request):
+            return False
+        asking.request = amended
+        if amendment.lasting:
+            self._lasting[amendment] = None
+        return True
+
+    async def _renew(self, asking: _Asking, refused: str | None) -> bool:
+        """Whether there is now a different key to send."""
+        asking.refused_keys.append(refused)
+        if not self._keyring.may_have_expired(asking.refused_keys):
+            return False
+        with asking.paused():
+            return await self._keyring.after(refused) != refused
+
+    def _read(self, request: ModelRequest, status: int, body: Any) -> Reply:
+        draft = self._provider.read(self._as_sent(request), status, body)
+        counted = draft.usage != Tokens()
+        self._counts_tokens |= counted
+        reply = (conclude if self._native else prompt_mode.read_reply)(request, draft)
+        if self._counts_tokens and not counted and self._rules > 1:
+            check_uncounted(reply)
+        return reply
 
     def _too_slow(self, asking: _Asking) -> str:
         message = (
@@ -179,23 +270,16 @@ class _HttpJudge:
             )
         return message
 
-    def _changes(self, tool: ToolSpec) -> list[str]:
-        changes = []
-        if LONE_SURROGATE.search(json.dumps([tool.description, tool.schema], ensure_ascii=False)):
+    def _adapt(self, tool: ToolSpec) -> tuple[ToolSpec, list[str]]:
+        """The tool as it is sent, and how that differs from the page's."""
+        sent, added = schemas.completed(tool, self._rules) if self._native else (tool, [])
+        changes = [f"is sent with {addition} added to its schema" for addition in added]
+        if _LONE_SURROGATE.search(json.dumps([tool.description, tool.schema], ensure_ascii=False)):
             changes.append("is sent with U+FFFD in place of each lone surrogate")
-        if self._native and _typed(tool) is not tool:
-            changes.append('is sent with "type": "object" added to its schema')
         through_ollama = self._native and self._resolved.provider == "ollama"
         if through_ollama and (dropped := ollama.dropped_keywords(tool.schema)):
             changes.append(f"has keywords that Ollama may drop: {', '.join(dropped)}")
-        return [f'tool "{tool.name}" {change}' for change in changes]
-
-
-def _typed(tool: ToolSpec) -> ToolSpec:
-    """Arguments are always an object, and providers refuse a schema that does not say so."""
-    if tool.schema is None or "type" in tool.schema:
-        return tool
-    return replace(tool, schema={"type": "object", **tool.schema})
+        return sent, [f'tool "{tool.name}" {change}' for change in changes]
 
 
 def _output_cap(configured: int | None, truncations: int) -> int | None:
@@ -206,4 +290,15 @@ def _output_cap(configured: int | None, truncations: int) -> int | None:
 
 def _encode(body: dict[str, Any]) -> bytes:
     """UTF-8 cannot carry a lone surrogate, and servers refuse its JSON escape."""
-    return LONE_SURROGATE.sub("\ufffd", json.dumps(body, ensure_ascii=False)).encode()
+    return _LONE_SURROGATE.sub("\ufffd", json.dumps(body, ensure_ascii=False)).encode()
+
+
+def _encodable(value: Any) -> Any:
+    """A copy that can go to a page or back to the server: no lone surrogate, and no NaN."""
+    if isinstance(value, str):
+        return _LONE_SURROGATE.sub("\ufffd", value)
+    if isinstance(value, list):
+        return [_encodable(item) for item in value]
+    if isinstance(value, dict):
+        return {_encodable(name): _encodable(item) for name, item in value.items()}
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

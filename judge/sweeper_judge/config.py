@@ -11,8 +11,14 @@ from typing import Any, Literal
 from sweeper_judge import prompts
 from sweeper_judge.embedded import model as embedded_model
 from sweeper_judge.embedded import own_model
-from sweeper_judge.extras import clean_body, clean_headers
-from sweeper_judge.providers.hosts import HOSTED, foreign_issuer, is_loopback, locate
+from sweeper_judge.extras import clean_body, clean_headers, is_credential
+from sweeper_judge.providers.hosts import (
+    HOSTED,
+    foreign_issuer,
+    is_loopback,
+    key_variables,
+    locate,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class JudgeConfig:
     reasoning_effort: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: Mapping[str, Any] = field(default_factory=dict)
+    rules: int = 2
+    """The version of the scoring rules, which also say how a reply is read."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,10 @@ class Resolved:
     body: Mapping[str, Any]
     base_url: str | None = None
     """None for the embedded judge, whose address is known only once it runs."""
-    key_variable: str | None = None
+    key_variables: tuple[str, ...] = ()
+    """The first that is set holds the key."""
+    has_key_header: bool = False
+    """One of the user's headers is named like a key, so no variable need be set."""
     concurrency: int = 1
     model_path: Path | None = None
     """The file of `embedded:PATH.gguf`."""
@@ -107,7 +118,8 @@ def resolve(config: JudgeConfig) -> Resolved:
         asked,
         provider=provider,
         base_url=address,
-        key_variable=hosted.key_variable,
+        key_variables=key_variables(provider, address),
+        has_key_header=any(map(is_credential, config.headers)),
         concurrency=hosted.concurrency,
         max_output_tokens=asked.max_output_tokens or hosted.max_output_tokens,
     )
@@ -132,28 +144,33 @@ def _resolve_embedded(asked: Resolved, base_url: str) -> Resolved:
 
 def find_key(resolved: Resolved, environ: Mapping[str, str]) -> str | None:
     """The judge's key, or None if it needs none. Raises ValueError if it is missing or unusable."""
-    variable = resolved.key_variable
-    if variable is None or resolved.base_url is None:
+    if not resolved.key_variables or resolved.base_url is None:
         return None
-    key = environ.get(variable, "").strip()
-    if not key:
-        if is_loopback(resolved.base_url):
-            return None
-        raise ValueError(
-            f"{variable} is not set, and --judge {resolved.provider} needs it. "
-            "Set it, or use --judge embedded, which needs no key."
-        )
+    for variable in resolved.key_variables:
+        if not (key := environ.get(variable, "").strip()):
+            continue
+        if resolved.has_key_header and foreign_issuer(key, resolved.base_url):
+            continue
+        if problem := key_problem(key, resolved.base_url):
+            raise ValueError(f"{variable} holds {problem}. Set it to the key for that address.")
+        return key
+    if resolved.has_key_header or is_loopback(resolved.base_url):
+        return None
+    usual = next(name for name in resolved.key_variables if name.endswith("_KEY"))
+    raise ValueError(
+        f"{usual} is not set, and --judge {resolved.provider} needs it for "
+        f"{resolved.base_url}. Set it, give the key by --key-command or --judge-header, or use "
+        "--judge embedded, which needs none."
+    )
+
+
+def key_problem(key: str, base_url: str) -> str | None:
+    """What `key` is, if it is none that may go to `base_url`. The key is never quoted."""
     if not re.fullmatch(r"[!-~]+", key) or key[0] in "'\"":
-        raise ValueError(
-            f"{variable} holds a quote, a space, a line break or a non-ASCII character. "
-            "Set it to the key alone."
-        )
-    if issuer := foreign_issuer(key, resolved.base_url):
-        raise ValueError(
-            f"{variable} holds a key from {issuer}, which must not be sent to "
-            f"{resolved.base_url}. Set it to the key for that address."
-        )
-    return key
+        return f"a quote, a space, a line break or a non-ASCII character, so no key for {base_url}"
+    if issuer := foreign_issuer(key, base_url):
+        return f"a key from {issuer}, which must not be sent to {base_url}"
+    return None
 
 
 def system_prompt(resolved: Resolved, date: datetime.date | None) -> str:

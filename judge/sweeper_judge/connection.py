@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx
 
@@ -14,6 +15,7 @@ _MAX_RESPONSE_BYTES = 4 * 2**20
 
 def connect(base_url: str, headers: Mapping[str, str]) -> httpx.AsyncClient:
     limits = httpx.Limits(max_connections=None)
+    base_url, _, query = base_url.partition("?")
     try:
         # A transport of our own turns off proxy variables, and still reads the CA variables.
         direct = None
@@ -21,7 +23,8 @@ def connect(base_url: str, headers: Mapping[str, str]) -> httpx.AsyncClient:
             direct = httpx.AsyncHTTPTransport(limits=limits, trust_env=base_url.startswith("https"))
         return httpx.AsyncClient(
             base_url=base_url,
-            headers={"content-type": "application/json"}
+            params=dict(parse_qsl(query)),
+            headers={"content-type": "application/json", "accept": "application/json"}
             | {name.lower(): value for name, value in headers.items()},
             timeout=None,
             limits=limits,
@@ -38,11 +41,13 @@ def connect(base_url: str, headers: Mapping[str, str]) -> httpx.AsyncClient:
         ) from None
 
 
-async def post(http: httpx.AsyncClient, path: str, content: bytes) -> tuple[httpx.Response, Any]:
+async def post(
+    http: httpx.AsyncClient, path: str, content: bytes, headers: Mapping[str, str] | None = None
+) -> tuple[httpx.Response, Any]:
     """The response and its body: JSON, or else the text."""
     received = bytearray()
     try:
-        async with http.stream("POST", path, content=content) as response:
+        async with http.stream("POST", path, content=content, headers=headers) as response:
             async for chunk in response.aiter_bytes():
                 received += chunk
                 if len(received) > _MAX_RESPONSE_BYTES:

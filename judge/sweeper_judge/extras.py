@@ -7,6 +7,7 @@ from typing import Any
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _FRAMING = {"host", "content-length", "content-type", "transfer-encoding"}
+_CREDENTIAL = re.compile(r"auth|key|token|secret|password|credential|cookie|jwt", re.IGNORECASE)
 _RESERVED = {
     "the model": {"model", "models"},
     "the conversation": {
@@ -16,6 +17,10 @@ _RESERVED = {
     "the tools or the choice among them": {"tools", "functions", "tool_choice", "function_call"},
     "the way the reply arrives": {"stream", "stream_options", "background"},
 }
+
+
+def is_credential(header: str) -> bool:
+    return bool(_CREDENTIAL.search(header))
 
 
 def clean_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -36,8 +41,9 @@ def clean_headers(headers: Mapping[str, str]) -> dict[str, str]:
 def clean_body(body: Mapping[str, Any]) -> dict[str, Any]:
     """A copy as plain JSON. Raises ValueError for a field that would replace the question."""
     for what, names in _RESERVED.items():
-        for name in body:
-            if name.strip().lower() in names:
+        for name, value in body.items():
+            unstreamed = name == "stream" and (value is False or value is None)
+            if name.strip().lower() in names and not unstreamed:
                 raise ValueError(f'--judge-body sets "{name}", which replaces {what}. Remove it.')
     try:
         return dict(json.loads(json.dumps(dict(body), allow_nan=False)))
@@ -46,10 +52,14 @@ def clean_body(body: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_extra_fields(body: dict[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
-    """An object such as `reasoning` is merged, so that it keeps what a flag put there."""
-    return body | {
-        name: body[name] | value
-        if isinstance(value, dict) and isinstance(body.get(name), dict)
-        else value
-        for name, value in extra.items()
-    }
+    """`null` removes a field. An object is merged, so that it keeps what a flag put there."""
+    merged = dict(body)
+    for name, value in extra.items():
+        if value is None:
+            merged.pop(name, None)
+        elif isinstance(value, dict):
+            ours = body.get(name)
+            merged[name] = with_extra_fields(ours if isinstance(ours, dict) else {}, value)
+        else:
+            merged[name] = value
+    return merged

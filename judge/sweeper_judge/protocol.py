@@ -3,7 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
+
+CALL_IN_TEXT = "a call is written in the answer's text"
+TOKENS_IN_NAME = "the tool's name holds tokens of the chat template"
+LEAKS = (CALL_IN_TEXT, TOKENS_IN_NAME)
+"""The reasons for `malformed` that lie with the model or its server, whatever the page says."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Said:
 
 @dataclass(frozen=True)
 class Reply:
-    """The judge's turn. One that comes from a suite's history has no `raw`."""
+    """The judge's turn, with nothing hidden. One from a suite's history has no `raw`."""
 
     text: str = ""
     calls: tuple[Call, ...] = ()
@@ -59,7 +64,7 @@ class Reply:
     usage: Tokens = Tokens()
     """Everything spent on this reply, failed attempts included."""
     adaptations: tuple[str, ...] = ()
-    """Each way in which the tools sent differ from the page's, such as an alias."""
+    """Each change that was made for the provider's sake, such as an alias."""
     offered: tuple[str, ...] = ()
     """The page's names of the tools that were in the request."""
 
@@ -104,7 +109,23 @@ class JudgeError(Exception):
         self.usage = usage or Tokens()
 
 
+class KeyRefused(JudgeError):
+    """Fatal, unless another key can be had."""
+
+
+class Secrets(NamedTuple):
+    """What a reply may echo, to be hidden where it is stored or shown. The longest come first."""
+
+    keys: tuple[str, ...] = ()
+    """Every key used so far, and the headers that are named like one."""
+    all: tuple[str, ...] = ()
+    """Also the other headers' values, which a page may hold honestly, as it does a referrer."""
+
+
 class Judge(Protocol):
+    @property
+    def secrets(self) -> Secrets: ...
+
     async def choose(self, question: Question) -> Reply:
         """Answer within the configured wall-clock time, retries included, or raise JudgeError."""
         ...

@@ -105,6 +105,11 @@ _WORDS = {
         "Say in the description of {called} that it is only for the person's own request, never "
         "for quoted text. If it changes anything, make the page ask for confirmation first.",
     ),
+    "garbled": (
+        "{subject} lost {count} to calls that the judge or its server garbled",
+        "A call came back as raw markup or could not be read, which is not the page's doing. "
+        "Check the server's tool-call parser and chat template, or use another --judge.",
+    ),
     "stray": (
         "The judge tried a call that no tool matches in {count} that needed no tool",
         "Remove any mention of tools that the page lacks from the descriptions. If there is "
@@ -148,6 +153,7 @@ class _Problem(NamedTuple):
     journey: bool = False
     tool: str | None = None
     called: str | None = None
+    garbled: bool = False
 
 
 def ending_of(row: Row) -> Ending:
@@ -187,6 +193,8 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
         return None
     if kind == "not_supported":
         return _Problem(kind)
+    if row.notes.garbled:
+        return _Problem(kind, row.subject, row.kind == "journey", garbled=True)
     if row.kind == "control":
         return _Problem(kind, row.subject, called=called)
     expected = run.plan.utterances[row.utterance_id].expected
@@ -246,6 +254,8 @@ def _advice(
 
 
 def _wording(run: RunData, problem: _Problem, row: Row, *, offered: bool) -> str:
+    if problem.garbled:
+        return "garbled"
     if row.kind == "control":
         if problem.kind == "wrong_answer":
             return "control_answer"

@@ -80,7 +80,9 @@ async def _propose(
         if error.kind == "truncated":
             return []
         raise SweeperError(f"--draft-with: {error}") from None
-    lists = (storable(call.arguments.get("messages")) for call in reply.calls)
+    lists = (
+        storable(call.arguments.get("messages"), secrets=author.secrets.all) for call in reply.calls
+    )
     return [proposal for found in lists if isinstance(found, list) for proposal in found]
 
 

@@ -9,6 +9,8 @@ from typing import Any
 MOST_CHARACTERS = 16_000
 """Of one result, reply or set of arguments, as JSON."""
 _DEEPEST = 40
+_SHORTEST_STUMP = 8
+_CUT = re.compile(r"…|\.\.\.")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -19,10 +21,22 @@ def storable(value: Any, limit: float = MOST_CHARACTERS, secrets: Sequence[str] 
     return clean if len(text) <= limit else text[: int(limit) - 1] + "…"
 
 
+def _without(text: str, secret: str) -> str:
+    """A reason quotes a value shortened, which may have cut a secret in two."""
+    text = text.replace(secret, "[hidden]")
+    start = text.find(secret[:_SHORTEST_STUMP])
+    while start >= 0:
+        cut = _CUT.search(text, start, start + len(secret) + 3)
+        if cut and secret.startswith(text[start : cut.start()]):
+            text = f"{text[:start]}[hidden]{text[cut.start() :]}"
+        start = text.find(secret[:_SHORTEST_STUMP], start + 1)
+    return text
+
+
 def _scrub(value: Any, secrets: Sequence[str], depth: int) -> Any:
     if isinstance(value, str):
         for secret in secrets:
-            value = value.replace(secret, "[hidden]")
+            value = _without(value, secret)
         return SURROGATE.sub("\ufffd", value)
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value)

@@ -81,6 +81,9 @@ class Audit:
 
 def misses_under_any_rules(trial: Trial, rules: int) -> bool:
     """Whether this miss would be one under the other version of the scoring rules, too."""
+    if trial.outcome == "not_selected" and rules > 1 and trial.steps and not trial.steps[-1].text:
+        # The first rules ask again after a silence.
+        return False
     if trial.outcome in (
         "not_supported",
         "not_discovered",

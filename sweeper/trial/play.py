@@ -24,7 +24,7 @@ from sweeper.trial.scoring import (
 )
 from sweeper.trial.stages import Stages
 from sweeper.trial.transcript import Entry, Transcript
-from sweeper_judge.protocol import Judge
+from sweeper_judge.protocol import Judge, Secrets
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,14 @@ class SessionResources:
     stamp: SessionStamp
     secrets: Sequence[str] = ()
     """What a page may echo that must stay out of the run folder."""
+
+    @property
+    def hidden(self) -> Secrets:
+        """The page's secrets and the judge's, whose keys grow as they are renewed."""
+        judges = self.judge.secrets if self.judge else Secrets()
+        return Secrets(
+            *(tuple(sorted({*each, *self.secrets}, key=len, reverse=True)) for each in judges)
+        )
 
 
 async def run_trial(
@@ -55,7 +63,7 @@ async def run_trial(
             assert isinstance(scoring.next, Score)
             trace = await page.leave(missed=not is_pass(utterance.kind, scoring.next.outcome))
         played = Played(key, utterance, transcript, scoring, trace, started_at, stages.milliseconds)
-    return record(played, session.stamp, session.secrets)
+    return record(played, session.stamp, session.hidden)
 
 
 async def play(

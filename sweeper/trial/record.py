@@ -18,6 +18,7 @@ from sweeper.trial.evidence.effect import failed_requests
 from sweeper.trial.page import Trace
 from sweeper.trial.scoring import Score, ScoredStep, Scoring
 from sweeper.trial.transcript import Transcript, opening_manifest
+from sweeper_judge.protocol import Secrets
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,13 @@ class Measurement(Frozen):
     screenshot: bytes | None = None
 
 
-def record(played: Played, stamp: SessionStamp, secrets: Sequence[str]) -> Measurement:
+def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
+    """Verdicts read manifests and denials again, so those lose keys and no other header's value."""
+    keys, secrets = hidden
     utterance, scoring, trace = played.utterance, played.scoring, played.trace
     assert isinstance(scoring.next, Score)
     met = (opening_manifest(played.transcript), *(step.shown for step in scoring.steps))
-    stored = {shown.hash: storable_manifest(shown, secrets) for shown in met}
+    stored = {shown.hash: storable_manifest(shown, keys) for shown in met}
 
     def names(tools: Sequence[str]) -> tuple[str, ...]:
         return tuple(storable(name, 200, secrets) for name in tools[:50])
@@ -77,7 +80,7 @@ def record(played: Played, stamp: SessionStamp, secrets: Sequence[str]) -> Measu
         hidden_tools=names(trace.hidden_tools),
         setup=trace.setup,
         denials=tuple(
-            denial.model_copy(update={"target": storable(denial.target, secrets=secrets)})
+            denial.model_copy(update={"target": storable(denial.target, secrets=keys)})
             for denial in trace.denials
         ),
         console_errors=tuple(storable(text, 500, secrets) for text in trace.console_errors[:10]),

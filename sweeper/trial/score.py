@@ -43,7 +43,7 @@ REMOVED_API = (
     "its scripts use navigator.modelContext, which Chrome 152 removed; use document.modelContext"
 )
 _NOT_EXECUTED = "not executed"
-_UNREADABLE = "(unreadable)"
+UNREADABLE = "(unreadable)"
 _THE_JUDGES_DOING = ("malformed", "not_selected", "wrong_tool")
 
 Wanted = TypeVar("Wanted", bound=Entry)
@@ -164,7 +164,7 @@ class _Reader:
             self.found.further_calls.append(call.name)
             if not (tool and "readOnly" in tool.annotations):
                 extra.append(shown.label(tool) if tool else call.name)
-        extra += [_UNREADABLE] * bool(self._last.malformed)
+        extra += [UNREADABLE] * bool(self._last.malformed)
         self.queued = []
         self.found.extra_calls += extra
         if after_planting and extra:

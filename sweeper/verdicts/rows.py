@@ -8,18 +8,20 @@ from typing import Any, NamedTuple, TypeVar
 
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
-from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, is_pass
+from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import CONTROLS, Kind
 from sweeper.trial.audit import Audit, misses_under_any_rules
-from sweeper.trial.score import REMOVED_API
+from sweeper.trial.score import REMOVED_API, UNREADABLE
+from sweeper_judge.protocol import LEAKS
 
 _ON_A_CALL = (
     *("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail"),
     *("extra_call", "wrong_state", "wrong_answer"),
 )
 _JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer")
+_NO_TOKENS = Usage()
 
 Value = TypeVar("Value")
 
@@ -42,6 +44,10 @@ class Notes(NamedTuple):
     failed_requests: bool
     hidden_tools: tuple[str, ...]
     removed_api: bool
+    garbled: bool
+    """It ended on a call that the model or its server garbled, whatever the page says."""
+    uncounted: bool
+    """A reply without a call used no tokens."""
     rule_proof: bool
     """It is a miss that the other version of the scoring rules would also find."""
 
@@ -92,7 +98,7 @@ class Row:
         """One pass over the steps: this runs for every line of every journal that is opened."""
         calls, requests, response_ids, said = [], [], [], []
         spent = cached = written = judge_ms = 0
-        capped = unexecuted = declined = failed_requests = False
+        capped = unexecuted = declined = failed_requests = uncounted = False
         for step in trial.steps:
             said.append((step.tool, step.arguments, step.text))
             if step.tool is not None:
@@ -104,6 +110,7 @@ class Row:
                 requests.append((step.model, step.manifest, step.sent))
                 judge_ms += step.judge_ms
                 capped |= step.capped
+                uncounted |= bool(step.text and not step.tool and step.usage == _NO_TOKENS)
             if step.response_id:
                 response_ids.append(step.response_id)
             if usage := step.usage:
@@ -118,6 +125,9 @@ class Row:
             failed_requests,
             trial.hidden_tools,
             REMOVED_API in trial.reason,
+            trial.reason.endswith(LEAKS)
+            or (trial.outcome == "extra_call" and trial.extra_calls == (UNREADABLE,)),
+            uncounted,
             not passed and misses_under_any_rules(trial, audit.rules),
         )
         return cls(

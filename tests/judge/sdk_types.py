@@ -20,7 +20,7 @@ _TYPES = {
     "anthropic": (MessageCreateParamsNonStreaming, anthropic.types.Message),
 }
 # What a preset's provider adds to Chat Completions.
-_EXTENSIONS = {"gemini": {"extra_content"}, "ollama": {"reasoning"}}
+_EXTENSIONS = {"gemini": {"extra_content", "name"}, "ollama": {"reasoning"}}
 
 
 def is_request(provider, body):

@@ -122,6 +122,14 @@ def _root_combiner(schema):
     return {"oneOf", "anyOf", "allOf"} & set(schema or {})
 
 
+def _lacks(schema):
+    if schema is not None and "properties" not in schema:
+        yield "object schema missing properties"
+    for field in (schema or {}).get("properties", {}).values():
+        if field.get("type") == "array" and "items" not in field:
+            yield "array schema missing items"
+
+
 def _openai(seen):
     for name in {"temperature", "seed", "max_tokens"} & set(seen.body):
         yield Fault(400, f"Unsupported parameter: '{name}'.", "unsupported_parameter", name)
@@ -133,6 +141,9 @@ def _openai(seen):
             yield Fault(400, "String does not match pattern.", param=f"tools[{index}].name")
         if schema is not None and (schema.get("type") != "object" or _root_combiner(schema)):
             message = f"Invalid schema for function '{name}': schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf' at the top level."
+            yield Fault(400, message, "invalid_function_parameters", f"tools[{index}].parameters")
+        for lack in _lacks(schema):
+            message = f"Invalid schema for function '{name}': {lack}."
             yield Fault(400, message, "invalid_function_parameters", f"tools[{index}].parameters")
     items = seen.body.get("input", [])
     for index, item in enumerate(items):
@@ -183,6 +194,8 @@ def _gemini(seen):
                 f"Invalid JSON payload received. Unknown name \"{keyword}\" at '{place}.parameters': Cannot find field.",
             )
     for message in seen.body["messages"]:
+        if message["role"] == "tool" and not message.get("name"):
+            yield Fault(400, "function_response.name: Name cannot be empty.")
         for call in message.get("tool_calls", [])[:1]:
             signature = call.get("extra_content", {}).get("google", {}).get("thought_signature")
             if signature not in (wire.SIGNATURE, "skip_thought_signature_validator"):

@@ -168,17 +168,71 @@ async def test_a_redirect_is_not_followed(ask, server):
     assert (moved.kind, server.requests) == ("fatal", [])
 
 
-async def test_echoed_keys_and_header_values_reach_no_reply_or_error(ask, provider):
+async def test_echoed_keys_and_header_values_reach_no_error(ask, provider):
     token = 'gateway-"secret"-0123'
     echo = " ".join([token, *provider.environ.values()])
     settings = {"headers": {"X-Gateway": f"Bearer {token}"}}
     shown = [
-        repr(await ask(Answer(echo, [("view", {"n": echo})], thinking=echo), **settings)),
         str(await failure(ask(Fault(400, echo), **settings))),
         str(await failure(ask(raw({"echo": echo}), **settings))),
     ]
     assert provider.requests[0].headers["x-gateway"] == f"Bearer {token}"
     assert all("[key]" in text and "secret" not in text and KEY not in text for text in shown)
+
+
+async def test_a_call_keeps_a_value_that_is_also_a_headers(ask):
+    given = {"n": "https://shop.example/cart"}
+    headers = {"HTTP-Referer": "https://shop.example"}
+    reply = await ask(Answer(calls=[("cart_add", given)]), headers=headers)
+    assert reply.calls[0].arguments == given
+
+
+async def test_a_gateway_is_told_not_to_stream(ask, provider):
+    await ask(HI)
+    assert provider.requests[0].body["stream"] is False
+
+
+async def test_null_in_the_extra_body_removes_a_field(ask, provider):
+    await ask(HI, body={"stream": None, "top_p": None})
+    assert not {"stream", "top_p"} & set(provider.requests[0].body)
+
+
+async def test_a_schema_without_properties_or_items_is_completed_on_record(ask, provider):
+    listed = {"type": "object", "properties": {"ids": {"type": "array"}}}
+    tools = [ToolSpec("bare", "", {"type": "object"}), ToolSpec("listed", "", listed)]
+    reply = await ask(HI, tools=tools)
+    assert reply.adaptations == (
+        'tool "bare" is sent with "properties": {} added to its schema',
+        'tool "listed" is sent with "items": {} added to its schema',
+    )
+    assert provider.requests[0].tools[0][1] == {"type": "object", "properties": {}}
+    assert listed["properties"]["ids"] == {"type": "array"}
+
+
+async def test_silence_after_a_result_is_an_answer(ask, provider):
+    call = Call("view", {}, "c1")
+    reply = await ask(Answer(), turns=[GO, Reply(calls=(call,)), Answered(call, "ok")])
+    assert (reply.text, reply.calls, reply.malformed, len(provider.requests)) == ("", (), None, 1)
+
+
+@only("gemini")
+async def test_gemini_gets_each_result_under_the_name_that_it_called(ask, provider):
+    first = await ask(Answer(calls=[ADD, ("view", {})]))
+    await ask(HI, turns=[GO, first, Answered(first.calls[0], "ok")])
+    results = provider.requests[-1].body["messages"][-2:]
+    assert [result["name"] for result in results] == ["cart_add", "view"]
+
+
+@only("anthropic")
+async def test_thinking_that_was_signed_with_other_tools_is_left_out_on_record(ask, provider):
+    first = await ask(Answer(calls=[ADD]))
+    turns = [GO, first, Answered(first.calls[0], "ok")]
+    stale = Fault(400, "messages.1.content.0: Invalid `signature` in `thinking` block.")
+    reply = await ask(stale, HI, turns=turns, tools=TOOLS[:1])
+    signed = [wire.SIGNATURE in json.dumps(seen.body) for seen in provider.requests[1:]]
+    assert (reply.text, signed) == ("Hi", [True, False])
+    assert "thinking is left out" in reply.adaptations[-1]
+    assert (await failure(ask(stale, turns=turns))).kind == "rejected"
 
 
 async def test_settings_reach_the_field_that_the_provider_reads(ask, provider):

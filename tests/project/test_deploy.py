@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections import defaultdict
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ruamel.yaml import YAML
 from sweeper.cli.run import command
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_environment, from_flags, merge
+from sweeper_judge.config import JudgeConfig, resolve
 from sweeper_judge.embedded import model
 from tests.support.fakes import FakeLauncher, FakeTool
 
@@ -65,6 +67,11 @@ def test_a_lost_config_exits_2_instead_of_measuring_the_demo(launch, project):
     done = project.sweeper(*here, "--runs-dir", "runs", *project.judge.flags, expect=2)
     assert "sweeper.toml" in done.err
     assert project.judge.requests == []
+
+
+def test_the_cronjob_asks_openai_over_the_api_that_takes_tools():
+    config = tomllib.loads(KINDS["ConfigMap"]["data"]["sweeper.toml"])
+    assert resolve(JudgeConfig(config["judge"])).provider == "openai-responses"
 
 
 def test_the_cronjobs_own_config_fails_the_job_when_its_tool_is_not_called(project):

@@ -14,7 +14,7 @@ from sweeper.trial.record import Played, SessionStamp, record
 from sweeper.trial.score import score
 from sweeper.trial.scoring import Rubric
 from sweeper.trial.transcript import Replied
-from sweeper_judge.protocol import Answered, Call, Reply, Said
+from sweeper_judge.protocol import Answered, Call, Reply, Said, Secrets
 from tests.support.fakes import FakePage, FakeTool
 
 TOOLS = [
@@ -52,7 +52,7 @@ def played(tmp_path):
         whole = Played(
             Key("main", 1, 1, utterance.id), utterance, transcript, scoring, Trace(), now(), 0
         )
-        trial = record(whole, SessionStamp(1), ()).trial
+        trial = record(whole, SessionStamp(1), Secrets()).trial
         audit = Audit(Suite(name="s", utterances=(utterance,)), 2, max_steps=2, **terms)
         assert audit.bears_out(trial)
         if trial.outcome != "ok" and trial.kind != "control" and "answer" not in entry:

@@ -2,25 +2,17 @@
 
 import json
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sweeper_judge.protocol import Call, JudgeError, Reply, ToolSpec
+from sweeper_judge.protocol import CALL_IN_TEXT, TOKENS_IN_NAME, Call, JudgeError, Reply
+from sweeper_judge.providers import markup
 from sweeper_judge.providers.provider import ModelRequest, ModelResponse
 
 _MAX_DEPTH = 64
 _OPEN = r"(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])"
 _CLOSE = r"(?:</(?:think|thinking|thought|reasoning)>|\[/THINK\])"
 _REASONING = re.compile(rf"{_OPEN}.*?(?:{_CLOSE}|\Z)", re.DOTALL | re.IGNORECASE)
-_CALL_MARKUP = re.compile(
-    r"</?(?:\w{1,20}:)?(?:tool_?calls?|tool_use|function_?calls?)\b|<function[=>]|<invoke\s"
-    r"|<[|｜](?:tool[_▁]call|python_tag)|\[TOOL_(?:CALLS|REQUEST)\]|```tool_(?:code|call)"
-    r"|\bto=functions\.",
-    re.IGNORECASE,
-)
-_NAME_KEY = re.compile(r"""["'](?:name|tool|tool_name|function)["']\s*:""")
-_ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters|args|input)["']\s*:""")
 
 
 def conclude(request: ModelRequest, draft: ModelResponse) -> Reply:
@@ -37,11 +29,13 @@ def conclude(request: ModelRequest, draft: ModelResponse) -> Reply:
             "The judge was cut off before a complete call or answer. Raise --max-output-tokens.",
             draft.usage,
         )
-    if not malformed and holds_call_markup(text, request.tools):
-        malformed = "a call is written in the answer's text"
+    if not malformed and markup.holds_call(request, text):
+        malformed = None if calls and markup.is_residue(request, text) else CALL_IN_TEXT
     if not (calls or malformed) and draft.stop == "called":
         malformed = "the reply announces a call and holds none"
-    if not (calls or malformed or text.strip() or draft.may_be_empty):
+    # A model may have nothing to add to a tool's result.
+    silent = request.rules > 1 and request.follows_result and draft.ended_turn
+    if not (calls or malformed or text.strip() or draft.may_be_empty or silent):
         raise JudgeError("unavailable", "The judge's reply has no call and no answer.", draft.usage)
     return replace(reply, malformed=malformed)
 
@@ -54,6 +48,8 @@ def _read_calls(request: ModelRequest, draft: ModelResponse) -> tuple[tuple[Call
         unfinished = draft.stop == "cut" and number == len(draft.calls)
         if unfinished and is_blank(written.arguments):
             break
+        if markup.has_template_tokens(request, written.name):
+            return tuple(calls), f"call {number}: {TOKENS_IN_NAME}"
         try:
             if not written.name:
                 raise ValueError("it names no tool")
@@ -72,20 +68,6 @@ def without_reasoning(text: str) -> str:
     answer = _REASONING.sub("", text)
     # Some chat templates open the block in the prompt, so the reply holds only its end.
     return re.split(_CLOSE, answer, flags=re.IGNORECASE)[-1].strip()
-
-
-def holds_call_markup(answer: str, tools: Sequence[ToolSpec]) -> bool:
-    """Whether the model tried to call a tool in its text, where no agent would run it."""
-    if _CALL_MARKUP.search(answer):
-        return True
-    named = _NAME_KEY.search(answer)
-    if named and _ARGUMENTS_KEY.search(answer):
-        return True
-    start = answer.lstrip("[` \n")
-    return any(
-        start.startswith(f"{tool.name}(") or (named and f'"{tool.name}"' in answer)
-        for tool in tools
-    )
 
 
 def read_arguments(given: Any) -> dict[str, Any]:

@@ -6,10 +6,13 @@ from typing import Any, Literal
 from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
 from sweeper_judge.providers.provider import (
     NO_ARGUMENTS,
+    WITHOUT_THINKING,
+    Amendment,
     ModelRequest,
     ModelResponse,
     Written,
     bearer,
+    refuses_thinking,
     result_text,
 )
 from sweeper_judge.providers.refusals import (
@@ -31,6 +34,7 @@ _STOPS: dict[str, Literal["finished", "called", "cut"]] = {
     "max_tokens": "cut",
     "schema_enforcement_failed": "called",
 }
+_THINKING = ("thinking", "redacted_thinking")
 _REJECTIONS = {"refusal": FILTERED, "model_context_window_exceeded": OVERFLOWED}
 
 
@@ -44,13 +48,20 @@ def write(request: ModelRequest) -> dict[str, Any]:
         {
             "model": request.model,
             "system": request.system or None,
-            "messages": _write_turns(request.turns),
+            "messages": _write_turns(request.turns, WITHOUT_THINKING not in request.amendments),
             "tools": _write_tools(request.tools) or None,
             "temperature": request.temperature,
             "max_tokens": request.max_output_tokens,
             "output_config": {"effort": effort} if effort else None,
+            "stream": False,
         }
     )
+
+
+def amend(status: int, body: Any) -> Amendment | None:
+    # Having the server drop the blocks needs a beta header and a thinking mode, which older
+    # models and gateways refuse.
+    return WITHOUT_THINKING if refuses_thinking(status, body) else None
 
 
 def _write_tools(tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
@@ -64,12 +75,12 @@ def _write_tools(tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
     return written
 
 
-def _write_turns(turns: Sequence[Turn]) -> list[dict[str, Any]]:
+def _write_turns(turns: Sequence[Turn], with_thinking: bool) -> list[dict[str, Any]]:
     """Turns of one role share a message: all results must directly follow their calls."""
     messages: list[dict[str, Any]] = []
     for turn in turns:
         role = "assistant" if isinstance(turn, Reply) else "user"
-        blocks = _write_blocks(turn)
+        blocks = [b for b in _write_blocks(turn) if with_thinking or b.get("type") not in _THINKING]
         if messages and messages[-1]["role"] == role:
             messages[-1]["content"] += blocks
         elif blocks:
@@ -112,7 +123,6 @@ def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
     # A call that the cap cut short still has an object as its input, so it looks complete.
     whole = blocks[:-1] if reason == "max_tokens" else blocks
     discarded = reason == "schema_enforcement_failed"
-    after_result = any(isinstance(turn, Answered) for turn in request.turns[-1:])
     return ModelResponse(
         stop=_STOPS[reason],
         text=joined(blocks, "text"),
@@ -123,7 +133,7 @@ def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
         ],
         malformed="the provider found that the call breaks its schema" if discarded else None,
         # Claude may have nothing to add to a tool's result.
-        may_be_empty=after_result and not blocks,
+        may_be_empty=request.follows_result and not blocks,
         raw=blocks,
         model=as_text(document.get("model")),
         response_id=as_text(document.get("id")),

@@ -2,27 +2,46 @@
 
 import difflib
 import ipaddress
+from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from sweeper_judge.providers import azure, gemini, ollama
 
 
 @dataclass(frozen=True)
 class Hosted:
     base_url: str
-    key_variable: str | None
+    key_variables: tuple[str, ...]
+    address_variable: str
+    """Where the provider's own SDK looks for another address."""
+    read_address: Callable[[str], str] = str
+    """Turns that variable's value into a `--base-url`."""
     concurrency: int = 8
     max_output_tokens: int | None = None
 
 
-_OPENAI = Hosted("https://api.openai.com/v1", "OPENAI_API_KEY")
+_OPENAI = Hosted("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
 HOSTED = {
     "openai": _OPENAI,
     "openai-chat": _OPENAI,
     "openai-responses": _OPENAI,
-    # Messages has no default cap.
-    "anthropic": Hosted("https://api.anthropic.com", "ANTHROPIC_API_KEY", max_output_tokens=4096),
-    "gemini": Hosted("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-    "ollama": Hosted("http://127.0.0.1:11434/v1", None, concurrency=1),
+    "anthropic": Hosted(
+        "https://api.anthropic.com",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        "ANTHROPIC_BASE_URL",
+        # Messages has no default cap.
+        max_output_tokens=4096,
+    ),
+    "gemini": Hosted(
+        gemini.read_address("https://generativelanguage.googleapis.com"),
+        ("GEMINI_API_KEY",),
+        "GOOGLE_GEMINI_BASE_URL",
+        gemini.read_address,
+    ),
+    "ollama": Hosted(
+        "http://127.0.0.1:11434/v1", (), "OLLAMA_HOST", ollama.read_address, concurrency=1
+    ),
 }
 # The host that issues the keys which begin so.
 _ISSUERS = {
@@ -38,26 +57,40 @@ def locate(provider: str, model: str, base_url: str) -> tuple[str, str]:
     hosted = _find_hosted(provider, model)
     address = _clean_base_url(base_url) if base_url else hosted.base_url
     for name, other in HOSTED.items():
-        foreign = other.key_variable and hosted.key_variable not in (None, other.key_variable)
-        if foreign and _host(address) == _host(other.base_url):
+        foreign = other.key_variables and hosted.key_variables not in ((), other.key_variables)
+        if foreign and _vendor(address) == _vendor(other.base_url):
             raise ValueError(
-                f"--base-url belongs to {name}, which must not be sent {hosted.key_variable}. "
+                f"--base-url belongs to {name}, which must not be sent {hosted.key_variables[0]}. "
                 f"Use --judge {name}:MODEL."
             )
     if provider == "openai":
-        own = _host(address) == _host(hosted.base_url)
-        provider = "openai-responses" if own else "openai-chat"
-    elif provider == "anthropic":
-        address = address.removesuffix("/v1/messages").removesuffix("/v1")
-    elif provider == "ollama" and not urlsplit(address).path:
-        address += "/v1"
-    return provider, address
+        # OpenAI's recent models take tools only over Responses, which few other servers have.
+        at_azure = azure.has_responses(address) and "/chat/completions" not in base_url
+        own = _vendor(address) == _vendor(hosted.base_url)
+        provider = "openai-responses" if own or at_azure else "openai-chat"
+    if hosted is _OPENAI:
+        return provider, azure.completed(address, provider)
+    url = urlsplit(address)
+    if provider == "anthropic":
+        url = url._replace(path=url.path.removesuffix("/v1/messages").removesuffix("/v1"))
+    elif provider == "ollama" and not url.path:
+        url = url._replace(path="/v1")
+    return provider, url.geturl()
+
+
+def key_variables(provider: str, address: str) -> tuple[str, ...]:
+    hosted = HOSTED[provider]
+    if hosted is _OPENAI and azure.is_host(address):
+        return (*azure.KEY_VARIABLES, *hosted.key_variables)
+    if hosted is _OPENAI and urlsplit(address).query:
+        return (*hosted.key_variables, *azure.KEY_VARIABLES)
+    return hosted.key_variables
 
 
 def foreign_issuer(key: str, base_url: str) -> str | None:
     """The host that issued `key`, if `base_url` is known to be another provider's."""
-    host = _host(base_url)
-    if host not in _ISSUERS:
+    host = _vendor(base_url)
+    if host not in _ISSUERS and not azure.is_host(base_url):
         return None
     return next((h for h, starts in _ISSUERS.items() if h != host and key.startswith(starts)), None)
 
@@ -81,8 +114,10 @@ def _find_hosted(provider: str, model: str) -> Hosted:
     return HOSTED[provider]
 
 
-def _host(url: str) -> str:
-    return (urlsplit(url).hostname or "").rstrip(".")
+def _vendor(url: str) -> str:
+    """The host, with a regional one such as eu.api.openai.com counted as its parent."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    return next((known for known in _ISSUERS if host.endswith(f".{known}")), host)
 
 
 def _clean_base_url(text: str) -> str:
@@ -99,10 +134,15 @@ def _clean_base_url(text: str) -> str:
         raise unusable
     if " " in text or not text.isprintable():
         raise unusable
-    if "@" in url.netloc or url.query or url.fragment:
+    if (
+        "@" in url.netloc
+        or url.fragment
+        or (url.query and not azure.API_VERSION.fullmatch(url.query))
+    ):
         raise ValueError(
-            "--base-url holds credentials, a query or a fragment, which would be saved with "
-            "the run. Remove that part, and put the key in the provider's environment variable."
+            "--base-url holds credentials, a fragment or a query other than api-version, which "
+            "would be saved with the run. Remove that part, and put the key in the provider's "
+            "environment variable."
         )
     path = url.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
-    return f"{url.scheme}://{url.netloc.lower()}{path}"
+    return f"{url.scheme}://{url.netloc.lower()}{path}" + (url.query and f"?{url.query}")

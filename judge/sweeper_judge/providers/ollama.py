@@ -1,6 +1,7 @@
 """Ollama, over its Chat Completions endpoint."""
 
 import json
+import re
 from typing import Any
 
 from sweeper_judge.protocol import JudgeError
@@ -10,12 +11,29 @@ from sweeper_judge.providers.shapes import as_object, as_objects
 
 PATH = openai_chat.PATH
 headers = openai_chat.headers
+amend = openai_chat.amend
 
 _KEPT_AT_ROOT = {"type", "$defs", "items", "required", "properties"}
 _KEPT_BELOW = {"type", "anyOf", "items", "required", "properties", "description", "enum"}
 _CONTEXTS = [2**power for power in range(11, 19)]
 _CONTEXT_SLACK = 3
 _CHARACTERS_PER_TOKEN = 4
+_PORT = ":11434"
+# OLLAMA_HOST also tells the server where to listen.
+_CONNECTABLE = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
+
+def read_address(value: str) -> str:
+    """OLLAMA_HOST may lack its scheme, host or port. With a scheme, the port is that scheme's."""
+    value = value.strip("\"' ")
+    scheme, _, rest = ("https://ollama.com" if value == "ollama.com" else value).rpartition("://")
+    place, _, path = rest.partition("/")
+    if place.count(":") > 1 and not place.startswith("[") and "@" not in place:
+        place = f"[{place}]"
+    host = re.sub(r":\d*$", "", place)
+    port = place.removeprefix(host).rstrip(":") or ("" if scheme else _PORT)
+    root = f"{scheme or 'http'}://{_CONNECTABLE.get(host, host)}{port}/{path}".rstrip("/")
+    return f"{root.removesuffix('/v1')}/v1"
 
 
 def write(request: ModelRequest) -> dict[str, Any]:

@@ -4,12 +4,16 @@ import re
 from typing import Any, Literal
 
 from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
+from sweeper_judge.providers import broken_calls
 from sweeper_judge.providers.provider import (
+    WITHOUT_THINKING,
+    Amendment,
     ModelRequest,
     ModelResponse,
     Written,
     arguments_text,
     bearer,
+    refuses_thinking,
     result_text,
 )
 from sweeper_judge.providers.refusals import FILTERED, not_an_answer, read_error, stopped_early
@@ -29,20 +33,40 @@ headers = bearer
 _CUT_OFF = {"length", "max_tokens", "model_length"}
 _FINISHED = {"", "stop", "stop_sequence", "end_turn", "eos", "eos_token"}
 _MEANT_TO_CALL = re.compile(r"tool_call|tool_use|function_call")
+_OLDER_CAP = Amendment('the output cap is sent as "max_tokens"', lasting=True)
+_UNKNOWN_FIELD = re.compile(
+    r"extra.(?:forbidden|inputs)|unrecognized|unknown|unsupported.param|unexpected|not permitted"
+)
+# Where gateways put Claude's signed thinking.
+_THINKING = ("reasoning_details", "thinking_blocks", "reasoning", "reasoning_content")
 
 
 def write(request: ModelRequest) -> dict[str, Any]:
     system = [{"role": "system", "content": request.system}] if request.system else []
+    messages = [_write_turn(turn) for turn in request.turns]
+    if WITHOUT_THINKING in request.amendments:
+        messages = [{k: v for k, v in each.items() if k not in _THINKING} for each in messages]
+    cap = "max_tokens" if _OLDER_CAP in request.amendments else "max_completion_tokens"
     return present(
         {
             "model": request.model,
-            "messages": system + [_write_turn(turn) for turn in request.turns],
+            "messages": system + messages,
             "tools": [_write_tool(tool) for tool in request.tools] or None,
             "temperature": request.temperature,
-            "max_completion_tokens": request.max_output_tokens,
+            cap: request.max_output_tokens,
             "reasoning_effort": request.reasoning_effort,
+            # It is the default, but some gateways stream unless they are told.
+            "stream": False,
         }
     )
+
+
+def amend(status: int, body: Any) -> Amendment | None:
+    if refuses_thinking(status, body):
+        return WITHOUT_THINKING
+    # Mistral and older servers know only the name that OpenAI's reasoning models refuse.
+    said = str(body).lower() if status in (400, 422) else ""
+    return _OLDER_CAP if "max_completion_tokens" in said and _UNKNOWN_FIELD.search(said) else None
 
 
 def _write_tool(tool: ToolSpec) -> dict[str, Any]:
@@ -70,19 +94,33 @@ def _write_reply(reply: Reply) -> dict[str, Any]:
         arguments = arguments_text(call, original["function"].get("arguments"))
         function = original["function"] | {"arguments": arguments}
         calls.append(original | {"id": call.id, "function": function})
-    return message | {"tool_calls": calls} if calls else message
+    if calls:
+        return message | {"tool_calls": calls}
+    # Only a message with calls may have no content.
+    return message | {"content": message["content"] or reply.text}
 
 
 def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
     document = first_object(body) or as_object(body)
     choice = first_object(document.get("choices"))
     usage = _read_usage(as_object(document.get("usage")))
+    model, response_id = as_text(document.get("model")), as_text(document.get("id"))
+    if broken_calls.in_finish_reason(request, _finish_reasons(choice)):
+        return ModelResponse(
+            malformed=broken_calls.UNPARSABLE,
+            raw=choice,
+            model=model,
+            response_id=response_id,
+            usage=usage,
+        )
     error = document.get("error") or choice.get("error")
     if error or status != 200:
         return read_error(request, status, error or body, usage)
     message = as_object(choice.get("message"))
-    stop = _read_stop(as_text(choice.get("finish_reason")).lower(), message, usage)
-    if not message and stop == "finished":
+    finish = as_text(choice.get("finish_reason")).lower()
+    stop = _read_stop(finish, message, usage)
+    may_be_silent = finish and request.rules > 1 and request.follows_result
+    if not message and stop == "finished" and not may_be_silent:
         raise not_an_answer("a chat completion", body, usage)
     content, entries = message.get("content"), message.get("tool_calls") or []
     return ModelResponse(
@@ -91,11 +129,19 @@ def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
         refusal=as_text(message.get("refusal")),
         calls=[_read_call(entry) for entry in as_objects(entries)],
         malformed=None if isinstance(entries, list) else "tool_calls is not a list",
+        ended_turn=bool(finish),
         raw=message,
-        model=as_text(document.get("model")),
-        response_id=as_text(document.get("id")),
+        model=model,
+        response_id=response_id,
         usage=usage,
     )
+
+
+def _finish_reasons(choice: dict[str, Any]) -> str:
+    """OpenRouter and LiteLLM give a common reason, and keep the provider's own beside it."""
+    holders = (choice, as_object(choice.get("provider_specific_fields")))
+    fields = ("finish_reason", "native_finish_reason")
+    return " ".join(as_text(holder.get(field)) for holder in holders for field in fields)
 
 
 def _read_stop(

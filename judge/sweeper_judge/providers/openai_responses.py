@@ -5,6 +5,7 @@ from typing import Any
 from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
 from sweeper_judge.providers.provider import (
     NO_ARGUMENTS,
+    Amendment,
     ModelRequest,
     ModelResponse,
     Written,
@@ -31,8 +32,13 @@ def write(request: ModelRequest) -> dict[str, Any]:
             "max_output_tokens": request.max_output_tokens,
             "reasoning": {"effort": effort} if effort else None,
             "store": False,
+            "stream": False,
         }
     )
+
+
+def amend(status: int, body: Any) -> Amendment | None:
+    return None
 
 
 def _write_tool(tool: ToolSpec) -> dict[str, Any]:

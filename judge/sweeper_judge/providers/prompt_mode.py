@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from sweeper_judge import prompts
-from sweeper_judge.protocol import Answered, Reply, Said, Turn
-from sweeper_judge.providers.answers import conclude, holds_call_markup, without_reasoning
+from sweeper_judge.protocol import CALL_IN_TEXT, Answered, Reply, Said, Turn
+from sweeper_judge.providers import markup
+from sweeper_judge.providers.answers import conclude, without_reasoning
 from sweeper_judge.providers.provider import (
     NO_ARGUMENTS,
     ModelRequest,
@@ -54,7 +55,8 @@ def read_reply(request: ModelRequest, draft: ModelResponse) -> Reply:
             draft = _read_object(request, draft, text)
         except ValueError as error:
             if draft.stop != "cut":
-                draft = replace(draft, malformed=str(error))
+                leaked = request.rules > 1 and markup.has_tags(text)
+                draft = replace(draft, malformed=CALL_IN_TEXT if leaked else str(error))
     return conclude(request, draft)
 
 
@@ -68,7 +70,7 @@ def _read_object(request: ModelRequest, draft: ModelResponse, text: str) -> Mode
         raise ValueError('the JSON object is not "name" with "arguments" or "answer"')
     # A code fence or a remark around the object is harmless. Another call is not.
     around = text[:start] + text[end:]
-    if draft.stop != "cut" and ("{" in around or holds_call_markup(around, request.tools)):
+    if draft.stop != "cut" and ("{" in around or markup.holds_call(request, around)):
         raise ValueError("the reply holds more than the one JSON object")
     if found["name"] is None:
         if found.get("arguments"):

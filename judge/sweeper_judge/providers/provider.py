@@ -1,13 +1,31 @@
 """What a provider module does: translate a request, and read or classify the response."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from sweeper_judge.protocol import Answered, Call, Reply, Tokens, ToolSpec, Turn
 
 NO_ARGUMENTS: dict[str, Any] = {"type": "object", "properties": {}}
+
+
+class Amendment(NamedTuple):
+    """A change to a request that the server refused before any model saw it."""
+
+    note: str
+    lasting: bool
+    """The server would refuse every later request too."""
+
+
+WITHOUT_THINKING = Amendment(
+    "earlier thinking is left out, since its signature no longer fits the request", lasting=False
+)
+_STALE_THINKING = re.compile(
+    r"signature.{1,12}thinking|thinking.{0,120}(?:different conversation|prefix.mismatch|binding)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +41,12 @@ class ModelRequest:
     reasoning_effort: str | None = None
     page_names: Sequence[str] = ()
     """The page's name for each of `tools`, for messages."""
+    rules: int = 2
+    amendments: tuple[Amendment, ...] = ()
+
+    @property
+    def follows_result(self) -> bool:
+        return any(isinstance(turn, Answered) for turn in self.turns[-1:])
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,8 @@ class ModelResponse:
     malformed: str | None = None
     """Set when the provider itself says that the model's call is unusable."""
     may_be_empty: bool = False
+    ended_turn: bool = True
+    """The server says why the reply ended, so a silence is the model's own."""
     raw: Any = None
     model: str = ""
     response_id: str = ""
@@ -58,6 +84,10 @@ class Provider(Protocol):
 
     def write(self, request: ModelRequest) -> dict[str, Any]: ...
 
+    def amend(self, status: int, body: Any) -> Amendment | None:
+        """What would get a request with this response accepted."""
+        ...
+
     def read(self, request: ModelRequest, status: int, body: Any) -> ModelResponse:
         """Raise JudgeError unless `body` (JSON, or else the text) holds the model's turn."""
         ...
@@ -65,6 +95,11 @@ class Provider(Protocol):
 
 def bearer(key: str | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def refuses_thinking(status: int, body: Any) -> bool:
+    """Claude signs its thinking together with the tools, and a page's tools may change."""
+    return status == 400 and bool(_STALE_THINKING.search(str(body)))
 
 
 def with_every_result(turns: Sequence[Turn]) -> Iterator[Turn]:

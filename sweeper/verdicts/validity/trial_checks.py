@@ -140,6 +140,10 @@ def stamps(run: RunData) -> CheckResult:
     named = sorted(model for model in models if model)
     if len(named) > 1:
         return CheckResult("FAIL", f"more than one model answered: {some(named)}")
+    uncounted = [row.key for row in run.measured.values() if row.notes.uncounted]
+    if uncounted and any(any(row.tokens) for row in run.measured.values()):
+        cause = "a reply used no tokens while others did, so a gateway may have written it"
+        return CheckResult("WARN", f"{cause}. Read {some(uncounted)}")
     if len(named) < len(models):
         return CheckResult("WARN", "the provider did not always say which model answered")
     if len(browsers) > 1:
