@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -20,6 +21,16 @@ LONGEST = (
 def pytest_collection_modifyitems(items):
     places = {name: place for place, name in enumerate(LONGEST)}
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_gateway():
+    """The developer's own gateway and tokens must not steer a test, or be sent by one."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.endswith(("_BASE_URL", "_AUTH_TOKEN", "_AD_TOKEN", "OLLAMA_HOST")):
+                patch.delenv(name)
+        yield
 
 
 @pytest.fixture(scope="session")

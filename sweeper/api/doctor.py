@@ -11,11 +11,13 @@ from sweeper.progress import OnProgress
 from sweeper.report.caveats import visitors_get_no_tools
 from sweeper.settings.declarations import JudgeSettings
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
+from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper.settings.request import Request, StrPath
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.unsaved import unsaved_session
+from sweeper.text.storable import storable
 from sweeper.trial.conversation import GREETING, specs_of
 from sweeper.worker.messages import Probed
 from sweeper_browser.locate import find_browser
@@ -121,6 +123,7 @@ async def _check_judge(
 ) -> None:
     question = Question(GREETING, specs_of(manifest))
     try:
+        settings = at_its_endpoint(settings, request.environ)
         async with judge_in_this_process(settings, request.environ, on_progress) as judge:
             try:
                 reply = await judge.choose(question)
@@ -131,7 +134,11 @@ async def _check_judge(
                     "judge", "WARN" if cut_off else "FAIL", f"{str(error).rstrip('.')}. {fix}"
                 )
             else:
-                checklist.note("judge", "PASS", f"{reply.model or settings.judge} answered")
+                model = storable(reply.model or settings.judge, 200, judge.secrets.all)
+                endpoint = resolve_judge(settings).base_url
+                checklist.note(
+                    "judge", "PASS", f"{model} answered" + (f" at {endpoint}" if endpoint else "")
+                )
     except SweeperError as error:
         checklist.note("judge", "FAIL", error)
 

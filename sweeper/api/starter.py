@@ -85,13 +85,15 @@ async def init(
 
 
 def _author_settings(settings: Settings, model: str) -> JudgeSettings:
-    """`--base-url` is the judge's. The author shares it only if that cannot misdirect its key."""
+    """The author shares the judge's address and credentials only if that misdirects no key."""
     providers = {spec.partition(":")[0].strip().lower() for spec in (settings.judge, model)}
     shares_url = "judge" not in settings.model_fields_set or len(providers) == 1
     return JudgeSettings(
         judge=model,
         base_url=settings.base_url if shares_url else None,
         env_file=settings.env_file,
+        key_command=settings.key_command if shares_url else None,
+        judge_header=settings.judge_header if shares_url else {},
         system_prompt=AUTHOR_PROMPT,
         judge_timeout=_DRAFT_TIMEOUT,
     )
@@ -116,5 +118,6 @@ async def _draft(
 def _to_save(settings: Settings, flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were typed, with paths as typed and without secrets."""
     checked = settings.model_dump(mode="json")
-    kept = (name for name in checked if name in flags and name not in SECRET_FIELDS)
+    secret = (*SECRET_FIELDS, "key_command")
+    kept = (name for name in checked if name in flags and name not in secret)
     return {name: str(flags[name]) if name in PATH_FIELDS else checked[name] for name in kept}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sweeper.settings.declarations import Settings
+from sweeper.settings.judge import resolve_judge
 from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
@@ -20,6 +21,9 @@ _GUESSED_TOKENS = {"prompt": 60, "tool": 120, "reply": 60, "result": 200}
 class Estimate(Spending):
     page: str
     judge: str
+    api: str
+    endpoint: str | None
+    """Where the requests and the key go. None for the embedded judge."""
     demo: bool
     arms: tuple[str, ...]
     sessions: int
@@ -52,10 +56,12 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
     scale = missing / len(utterances)
     requests = round(requests * scale)
     tokens = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
-    rpm = settings.requests_per_minute
+    rpm, judge = settings.requests_per_minute, resolve_judge(settings)
     return Estimate(
         page=settings.page_label,
         judge=settings.judge,
+        api=judge.provider,
+        endpoint=judge.base_url,
         demo=settings.demo,
         arms=plan.arms,
         sessions=settings.sessions,
@@ -74,6 +80,8 @@ def estimate_blocks(estimate: Estimate) -> Iterator[Block]:
     yield Heading("Plan (dry run: nothing was sent or written)")
     page = "the bundled demo" if estimate.demo else estimate.page
     yield Line(f"Page: {page}, judge: {estimate.judge}")
+    if estimate.endpoint:
+        yield Line(f"Requests and the key go to {estimate.endpoint} ({estimate.api}).")
     yield Line(f"Utterances by kind: {kinds}. Arms: {', '.join(estimate.arms)}.")
     yield Line(f"Sessions: {estimate.sessions}. Repeats: {estimate.repeats}.")
     yield Line(f"Trials to measure: {estimate.trials:,}.")

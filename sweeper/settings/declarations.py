@@ -36,6 +36,8 @@ from sweeper.settings.values import (
 )
 
 MIN_EFFECT = 0.02
+UNSAVED_COMMAND = "# not saved"
+"""Stands for `--key-command` wherever it is only known that there is one."""
 SECRET_FIELDS = ("header", "judge_header")
 PATH_FIELDS = (
     "suite",
@@ -200,6 +202,9 @@ class JudgeSettings(SettingsPart):
     judge: Annotated[str, common("The model that picks the tool.", "PROVIDER:MODEL")] = "embedded"
     base_url: Annotated[str | None, judging("The judge's endpoint.", "URL")] = None
     env_file: Annotated[Path | None, judging("Read keys from this file.", "FILE")] = None
+    key_command: Annotated[
+        str | None, judging("Prints the key; run again when that has expired.", "COMMAND")
+    ] = None
     tool_mode: Annotated[
         Literal["native", "prompt"],
         Lowered,
@@ -293,4 +298,5 @@ class Settings(Pace, Budget, JudgeSettings, TrialSettings, PageSettings, Scope, 
     def as_saved(self) -> "Settings":
         """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""
         blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
-        return self.model_copy(update={**blanked, "scheduler": None})
+        command = UNSAVED_COMMAND if self.key_command else None
+        return self.model_copy(update={**blanked, "key_command": command, "scheduler": None})

@@ -1,9 +1,10 @@
-"""The judge that a run's settings describe, and where its key comes from."""
+"""The judge that a run's settings describe, its endpoint, and where its key comes from."""
 
 import io
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 from dotenv import dotenv_values
 
@@ -11,6 +12,9 @@ from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
 from sweeper.settings.declarations import JudgeSettings
 from sweeper_judge.config import JudgeConfig, Resolved, find_key, resolve
+from sweeper_judge.providers.hosts import HOSTED
+
+Judging = TypeVar("Judging", bound=JudgeSettings)
 
 
 def judge_config(settings: JudgeSettings) -> JudgeConfig:
@@ -34,6 +38,37 @@ def resolve_judge(settings: JudgeSettings) -> Resolved:
         return resolve(judge_config(settings))
     except ValueError as error:
         raise SweeperError(str(error)) from None
+
+
+def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
+    """With the address from the SDK's variable as `base_url`, which is what a run then keeps.
+
+    Nothing else reads those variables, so workers and resumes cannot come to another address.
+    """
+    hosted = HOSTED.get(resolve_judge(settings).provider)
+    if settings.base_url or not hosted:
+        return settings
+    variable = hosted.address_variable
+    if not (value := environment_for(settings, environ).get(variable, "").strip()):
+        return settings
+    pinned = settings.model_copy(update={"base_url": hosted.read_address(value)})
+    try:
+        resolve_judge(pinned)
+    except SweeperError as error:
+        raise SweeperError(str(error).replace("--base-url", variable)) from None
+    return pinned
+
+
+def on_its_api(settings: Judging, provider: str) -> Judging:
+    """`openai:` keeps the API that a run began on, whichever it would now stand for."""
+    asked, resolved = settings.judge.partition(":")[0].strip().lower(), resolve_judge(settings)
+    if asked != "openai" or not provider.startswith("openai-") or provider == resolved.provider:
+        return settings
+    return settings.model_copy(update={"judge": f"{provider}:{resolved.model}"})
+
+
+def uses_key_command(settings: JudgeSettings) -> bool:
+    return bool(settings.key_command) and not resolve_judge(settings).embedded
 
 
 def is_smoke_level(settings: JudgeSettings) -> bool:
@@ -68,6 +103,8 @@ def environment_for(settings: JudgeSettings, environ: Mapping[str, str]) -> dict
 
 
 def check_key(settings: JudgeSettings, environ: Mapping[str, str]) -> None:
+    if settings.key_command:
+        return
     try:
         find_key(resolve_judge(settings), environ)
     except ValueError as error:

@@ -12,7 +12,7 @@ import anyio
 from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment, resolve_request
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper.settings.request import Request
 from sweeper.store.folder import RunFolder, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
@@ -57,6 +57,7 @@ def choose_run(
 def _describe(experiment: Experiment) -> RunInfo:
     settings, suite, config = experiment.settings, experiment.suite, experiment.request.config
     assert suite
+    settings = at_its_endpoint(settings, experiment.request.environ)
     created = now()
     return RunInfo(
         id=secrets.token_hex(4),

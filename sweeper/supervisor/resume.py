@@ -24,6 +24,7 @@ from sweeper.suite.formats.load import load_suite
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.tool_list import load_tool_list
 from sweeper.suite.types import Suite
+from sweeper.supervisor.judges import with_resumed_judge
 from sweeper.text.escaping import some
 from sweeper.verdicts.rows import read_run
 from sweeper_fixtures import SITE, SUITES
@@ -46,6 +47,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         layers.insert(0, _still_read(from_file(config), saved.settings, edited))
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
+    settings = with_resumed_judge(settings, saved, request)
     suite = saved.suite
     if settings.suite and "suite" in given:
         suite = load_suite(settings.suite)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import anyio
+from anyio.abc import TaskGroup
 
 from sweeper.log import log
 from sweeper.store.records import Key
 from sweeper.supervisor.backlog import Backlog
+from sweeper.supervisor.judges import give_key
 from sweeper.supervisor.launcher import Worker, WorkerGone
 from sweeper.supervisor.outage import MAY_BE_AN_OUTAGE, Outage
 from sweeper.supervisor.state import SweepState
@@ -16,6 +18,7 @@ from sweeper.worker.messages import (
     Assign,
     Event,
     Failed,
+    KeyWanted,
     Lost,
     Measured,
     Permit,
@@ -48,9 +51,13 @@ class Session:
             self._log.info("session started", launch=self._launch)
             own = {"session": self.number, "launch": self._launch}
             start = self.sweep.start.model_copy(update=own)
-            async with self.sweep.launcher.launch(start, session_log) as worker:
-                if lost := await self._drive(worker):
+            async with (
+                self.sweep.launcher.launch(start, session_log) as worker,
+                anyio.create_task_group() as renewals,
+            ):
+                if lost := await self._drive(worker, renewals):
                     await self._on_lost(lost)
+                renewals.cancel_scope.cancel()
             if lost and self._fruitless_launches > self._pace.max_restarts:
                 self._log.error("session gave up", restarts=self._pace.max_restarts)
                 cause = f"Session {self.number} used up --max-restarts: {lost.fault.detail}."
@@ -63,7 +70,7 @@ class Session:
             return bool(self.backlog.in_flight) and not self.sweep.stopped
         return bool(self.backlog or self._outage.held) and not self.sweep.stopped
 
-    async def _drive(self, worker: Worker) -> Lost | None:
+    async def _drive(self, worker: Worker, renewals: TaskGroup) -> Lost | None:
         """Keep one worker busy until the backlog is empty, or until it is lost."""
         self._probe = None
         ready = False
@@ -81,12 +88,19 @@ class Session:
                     await self._on_probed(probed, worker)
                 case PermitWanted():
                     await worker.send(Permit(delay=self.sweep.rate_limit.book()))
+                case KeyWanted() as wanted:
+                    # Results keep arriving meanwhile, and a full pipe would freeze the worker.
+                    renewals.start_soon(self._give_key, worker, wanted)
             ready = True
         return None
 
+    async def _give_key(self, worker: Worker, wanted: KeyWanted) -> None:
+        await worker.send(await give_key(self.sweep.key_command, wanted))
+
     async def _exchange(self, worker: Worker, ready: bool) -> Event:
         """Send whatever may start now, and return the worker's next word."""
-        silence = self.sweep.silence
+        command = self.sweep.key_command
+        silence = self.sweep.silence + (command.seconds if command else 0)
         try:
             with anyio.move_on_after(silence + self.sweep.rate_limit.backlog) as scope:
                 if ready:

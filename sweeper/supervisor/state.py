@@ -1,5 +1,6 @@
 """What the sessions of one invocation have in common."""
 
+import os
 from itertools import product
 
 import anyio
@@ -9,6 +10,7 @@ from sweeper.progress import OnProgress, Progress
 from sweeper.settings.declarations import Budget, Pace
 from sweeper.settings.judge import resolve_judge
 from sweeper.supervisor.checks import unknown_override
+from sweeper.supervisor.judges import key_command_of, log_endpoint
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.rate_limit import RateLimit
@@ -31,6 +33,8 @@ class SweepState:
         self.slots = settings.concurrency or resolve_judge(settings).concurrency
         self.silence = settings.silence
         self.rate_limit = RateLimit(settings.requests_per_minute)
+        self.key_command = key_command_of(settings, os.environ)
+        log_endpoint(settings)
         self.start = Start.of(info.id, settings, info.date, info.suite, info.listed, info.rules)
         urls = list(dict.fromkeys(utterance.url for utterance in self.plan.utterances.values()))
         self.pages = tuple(product(self.plan.arms, urls[:_PREFLIGHT_PAGES_AN_ARM]))

@@ -11,9 +11,9 @@ from sweeper.errors import SweeperError
 from sweeper.progress import OnProgress
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
-from sweeper.settings.judge import check_key
+from sweeper.settings.judge import at_its_endpoint, check_key
 from sweeper.supervisor.checks import check_measurable
-from sweeper.supervisor.judges import with_embedded
+from sweeper.supervisor.judges import give_key, key_command_of, log_endpoint, with_embedded
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
 from sweeper.supervisor.rate_limit import RateLimit
@@ -21,6 +21,8 @@ from sweeper.worker.messages import (
     Assign,
     Event,
     Failed,
+    KeyGiven,
+    KeyWanted,
     Lost,
     Measured,
     Permit,
@@ -31,13 +33,15 @@ from sweeper.worker.messages import (
     Spent,
     Start,
 )
+from sweeper_judge.key_command import KeyCommand
 
 
 class UnsavedSession:
-    def __init__(self, worker: Worker, settings: Settings) -> None:
+    def __init__(self, worker: Worker, settings: Settings, key_command: KeyCommand | None) -> None:
         self.browser: str | None = None
         self._worker = worker
         self._settings = settings
+        self._key_command = key_command
         self._rate_limit = RateLimit(settings.requests_per_minute)
 
     async def read_page(
@@ -53,7 +57,7 @@ class UnsavedSession:
         assert isinstance(event, Measured | Failed)
         return event
 
-    async def _exchange(self, order: Assign | Probe | Permit | None) -> Event:
+    async def _exchange(self, order: Assign | Probe | Permit | KeyGiven | None) -> Event:
         with anyio.move_on_after(self._settings.silence + self._rate_limit.backlog) as scope:
             try:
                 if order:
@@ -70,6 +74,8 @@ class UnsavedSession:
                 return await self._exchange(Permit(delay=self._rate_limit.book()))
             case Spent():
                 return await self._exchange(None)
+            case KeyWanted():
+                return await self._exchange(await give_key(self._key_command, event))
             case Ready(browser=browser):
                 self.browser = browser
         return event
@@ -82,8 +88,12 @@ async def unsaved_session(
     settings = experiment.settings
     check_measurable(settings, experiment.suite.utterances if experiment.suite else ())
     environ = experiment.environ
+    key_command = None
     if judged:
+        settings = at_its_endpoint(settings, environ)
         check_key(settings, environ)
+        log_endpoint(settings)
+        key_command = key_command_of(settings, environ)
     date = settings.date or datetime.date.today()
     start = Start.of(secrets.token_hex(4), settings, date, experiment.suite, experiment.listed)
     if not judged:
@@ -93,6 +103,6 @@ async def unsaved_session(
             with_embedded(start, on_progress) as start,
             LocalLauncher(environ).launch(start, lambda _: None) as worker,
         ):
-            session = UnsavedSession(worker, settings)
+            session = UnsavedSession(worker, settings, key_command)
             await session._exchange(None)
             yield session

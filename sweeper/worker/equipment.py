@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -18,6 +19,7 @@ from sweeper.trial.stages import Stages
 from sweeper.worker.messages import Start
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint
+from sweeper_judge.keyring import KeySource
 
 if TYPE_CHECKING:
     from sweeper.worker.chromium import SessionBrowser
@@ -34,6 +36,7 @@ async def equip(
     driver: "Driver | None",
     scratch: Path,
     permit: Callable[[], Awaitable[None]] | None,
+    key_source: KeySource | None = None,
 ) -> AsyncIterator[tuple[SessionResources, "SessionBrowser | None"]]:
     """There is a driver unless the tools come from `--manifest`."""
     state = load_storage_state(start.page.storage_state) if start.page.storage_state else None
@@ -48,7 +51,9 @@ async def equip(
         if start.judge:
             check_key(start.judge, os.environ)
             endpoint = Endpoint(*start.embedded) if start.embedded else None
-            opening = open_judge(judge_config(start.judge), os.environ, endpoint, permit)
+            config = replace(judge_config(start.judge), rules=start.rules)
+            source = key_source if start.judge.key_command else None
+            opening = open_judge(config, os.environ, endpoint, permit, source)
             judge = await stack.enter_async_context(opening)
         if driver:
             from sweeper.worker.chromium import open_browser

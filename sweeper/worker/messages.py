@@ -8,7 +8,14 @@ from pydantic import Field, TypeAdapter
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.settings.arm import Arm
-from sweeper.settings.declarations import JudgeSettings, PageSettings, Settings, TrialSettings
+from sweeper.settings.declarations import (
+    UNSAVED_COMMAND,
+    JudgeSettings,
+    PageSettings,
+    Settings,
+    TrialSettings,
+)
+from sweeper.settings.judge import uses_key_command
 from sweeper.store.records import RULES, Key, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite, Utterance
@@ -52,12 +59,14 @@ class Start(Frozen):
         listed: Manifest | None,
         rules: int = RULES,
     ) -> "Start":
+        # Only the supervisor runs the command.
+        command = UNSAVED_COMMAND if uses_key_command(settings) else None
         return cls(
             run_id=run_id,
             page=PageSettings.of(settings),
             trial=TrialSettings.of(settings),
             arms=settings.arms,
-            judge=JudgeSettings.of(settings, date=date),
+            judge=JudgeSettings.of(settings, date=date, key_command=command),
             date=date,
             rate_limited=bool(settings.requests_per_minute),
             expected_denials=suite.expected_denials if suite else (),
@@ -99,6 +108,20 @@ class Permit(Frozen):
 
 class PermitWanted(Frozen):
     type: Literal["permit_wanted"] = "permit_wanted"
+
+
+class KeyGiven(Frozen):
+    """The answer to the oldest KeyWanted: the output of `--key-command`, or why there is none."""
+
+    type: Literal["key_given"] = "key_given"
+    key: str = Field(default="", repr=False)
+    failure: str | None = None
+
+
+class KeyWanted(Frozen):
+    type: Literal["key_wanted"] = "key_wanted"
+    refused: str | None = Field(default=None, repr=False)
+    """The key that no longer works, which another session may have had replaced already."""
 
 
 class Ready(Frozen):
@@ -162,8 +185,8 @@ class Lost(Frozen):
     """How far each trial in flight had come."""
 
 
-Order = Start | Assign | Probe | Permit
-Event = Ready | PermitWanted | Measured | Failed | Spent | Probed | Lost
+Order = Start | Assign | Probe | Permit | KeyGiven
+Event = Ready | PermitWanted | KeyWanted | Measured | Failed | Spent | Probed | Lost
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="type")])
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

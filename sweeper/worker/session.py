@@ -1,6 +1,7 @@
 """Runs the trials that the supervisor hands out, each as soon as it arrives."""
 
 import asyncio
+import math
 import sys
 import traceback
 from collections import deque
@@ -28,6 +29,8 @@ from sweeper.worker.messages import (
     Assign,
     Event,
     Failed,
+    KeyGiven,
+    KeyWanted,
     Lost,
     Measured,
     Permit,
@@ -55,7 +58,10 @@ async def serve_session(lifetime: Lifetime, driver: "Driver | None", events: Bin
     channel = _Channel(lifetime, events)
     permit = channel.await_permit if start.rate_limited else None
     try:
-        async with equip(start, driver, lifetime.scratch, permit) as (session, browser):
+        async with equip(start, driver, lifetime.scratch, permit, channel.await_key) as (
+            session,
+            browser,
+        ):
             channel.send(Ready(browser=session.stamp.browser, processes=lifetime.processes()))
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(_TrialRunner(channel, session, browser, start).obey, orders)
@@ -80,6 +86,7 @@ class _Channel:
         self._lifetime = lifetime
         self._events = events
         self._awaiting_permit: deque[asyncio.Future[float]] = deque()
+        self._awaiting_key: deque[asyncio.Future[KeyGiven]] = deque()
 
     def send(self, event: Event) -> None:
         try:
@@ -103,6 +110,19 @@ class _Channel:
         if not (waiter := self._awaiting_permit.popleft()).cancelled():
             waiter.set_result(delay)
 
+    async def await_key(self, refused: str | None) -> str:
+        waiter = asyncio.Future[KeyGiven]()
+        self._awaiting_key.append(waiter)
+        self.send(KeyWanted(refused=refused))
+        given = await waiter
+        if given.failure:
+            raise JudgeError("fatal", given.failure)
+        return given.key
+
+    def grant_key(self, given: KeyGiven) -> None:
+        if not (waiter := self._awaiting_key.popleft()).cancelled():
+            waiter.set_result(given)
+
 
 @dataclass
 class _TrialRunner:
@@ -122,6 +142,8 @@ class _TrialRunner:
                         tasks.start_soon(self._probe, probe)
                     case Permit(delay=delay):
                         self.channel.grant_permit(delay)
+                    case KeyGiven() as given:
+                        self.channel.grant_key(given)
 
     async def _measure(self, assign: Assign) -> None:
         key, utterance, session = assign.key, assign.utterance, self.session
@@ -197,12 +219,13 @@ class _TrialRunner:
         except BrowserUnusable as error:
             failure = TrialFailed("browser_crashed", str(error), fatal=True)
         except Exception as error:
-            traceback.print_exc()
+            trace = storable(traceback.format_exc(), math.inf, self.session.hidden.all)
+            print(trace, file=sys.stderr)  # noqa: T201
             failure = TrialFailed("trial_threw", f"{type(error).__name__}: {error}")
         if self.browser:
             # Whatever went wrong may be the first sign of a lost browser, which is the real cause.
             await self.browser.site.browser.confirm_alive()
-        return stages.fault(failure, storable(str(failure), 2000, self.session.secrets))
+        return stages.fault(failure, storable(str(failure), 2000, self.session.hidden.all))
 
 
 async def _run_probe(probe: Probe, session: SessionResources, stages: Stages) -> Probed:
@@ -219,7 +242,7 @@ async def _run_probe(probe: Probe, session: SessionResources, stages: Stages) ->
                     causes = {"unsupported": absent.detail, "removed_api": REMOVED_API}
                     unsupported = causes.get(absent.cause)
                 trace = await page.leave(missed=False)
-                stored = storable_manifest(shown, session.secrets)
+                stored = storable_manifest(shown, session.hidden.keys)
                 if probe.ask_judge and session.judge and stored not in manifests:
                     try:
                         await asking(session.judge, stages)(GREETING, shown)

@@ -87,7 +87,7 @@ class FakeLauncher:
         permit = channel.await_permit if start.rate_limited else None
         with first_cause():
             async with (
-                equip(start, None, None, permit) as (session, _),
+                equip(start, None, None, permit, channel.await_key) as (session, _),
                 anyio.create_task_group() as tasks,
             ):
                 stamp = replace(session.stamp, browser="fake")

@@ -10,7 +10,7 @@ from pydantic import SecretBytes
 
 from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import check_key
+from sweeper.settings.judge import at_its_endpoint, check_key, resolve_judge
 from sweeper.supervisor.cluster import wire
 from sweeper.supervisor.cluster.mailbox import Mailbox
 from sweeper.supervisor.cluster.relay import for_this_host, relay
@@ -32,8 +32,20 @@ async def enlist(settings_json: str, dask_worker: Worker) -> tuple[str | None, s
 def _check(settings_json: str) -> str | None:
     settings = Settings.model_validate_json(settings_json)
     check_key(settings, os.environ)
+    _check_endpoint(settings)
     page = for_this_host(settings)
     return None if page.manifest else find_browser(page.browser, headed=page.headed)
+
+
+def _check_endpoint(settings: Settings) -> None:
+    """A host that is set up for a gateway holds its key, which the vendor must not get."""
+    here = at_its_endpoint(settings.model_copy(update={"env_file": None}), os.environ)
+    own, runs = resolve_judge(here), resolve_judge(settings)
+    if own.base_url != runs.base_url and own.key_variables and not settings.key_command:
+        raise SweeperError(
+            f"this Dask worker's key is meant for {own.base_url}, and the run would send it to "
+            f"{runs.base_url}. Name the right one with --base-url."
+        )
 
 
 async def _answer(name: str, verb: wire.Verb, data: SecretBytes) -> wire.Pulled:
