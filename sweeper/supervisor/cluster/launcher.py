@@ -37,7 +37,7 @@ async def open_cluster(settings: Settings) -> AsyncIterator["ClusterLauncher"]:
 
 class ClusterLauncher:
     def __init__(self, scheduler: Scheduler, pool: Pool, parcel: bytes, max_outage: float) -> None:
-        self.hosts = len(pool.admitted)
+        self.hosts = max(1, len(pool.admitted))
         self._scheduler = scheduler
         self._pool = pool
         self._parcel = parcel

@@ -10,7 +10,7 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
-from sweeper.settings.declarations import SECRET_FIELDS, Settings
+from sweeper.settings.declarations import Settings
 from sweeper.supervisor.cluster.host import enlist
 from sweeper.supervisor.cluster.scheduler import Scheduler, Unanswered
 from sweeper.supervisor.cluster.wire import SILENCE_SECONDS, VERSION
@@ -41,7 +41,8 @@ class Pool:
             async with anyio.create_task_group() as checks:
                 for host in workers:
                     checks.start_soon(admit, host)
-        if not self.admitted:
+        # A cluster with no workers at all may be scaled to zero, and a session waits for one.
+        if workers and not self.admitted:
             raise SweeperError(
                 f"The cluster at {self._scheduler.address} has no workers that answer. "
                 f"Start one with `dask worker {self._scheduler.address}`."
@@ -50,6 +51,8 @@ class Pool:
     async def take(self) -> str | None:
         """The free host with the fewest sessions, if any is free. Give it back with `release`."""
         workers = await self._scheduler.workers()
+        if not workers:
+            self._scheduler.ask_for_a_worker()
         usable = {host: threads for host, threads in workers.items() if host not in self._refused}
         if workers and not usable:
             raise SweeperError(self._refused[next(iter(workers))])
@@ -105,7 +108,7 @@ class Pool:
             if isinstance(found, Exception):
                 has = f"cannot import sweeper ({found})"
             return f"this Dask worker {has}. Install sweeper {VERSION} there, and restart it."
-        public = self._settings.model_dump_json(exclude=set(SECRET_FIELDS))
+        public = self._settings.as_saved().model_dump_json()
         checked = await run(host, _IMPORT_SECONDS, enlist, public)
         if isinstance(checked, Exception):
             return f"its check failed ({checked}). Install the same build of sweeper there."

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import operator
+import os
 import pkgutil
 import re
 import warnings
@@ -47,6 +48,7 @@ class Scheduler:
     def __init__(self, client: Any, address: str) -> None:
         self._client = client
         self.address = address
+        self._demand: Any = None
 
     async def workers(self) -> dict[str, int]:
         """The address and thread count of each Dask worker that takes tasks."""
@@ -59,6 +61,11 @@ class Scheduler:
             ) from None
         workers = found["workers"].items()
         return {at: info["nthreads"] for at, info in workers if info["status"] == "running"}
+
+    def ask_for_a_worker(self) -> None:
+        """An adaptive cluster grows only for a waiting task, and keeps a worker for its result."""
+        if self._demand is None and self._client.status == "running":
+            self._demand = self._client.submit(os.getpid, pure=False)
 
     async def run(self, host: str, seconds: float, function: Callable[..., Any], *args: Any) -> Any:
         """The result of a call outside the host's task slots, or the exception that it raised."""

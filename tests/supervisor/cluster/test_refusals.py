@@ -9,6 +9,7 @@ from sweeper.errors import SweeperError
 from sweeper.settings.declarations import Settings
 from sweeper.supervisor.planning import open_launcher
 from tests.supervisor.cluster.dask_cluster import Cluster
+from tests.support.project import wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -63,8 +64,23 @@ def test_an_unreachable_scheduler_is_named(cluster, project):
         assert f"{address} cannot be reached" in refusal(project, "--scheduler", address)
 
 
-async def test_a_cluster_with_no_workers_is_refused(cluster):
-    assert "has no workers" in await refused(scheduler=f" {cluster.address.upper()}/ ")
+def test_a_cluster_scaled_to_zero_is_asked_for_a_worker_and_waited_for(cluster, project):
+    project.env |= cluster.guard
+    flags = [*project.listing("ping"), "--scheduler", f" {cluster.address.upper()}/ "]
+    running = project.start(*project.arguments(*flags))
+    wanted = "client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.adaptive_target())"
+    wait_for(lambda: running.poll() is not None or cluster.ask(wanted))
+    [host] = cluster.add()
+    project.finish(running)
+    cluster.retire(host)
+    assert {trial["outcome"] for trial in project.trials()} == {"ok"}
+
+
+async def test_a_host_that_is_set_up_for_another_gateway_is_named(cluster, project):
+    [host] = cluster.add(env={"OPENAI_BASE_URL": f"{project.judge.url}v1"})
+    said = await refused(scheduler=cluster.address, judge="openai:m")
+    cluster.retire(host)
+    assert f"key is meant for {project.judge.url}v1" in said
 
 
 @pytest.mark.parametrize(
