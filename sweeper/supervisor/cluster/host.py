@@ -31,8 +31,8 @@ async def enlist(settings_json: str, dask_worker: Worker) -> tuple[str | None, s
 
 def _check(settings_json: str) -> str | None:
     settings = Settings.model_validate_json(settings_json)
-    check_key(settings, os.environ)
     _check_endpoint(settings)
+    check_key(settings, os.environ)
     page = for_this_host(settings)
     return None if page.manifest else find_browser(page.browser, headed=page.headed)
 
