@@ -5,17 +5,24 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
+_MOST_CHOICES = 100
+
 
 class SweeperError(Exception):
     """sweeper cannot answer. The message names the thing, the cause and the next step."""
 
 
+def near_name(word: str, known: Iterable[str]) -> str | None:
+    spellings = {name.casefold(): name for name in known}
+    return next((spellings[n] for n in get_close_matches(word.casefold(), spellings, n=1)), None)
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence with the nearest valid spelling, or with all of them if none is near."""
-    spellings = {name.casefold(): name for name in known}
-    if near := get_close_matches(word.casefold(), spellings, n=1):
-        return f'Did you mean "{spellings[near[0]]}"?'
-    return f"Choose from: {', '.join(spellings.values())}."
+    names = list(dict.fromkeys(known))
+    if near := near_name(word, names):
+        return f'Did you mean "{near}"?'
+    return f"Choose from: {', '.join(names[:_MOST_CHOICES])}{', …' * (len(names) > _MOST_CHOICES)}."
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
 from sweeper_browser.switches import switches
 from sweeper_browser.tab import Tab
+from sweeper_browser.trust import make_home
 
 _LAUNCH_TIMEOUT_MS = 60_000
 
@@ -149,12 +150,17 @@ async def launch(driver: Driver, config: BrowserConfig, profile: Path) -> Chromi
 async def _start(
     playwright: Playwright, executable: str, config: BrowserConfig, profile: Path
 ) -> BrowserContext:
+    environ: dict[str, Any] = {k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")}
+    if config.certificates:
+        environ["HOME"] = str(home := profile.with_name("home"))
+        if not home.exists():
+            make_home(home, config.certificates)
     try:
         return await playwright.chromium.launch_persistent_context(
             profile,
             executable_path=executable,
             args=switches(config.allowed_hosts, force_webmcp=config.force_webmcp),
-            env={k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")},
+            env=environ,
             headless=not config.headed,
             chromium_sandbox=config.sandbox and os.geteuid() != 0,
             timeout=_LAUNCH_TIMEOUT_MS,

@@ -13,7 +13,8 @@ from sweeper_browser.webmcp import Target
 
 _UNSUPPORTED = """(async () => {
   if (!isSecureContext) return `${origin} is not a secure origin; WebMCP needs https or loopback`;
-  try { await document.modelContext.getTools(); } catch (error) {
+  const waited = window[Symbol.for("sweeper.wait")](1000);
+  try { await Promise.race([document.modelContext.getTools(), waited]); } catch (error) {
     if (error instanceof DOMException) return error.message;
   }
 })()"""
@@ -21,7 +22,9 @@ _UNSUPPORTED = """(async () => {
 _LISTED = """(async () => {
   const lists = [document.modelContext, navigator.modelContext, navigator.modelContextTesting]
     .map(async api => (await (api.getTools ?? api.listTools).call(api)).map(tool => `${tool.name}`));
-  return (await Promise.allSettled(lists)).flatMap(list => list.value ?? []);
+  const stuck = window[Symbol.for("sweeper.wait")]?.(1000).then(() => [null]) ?? new Promise(() => {});
+  const bounded = lists.map(list => Promise.race([list, stuck]));
+  return (await Promise.allSettled(bounded)).flatMap(list => list.value ?? []);
 })()"""  # noqa: E501
 _IFRAME_SECONDS = 2
 _SELECT = """(selector, attribute) => {
@@ -67,8 +70,8 @@ class Inspector:
         cause = await self._target.evaluate(_UNSUPPORTED)
         return str(cause) if cause else None
 
-    async def listed(self) -> set[str]:
-        """The names of the tools that the page itself believes it has."""
+    async def listed(self) -> set[str | None]:
+        """The names of the tools that the page believes it has, and None if it does not answer."""
         return {name for names in await self.in_every_frame(_LISTED) for name in names or ()}
 
     async def in_every_frame(self, expression: str) -> list[Any]:

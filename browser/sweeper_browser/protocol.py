@@ -1,5 +1,6 @@
 """What a browser is given, what it reports, and how it fails. Nothing here needs Playwright."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -38,6 +39,10 @@ class BrowserConfig:
     locale: str | None = None
     timezone: str | None = None
     viewport: tuple[int, int] = (1280, 720)
+    today: datetime.date | None = None
+    """The day on which each tab's clock starts."""
+    certificates: Sequence[bytes] = ()
+    """To trust, as DER."""
     frozen_after: float = 15
     force_webmcp: bool = True
     """Without it, a page has WebMCP only if a visitor's browser would give it that."""

@@ -23,12 +23,21 @@ class _Handler(SimpleHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def __init__(self, *args: Any, spa: bool, directory: str) -> None:
+        self._spa = spa
+        super().__init__(*args, directory=directory)
+
     def send_head(self) -> BinaryIO | None:
         path = Path(self.translate_path(self.path))
         if "\0" not in str(path):
             file = path / "index.html" if path.is_dir() else path
             if file.is_file() and is_published(Path(self.directory), file):
                 return super().send_head()
+            # A POST is meant for a back end, and a page in answer would hide that there is none.
+            is_route = not (path.suffix or path.name.startswith(".") or self.command == "POST")
+            if self._spa and is_route and self.path != "/index.html":
+                self.path = "/index.html"
+                return self.send_head()
         self.send_error(HTTPStatus.NOT_FOUND)
         return None
 
@@ -49,9 +58,9 @@ class _FolderServer(ThreadingHTTPServer):
 
 
 @contextmanager
-def serve_folder(folder: Path) -> Iterator[str]:
+def serve_folder(folder: Path, *, spa: bool = False) -> Iterator[str]:
     """Serve `folder` on a free loopback port, and yield its address."""
-    handler = partial(_Handler, directory=str(folder.resolve()))
+    handler = partial(_Handler, spa=spa, directory=str(folder.resolve()))
     with _FolderServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

@@ -1,6 +1,7 @@
 """One tab of Chromium: loading, settling, invoking and observing."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
@@ -27,8 +28,10 @@ from sweeper_browser.protocol import (
 )
 from sweeper_browser.webmcp import Event, Signal, Target
 
-_OBSERVE = (files("sweeper_browser") / "observe.js").read_text(encoding="utf-8")
-_WATCH = (files("sweeper_browser") / "watch.js").read_text(encoding="utf-8")
+_OBSERVE, _WATCH, _CLOCK = (
+    (files("sweeper_browser") / f"scripts/{name}.js").read_text(encoding="utf-8")
+    for name in ("observe", "watch", "clock")
+)
 _STATUSES = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
   .filter(e => e.responseStatus >= 400 && e.name.startsWith(origin))
   .map(e => [e.initiatorType, e.responseStatus, e.name])"""  # noqa: E501
@@ -58,7 +61,12 @@ class Tab:
         self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
         self.inspector = Inspector(self._page, self._target)
         self._page.on("close", lambda _: self._target.close())
-        watch = self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH})
+        source = _WATCH
+        if today := self._config.today:
+            source += (
+                f"({_CLOCK})({[today.year, today.month, today.day]}, {time.time_ns() // 10**6})"
+            )
+        watch = self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
         timing = self._target.cdp.send("Performance.enable")
         await asyncio.gather(self._target.enable(), watch, timing)
 
@@ -123,6 +131,7 @@ class Tab:
         answer = await self._target.cdp.send("Page.navigate", {"url": url})
         if error := answer.get("errorText"):
             cause = "an error status" if "HTTP_RESPONSE_CODE" in error else error
+            cause += " (to trust its certificate, pass --ca-file)" * ("CERT_AUTHORITY" in error)
             raise Unreachable(f"{origin_and_path(url)} gave {cause}")
         if "loaderId" in answer:
             await self._signal.until(lambda: self.navigations > before and not self._target.loading)

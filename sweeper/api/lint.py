@@ -37,8 +37,10 @@ async def lint(
         experiment = _resolve(request)
         chosen = experiment.settings
         disabled = rules_to_disable(chosen.lint_disable)
-        pages = await _pages(experiment, chosen.arm_named(arm))
-    return verdict.lint(pages, experiment.suite, disabled, chosen.fail_on)
+        pages = await _pages(experiment, arm := chosen.arm_named(arm))
+    return verdict.lint(
+        pages, experiment.suite, disabled, chosen.fail_on, chosen.arms[arm].withheld
+    )
 
 
 def _role_of(target: str) -> str:

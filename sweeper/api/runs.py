@@ -19,6 +19,7 @@ from sweeper.report.view import report_blocks
 from sweeper.settings.request import Request, StrPath
 from sweeper.store.folder import RunFolder
 from sweeper.store.last_start import newest_run_and_doubt
+from sweeper.store.plan import BIASED
 from sweeper.store.records import Failure, Trial, now
 from sweeper.store.run_info import RunInfo
 from sweeper.text.blocks import as_markdown
@@ -98,6 +99,8 @@ def load_baseline(info: RunInfo, instead: Path | None = None) -> Side | None:
             f"The baseline {path} now holds another run than it did. Put that one back, or accept "
             "this one by giving --baseline to `sweeper gate` or to a resume."
         )
+    if run._data.info.settings.misses_of:
+        raise SweeperError(f"The baseline {path}: {BIASED}")
     if objections := run._validity.objections():
         raise SweeperError(f"The baseline {path} is INVALID ({objections[0]}). Choose another.")
     return Side(path.name, run._data, run._data.plan.arms[0], run._validity)

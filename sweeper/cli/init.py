@@ -14,6 +14,7 @@ from sweeper.text.blocks import Line
 _SETTINGS = (
     *("serve", "judge", "base_url", "env_file", "browser", "settle", "storage_state", "header"),
     *("locale", "allow_host", "no_sandbox", "key_command"),
+    *("start", "spa", "ca_file", "load_timeout"),
 )
 
 

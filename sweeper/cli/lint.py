@@ -18,7 +18,15 @@ from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
 from sweeper.lint.verdict import lint_blocks
 
-_OF_CALLS = ("max_steps", "allow_consequential", "no_execute", "tool_timeout")
+_OF_CALLS = (
+    "max_steps",
+    "allow_consequential",
+    "no_execute",
+    "tool_timeout",
+    "reset",
+    "finish",
+    "extra_calls",
+)
 
 
 @click.command("lint", cls=GroupedCommand)

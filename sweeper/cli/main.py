@@ -54,7 +54,10 @@ class _LazyGroup(click.Group):
             formatter.write_dl(list(_COMMANDS.items()))
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="webmcp-sweeper", prog_name="sweeper")
 def cli() -> None:
     """Measure whether an AI agent really calls the WebMCP tools on your page.

@@ -43,14 +43,19 @@ def _in_groups(*groups: str) -> tuple[str, ...]:
 
 
 PAGE = (
-    *("url", "serve", "demo"),
+    *("url", "serve", "start", "demo", "date"),
     *(name for name in _in_groups("Page", "Safety") if name not in ("screenshots", "isolation")),
     *("trial_timeout", "load_timeout", "tool_timeout"),
 )
-JUDGE = ("judge", *_in_groups("Judge"), "judge_timeout")
+JUDGE = ("judge", *(name for name in _in_groups("Judge") if name not in PAGE), "judge_timeout")
 
-_GROUPS = ("Common", "Gate", "Page", "Judge", "Budget", "Safety", "Pace", "Unattended")
-_FIRST = ("url", "serve", "judge", "sessions", "repeats", "fail_under")
+_GROUPS = ("Common", "Subset", "Gate", "Page", "Judge", "Budget", "Safety", "Pace", "Unattended")
+_MOST_NEEDED = (
+    *("url", "start", "serve", "demo", "judge", "sessions", "repeats", "tools", "misses_of"),
+    *("fail_under", "baseline"),
+)
+_SELDOM_NEEDED = ("suite", "config", "out", "auto_resume", "log_format", "as_json", "help")
+_FITS_A_SCREEN = 14
 
 
 class _Setting(click.Option):
@@ -59,12 +64,49 @@ class _Setting(click.Option):
         return Settings.options()[str(self.name)].group
 
 
+def _show_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked and not ctx.resilient_parsing:
+        ctx.meta["help_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
 class GroupedCommand(click.Command):
+    """With many flags, `--help` shows those that most people need."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._abridged = len(self.params) > _FITS_A_SCREEN
+        click.option(
+            "--help-all",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_show_all,
+            hidden=not self._abridged,
+            help="Show every flag.",
+        )(self)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        def place(option: click.Parameter) -> int:
+            return (
+                _MOST_NEEDED.index(option.name)
+                if option.name in _MOST_NEEDED
+                else len(_MOST_NEEDED)
+            )
+
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        if self._abridged and not ctx.meta.get("help_all"):
+            options = [
+                option
+                for option in options
+                if option.name in _MOST_NEEDED
+                or not (isinstance(option, _Setting) or option.name in _SELDOM_NEEDED)
+            ]
         groups: dict[str, list[tuple[str, str]]] = {name: [] for name in _GROUPS}
-        for parameter in sorted(self.get_params(ctx), key=lambda p: p.name not in _FIRST):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                groups[getattr(parameter, "group", "Common")].append(record)
+        for option in sorted(options, key=place):
+            if record := option.get_help_record(ctx):
+                groups[getattr(option, "group", "Common")].append(record)
         for name, records in groups.items():
             if records:
                 with formatter.section(name):

@@ -47,7 +47,7 @@ class _RunCommand(GroupedCommand):
     metavar="DIR",
     help="The run folder. Default: a new one in checkpoints/.",
 )
-@click.option("--resume", is_flag=True, help="Continue --out, or the newest run, as it was set up.")
+@click.option("--resume", is_flag=True, help="Continue the newest run, or --out.")
 @click.option(
     "--auto-resume",
     is_flag=True,
@@ -55,7 +55,7 @@ class _RunCommand(GroupedCommand):
     help="Continue a recent unfinished run of this experiment, else start one.",
 )
 @config_option
-@click.option("--dry-run", is_flag=True, help="Print the plan and an estimate, and send nothing.")
+@click.option("--dry-run", is_flag=True, help="Print the plan and an estimate. Send nothing.")
 @json_option
 @click.option(
     "--log-format",
@@ -66,8 +66,7 @@ class _RunCommand(GroupedCommand):
 )
 @setting_options(Settings.options())
 def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> int:
-    """Measure a page with SUITE, or with ./sweeper.toml, or else measure the bundled demo.
-
+    """Measure a page with SUITE, with ./sweeper.toml, or else the bundled demo.
     Each setting is also a key of sweeper.toml and a SWEEPER_* variable.
 
     \b

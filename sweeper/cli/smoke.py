@@ -23,7 +23,7 @@ from sweeper.verdicts.smoke import smoke_blocks
 @suite_argument
 @config_option
 @json_option
-@setting_options(("tools", *PAGE))
+@setting_options(("tools", "ids", "tags", *PAGE))
 def command(as_json: bool, **arguments: Any) -> int:
     """Make each call that SUITE expects, with no model, to see that the tools work.
 

@@ -50,6 +50,8 @@ RULES = TOOL_RULES | {
     "registration-failed": Rule("error"),
     "many-tools": Rule("warning"),
     "undeclared-key": Rule("error"),
+    "unknown-tool": Rule("error"),
+    "impossible-expectation": Rule("error"),
     "names-tool": Rule("warning"),
     "duplicate-utterance": Rule("warning"),
     "uneven-tags": Rule("warning"),

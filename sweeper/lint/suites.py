@@ -1,7 +1,7 @@
 """The rules for a suite, alone and beside the tools that it tests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from fractions import Fraction
 
@@ -9,23 +9,26 @@ from sweeper.errors import did_you_mean
 from sweeper.frozen import fingerprint
 from sweeper.lint.rules import Finding, finding
 from sweeper.lint.shape import Shape
+from sweeper.lint.stale import Manifests, impossible_expectations, unknown_tools
 from sweeper.lint.words import names_tool, plain
-from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.manifest import Tool
 from sweeper.suite.types import ExpectedCall, Suite, Utterance
 
 WIDEST_TAG_GAP = Fraction(1, 5)
 _NONE = Fraction(0)
 
-Manifests = Mapping[str | None, Manifest]
-"""By the `url` at which utterances start."""
 
-
-def suite_findings(suite: Suite, manifests: Manifests) -> Iterator[Finding]:
+def suite_findings(
+    suite: Suite, manifests: Manifests, withheld: Collection[str]
+) -> Iterator[Finding]:
     for utterance in suite.utterances:
         yield from _named_tools(utterance)
-        for call in utterance.expected.calls():
-            if tool := _tool_for(call, utterance, manifests):
-                yield from _undeclared_keys(utterance, call, tool)
+        tools = ((c, _tool_for(c, utterance, manifests)) for c in utterance.expected.calls())
+        undeclared = [
+            f for call, tool in tools if tool for f in _undeclared_keys(utterance, call, tool)
+        ]
+        yield from undeclared or impossible_expectations([utterance], manifests)
+    yield from unknown_tools(suite.utterances, manifests, withheld)
     yield from _duplicates(suite)
     yield from _uneven_tags(suite)
     if not any(utterance.kind == "control" for utterance in suite.utterances):

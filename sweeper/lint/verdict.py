@@ -1,6 +1,6 @@
 """Lints pages and a suite together, and decides what the findings amount to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -46,6 +46,7 @@ def lint(
     suite: Suite | None = None,
     disabled: tuple[str, ...] = (),
     fail_on: Severity = "error",
+    withheld: Collection[str] = (),
 ) -> Lint:
     found: list[Finding] = []
     scores: dict[str, float] = {}
@@ -57,7 +58,7 @@ def lint(
     manifests = {page.url: page.manifest for page in pages}
     notes = []
     if suite:
-        found += suite_findings(suite, manifests)
+        found += suite_findings(suite, manifests, withheld)
         if not pages:
             notes.append("Only the suite was checked. For its tools, pass --url or --manifest.")
         elif absent := ", ".join(absent_tools(suite, manifests)):

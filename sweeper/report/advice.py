@@ -23,8 +23,9 @@ _WORDS = {
     ),
     "not_registered": (
         "{subject} lost {count} because {tool} was not registered",
-        "Register {tool} under exactly that name. If it appears late, raise --settle; if only "
-        "after some action, add that action to the suite as a set-up call.",
+        "Register {tool} under exactly that name. If it is on another route, give it that url in "
+        "the suite; if it appears late, raise --settle; if only after some action, add that "
+        "action as a set-up call.",
     ),
     "not_discovered": (
         "{subject} lost {count} because the browser did not offer {tool}",

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from sweeper.settings.judge import is_smoke_level
+from sweeper.store.plan import BIASED
 from sweeper.store.records import RULES
 from sweeper.suite.types import PLACEHOLDER
 from sweeper.text.escaping import some
@@ -21,10 +22,13 @@ def caveats(run: RunData) -> tuple[str, ...]:
     unverified = unverified_tools(run)
     placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
     shared_profile = settings.isolation == "tab"
+    picked, whole = len(run.plan.utterances), len(run.info.suite.utterances)
     elsewhere = _other_sites(run)
     applies = {
         **dict.fromkeys((*run.info.edited_since, *run.info.suite.warnings), True),
         f"Some utterances start on another site than the page: {some(elsewhere)}.": elsewhere,
+        BIASED: settings.misses_of,
+        f"A subset: {picked} of the suite's {whole} utterances.": picked < whole,
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
         "agent.": is_smoke_level(settings),

@@ -1,6 +1,7 @@
 """Every setting, in the part that uses it. Flags, `SWEEPER_*` variables and keys follow them."""
 
 import datetime
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,6 +22,7 @@ from sweeper.settings.option import (
     page,
     safety,
     service,
+    subset,
 )
 from sweeper.settings.values import (
     Amount,
@@ -36,9 +38,12 @@ from sweeper.settings.values import (
 )
 
 MIN_EFFECT = 0.02
-UNSAVED_COMMAND = "# not saved"
-"""Stands for `--key-command` wherever it is only known that there is one."""
+_BUILT = ("dist", "build", "out", "public", "www", "_site", "browser")
+LIMITS = ("fail_under", "tool_floor", "max_false_positives", "baseline")
+COMMAND_FIELDS = ("start", "reset", "key_command")
 SECRET_FIELDS = ("header", "judge_header")
+UNSAVED_COMMAND = "# not saved"
+"""Stands for a command wherever it is only known that there is one."""
 PATH_FIELDS = (
     "suite",
     "serve",
@@ -48,6 +53,8 @@ PATH_FIELDS = (
     "metrics_file",
     "env_file",
     "baseline",
+    "ca_file",
+    "misses_of",
 )
 
 
@@ -55,7 +62,7 @@ class Thresholds(SettingsPart):
     """What a gate asks of a run."""
 
     fail_under: Annotated[
-        Share | None, common("Exit 1 if a tool's or journey's rate is under this.", "RATE")
+        Share | None, gating("Exit 1 if a tool's rate is under this.", "RATE")
     ] = None
     tool_floor: Annotated[
         Floors, gating("A floor for one tool or journey.", "NAME=RATE", repeatable=True)
@@ -90,16 +97,28 @@ class Scope(SettingsPart):
 
     arms: dict[str, Arm] = {MAIN: Arm()}
     sessions: Annotated[Count, common("Processes, each with a cold browser.", "N")] = 3
-    repeats: Annotated[Count, common("Runs of each utterance in each session.", "N")] = 1
+    repeats: Annotated[Count, common("Runs of each utterance a session.", "N")] = 1
     tools: Annotated[
-        Names, common("Measure only these tools.", "A,B", fixed="subject", repeatable=True)
+        Names, subset("Measure only these tools.", "A,B", fixed="subject", repeatable=True)
     ] = ()
-    no_controls: Annotated[bool, common("Leave out the controls.", fixed="subject")] = False
+    no_controls: Annotated[bool, subset("Leave out the controls.", fixed="subject")] = False
+    ids: Annotated[
+        Names, subset("Measure only these utterances.", "A,B", fixed="subject", repeatable=True)
+    ] = ()
+    tags: Annotated[
+        Names, subset("Only utterances with these tags.", "A,B", fixed="subject", repeatable=True)
+    ] = ()
+    misses_of: Annotated[
+        Path | None, subset("Only what missed in that run. Never gated.", "RUN", fixed="subject")
+    ] = None
+    missed_ids: tuple[str, ...] = ()
+    """What `misses_of` came to when the run began. Nobody sets it."""
 
     def includes(self, other: "Scope") -> bool:
         """Whether it picks from a suite all that `other` does."""
-        tools = not self.tools or (bool(other.tools) and set(other.tools) <= set(self.tools))
-        return tools and self.no_controls <= other.no_controls
+        picks = ((self.tools, other.tools), (self.ids, other.ids), (self.tags, other.tags))
+        wider = all(not own or (others and set(others) <= set(own)) for own, others in picks)
+        return wider and self.no_controls <= other.no_controls and not self.misses_of
 
     def arm_named(self, name: str | None = None) -> str:
         """By default the first."""
@@ -115,8 +134,11 @@ class PageSettings(SettingsPart):
         str | None, common("The page. Default: the suite's.", "URL", fixed="subject")
     ] = None
     serve: Annotated[
-        Path | None, common("Publish this folder on loopback; the URL is a path in it.", "DIR")
+        Path | None, common("Publish this folder. --url is then a path in it.", "DIR")
     ] = None
+    spa: Annotated[
+        bool, page("With --serve, an unknown route gets index.html.", fixed="condition")
+    ] = False
     browser: Annotated[
         str | None, page("Default: a headless shell, else Chromium or Chrome.", "PATH")
     ] = None
@@ -137,6 +159,8 @@ class PageSettings(SettingsPart):
     locale: Annotated[str | None, page("Such as de-DE.", "LOCALE", fixed="condition")] = None
     timezone: Annotated[str | None, page("Such as Asia/Tokyo.", "ZONE", fixed="condition")] = None
     viewport: Annotated[Viewport, page("In CSS pixels.", "WxH", fixed="condition")] = "1280x720"
+    clock: Annotated[bool, page("Start the page's clock on --date.", fixed="condition")] = False
+    ca_file: Annotated[Path | None, page("Trust this certificate for the page.", "FILE")] = None
     headed: Annotated[bool, page("Show the browser's window.")] = False
     allow_host: Annotated[
         Names,
@@ -154,7 +178,23 @@ class PageSettings(SettingsPart):
         """What the reports call the page."""
         if self.manifest:
             return self.manifest.name
-        return f"{self.serve.name}/{self.url or ''}" if self.serve else self.url or ""
+        if not self.serve:
+            return self.url or ""
+        folder = Path(os.path.normpath(self.serve))
+        owner = f"{folder.parent.name}/" if folder.name in _BUILT and folder.parent.name else ""
+        return f"{owner}{folder.name}/{self.url or ''}"
+
+
+class SiteCommands(SettingsPart):
+    """What the supervisor runs for the site. No worker or run folder is given these."""
+
+    start: Annotated[str | None, common("Start the site, and end it afterwards.", "COMMAND")] = None
+    reset: Annotated[
+        str | None,
+        page(
+            "POST or run this before each trial, one at a time.", "URL|COMMAND", fixed="condition"
+        ),
+    ] = None
 
 
 class TrialSettings(SettingsPart):
@@ -199,7 +239,7 @@ class TrialSettings(SettingsPart):
 
 
 class JudgeSettings(SettingsPart):
-    judge: Annotated[str, common("The model that picks the tool.", "PROVIDER:MODEL")] = "embedded"
+    judge: Annotated[str, common("The model that picks tools.", "PROVIDER:MODEL")] = "embedded"
     base_url: Annotated[str | None, judging("The judge's endpoint.", "URL")] = None
     env_file: Annotated[Path | None, judging("Read keys from this file.", "FILE")] = None
     key_command: Annotated[
@@ -264,7 +304,9 @@ class Pace(SettingsPart):
     max_duration: Annotated[Timeout | None, service("Stop, resumable, after this.", "TIME")] = None
 
 
-class Settings(Pace, Budget, JudgeSettings, TrialSettings, PageSettings, Scope, Thresholds):
+class Settings(
+    Pace, Budget, JudgeSettings, TrialSettings, SiteCommands, PageSettings, Scope, Thresholds
+):
     """All of them, flat, as users write them and as `run.json` stores them."""
 
     suite: Path | None = None
@@ -298,5 +340,5 @@ class Settings(Pace, Budget, JudgeSettings, TrialSettings, PageSettings, Scope, 
     def as_saved(self) -> "Settings":
         """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""
         blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
-        command = UNSAVED_COMMAND if self.key_command else None
-        return self.model_copy(update={**blanked, "key_command": command, "scheduler": None})
+        commands = {name: UNSAVED_COMMAND for name in COMMAND_FIELDS if getattr(self, name)}
+        return self.model_copy(update={**blanked, **commands, "scheduler": None})

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.settings.arm import MAIN, Arm
+from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import environment_for
 from sweeper.settings.layers import (
@@ -101,6 +102,14 @@ def check_page(settings: Settings) -> None:
         raise SweeperError(f"--serve: {settings.serve} is not a folder. Give the page's folder.")
     if settings.manifest and (settings.serve or settings.url):
         raise SweeperError("--manifest stands in for the page. Leave out --url and --serve, or it.")
+    if settings.spa and not (settings.serve and (settings.serve / "index.html").is_file()):
+        raise SweeperError("--spa needs --serve, with a folder that has an index.html.")
+    if settings.start and (settings.serve or settings.manifest):
+        raise SweeperError(
+            "--start needs the site's --url. Leave out --serve or --manifest, or it."
+        )
+    if settings.ca_file:
+        load_certificates(settings.ca_file)
     if settings.storage_state:
         load_storage_state(settings.storage_state)
     for host in settings.allow_host:

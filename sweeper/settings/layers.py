@@ -14,14 +14,22 @@ from pydantic import ValidationError
 from sweeper.errors import SweeperError, did_you_mean
 from sweeper.files.text import read_text
 from sweeper.settings.arm import Arm, Override
-from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, Settings, Thresholds
+from sweeper.settings.declarations import (
+    COMMAND_FIELDS,
+    PATH_FIELDS,
+    SECRET_FIELDS,
+    Settings,
+    Thresholds,
+)
 from sweeper.settings.option import flag
 
 DEFAULT_CONFIG = Path("sweeper.toml")
 _SYNONYMS = {"floor": "fail_under"}
 _PREFIX = "SWEEPER_"
 _FLAGS_ONLY = ("out", "config", "resume", "auto_resume", "dry_run", "json", "log_format")
+_SETTABLE = {name: kept for name, kept in Settings.model_fields.items() if name != "missed_ids"}
 _NEVER_BLANK = (*PATH_FIELDS, "url")
+_NOT_WITH = {"url": ("spa",), "serve": ("start",), "manifest": ("url", "spa", "start", "reset")}
 _ADVICE = {
     "int": "write a whole number",
     "float": "write a number",
@@ -51,7 +59,9 @@ class Layer:
             value = str(_absolute(value, home))
         if name == "judge" and (own := re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(value), re.I)):
             value = f"embedded:{_absolute(own[1], home)}"
-        self.values[name] = value
+        # An empty command switches off that of an earlier layer.
+        blank = name in COMMAND_FIELDS and isinstance(value, str) and not value.strip()
+        self.values[name] = None if blank else value
         self.places[name] = place
 
     def only(self, *names: str) -> "Layer":
@@ -67,7 +77,7 @@ def from_flags(flags: Mapping[str, Any]) -> Layer:
     layer = Layer()
     for key, value in flags.items():
         if value is not None:
-            name = _known(key, Settings.model_fields, "settings")
+            name = _known(key, _SETTABLE, "settings")
             layer.put(name, value, flag(name))
     return layer
 
@@ -79,10 +89,10 @@ def from_environment(environ: Mapping[str, str]) -> Layer:
             continue
         name = variable.removeprefix(_PREFIX).lower()
         name = _SYNONYMS.get(name, name)
-        if name in Settings.model_fields:
+        if name in _SETTABLE:
             layer.put(name, value.strip(), variable)
         # Kubernetes sets SWEEPER_PORT and its kin, so only a near miss is an error.
-        elif near := get_close_matches(name, Settings.model_fields, n=1, cutoff=0.85):
+        elif near := get_close_matches(name, _SETTABLE, n=1, cutoff=0.85):
             raise SweeperError(
                 f"{variable} is not a setting. Did you mean {_PREFIX}{near[0].upper()}?"
             )
@@ -98,7 +108,7 @@ def from_file(path: Path) -> Layer:
     for key, value in table.items():
         if (spelt := key.strip().lower().replace("-", "_")) in _FLAGS_ONLY:
             raise SweeperError(f"{path}: {key} cannot be set in this file. Pass {flag(spelt)}.")
-        name = _known(key, Settings.model_fields, str(path))
+        name = _known(key, _SETTABLE, str(path))
         if name == "arms":
             value = _read_arms(value, f"{path}: arms")
         if not (isinstance(value, str) and not value.strip()):
@@ -115,8 +125,8 @@ def merge(model: type[Model], *layers: Layer) -> Model:
             # A later layer's page replaces an earlier one's, however that was given.
             for name in _ways_to_a_page(merged) - ways:
                 del merged.values[name]
-            if "manifest" in ways:
-                merged.values.pop("url", None)
+            for name in (name for way in ways for name in _NOT_WITH[way]):
+                merged.values.pop(name, None)
         merged.values |= known.values
         merged.places |= {name: layer.places.get(name, name) for name in known.values}
     try:
@@ -127,7 +137,9 @@ def merge(model: type[Model], *layers: Layer) -> Model:
         place = ".".join([merged.places[name], *inner])
         kind = problem["type"].partition("_")[0]
         cause = _ADVICE.get(kind) or problem["msg"].removeprefix("Value error, ")
-        shown = "the value" if name in SECRET_FIELDS else repr(problem["input"])[:100]
+        shown = (
+            "the value" if name in SECRET_FIELDS + COMMAND_FIELDS else repr(problem["input"])[:100]
+        )
         raise SweeperError(f"{place}: cannot use {shown}: {cause[0].lower()}{cause[1:]}.") from None
 
 
@@ -154,7 +166,7 @@ def _table(value: Any, place: str) -> dict[str, Any]:
 
 def _read_arms(arms: Any, place: str) -> dict[str, Any]:
     def spelt(table: Any, names: Mapping[str, object], at: str) -> dict[str, Any]:
-        for key in _table(table, at).keys() & Settings.model_fields.keys() - names.keys():
+        for key in _table(table, at).keys() & _SETTABLE.keys() - names.keys():
             raise SweeperError(
                 f'{at}: unknown key "{key}". It is a setting of the whole run, so move it above '
                 "the first [arms] table."

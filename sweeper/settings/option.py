@@ -28,6 +28,7 @@ def _group(name: str) -> Any:
 
 common, page, judging, gating = map(_group, ("Common", "Page", "Judge", "Gate"))
 budget, safety, pace, service = map(_group, ("Budget", "Safety", "Pace", "Unattended"))
+subset = _group("Subset")
 
 
 def flag(name: str) -> str:

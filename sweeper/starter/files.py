@@ -24,7 +24,7 @@ controls:
 """
 
 _COMMENTED_SETTINGS = """
-# Each key is a flag of `sweeper run`; see `sweeper run --help`.
+# Each key is a flag of `sweeper run`; see `sweeper run --help-all`.
 # judge = "anthropic:MODEL"      # the model behind your visitors' agent; "embedded" needs no key
 # sessions = 5                   # processes, each with a cold browser
 # repeats = 4                    # runs of each utterance in each session

@@ -75,9 +75,9 @@ class RunFolder:
         paths = sorted(self.path.glob(_MANIFESTS))
         return {path.stem: self._read(f"manifests/{path.name}", Manifest) for path in paths}
 
-    def append_log(self, session: int, chunk: bytes) -> None:
+    def append_log(self, name: str, chunk: bytes) -> None:
         """The last words matter most, so a full log is rotated. A log never stops a run."""
-        path = self.path / f"logs/session-{session}.log"
+        path = self.path / f"logs/{name}.log"
         with suppress(OSError):
             path.parent.mkdir(exist_ok=True)
             with path.open("ab") as file:
@@ -136,7 +136,8 @@ class RunFolder:
     def own_files(self) -> list[Path]:
         """What the run's records say that sweeper wrote, with `run.json` and the locks last."""
         sessions = range(1, self.info().settings.sessions + 1)
-        names = [*DERIVED, *(f"logs/session-{n}.log{end}" for n in sessions for end in ("", ".1"))]
+        logs = ("site", *(f"session-{number}" for number in sessions))
+        names = [*DERIVED, *(f"logs/{name}.log{end}" for name in logs for end in ("", ".1"))]
         names += (f"manifests/{kept.hash}.json" for kept in self.manifests().values())
         if (self.path / "screenshots").exists():
             keys = (line.key for journal in (self.trials, self.failures) for line in journal.read())
@@ -257,7 +258,7 @@ def refuse_to_overwrite(folder: RunFolder) -> None:
         usable = path.is_dir() if name in _FOLDERS else path.is_file() and not path.stat().st_size
         if path.is_symlink() or (path.exists() and not usable):
             found.append(name)
-    for pattern in ("logs/session-*.log*", _MANIFESTS):
+    for pattern in ("logs/session-*.log*", "logs/site.log*", _MANIFESTS):
         found += (str(path.relative_to(folder.path)) for path in folder.path.glob(pattern))
     if found:
         raise SweeperError(f"{folder.path} holds a {min(found)} of yours. Pass another --out.")

@@ -1,7 +1,7 @@
 """Which trials a run consists of, and in what order."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sweeper.errors import SweeperError, did_you_mean
 from sweeper.settings.declarations import Scope
@@ -9,6 +9,10 @@ from sweeper.store.records import Key
 from sweeper.suite.types import Suite, Utterance
 
 MOST_TRIALS = 10_000_000
+BIASED = (
+    "A run of misses (--misses-of) is biased: chance alone lifts it above its source. It cannot "
+    "be gated or be a baseline, so confirm a fix with a full run."
+)
 
 
 class Plan:
@@ -19,8 +23,11 @@ class Plan:
         self.repeats = range(1, settings.repeats + 1)
         self.runs_each = settings.sessions * settings.repeats
         self.size = len(self.utterances) * len(self.arms) * self.runs_each
-        if not self.size:
-            raise SweeperError("There is nothing to measure. Check --no-controls and the arms.")
+        only_controls = all(u.kind == "control" for u in self.utterances.values())
+        if not self.size or (settings.tools and only_controls):
+            raise SweeperError(
+                "There is nothing to measure: no utterance is in the subset. Widen it."
+            )
         if self.size > MOST_TRIALS:
             raise SweeperError(
                 f"The plan has {self.size:,} trials and the limit is {MOST_TRIALS:,}. "
@@ -49,15 +56,33 @@ class Plan:
 
 
 def _subset(suite: Suite, settings: Scope) -> Iterator[Utterance]:
-    known = dict.fromkeys(call.tool for u in suite.utterances for call in u.expected.calls())
-    for name in settings.tools:
-        if name not in known:
-            raise SweeperError(f'--tools: the suite has no "{name}". {did_you_mean(name, known)}')
-    for utterance in suite.utterances:
+    tools, ids, missed = set(settings.tools), set(settings.ids), set(settings.missed_ids)
+    tags = {tag.lower() for tag in settings.tags}
+    everything = suite.utterances
+    _refuse_unknown("--tools", tools, (c.tool for u in everything for c in u.expected.calls()))
+    _refuse_unknown("--tags", tags, (u.tag for u in everything if u.tag))
+    _refuse_unknown("--ids", ids, (part for u in everything for part in _parts(u.id)))
+    for utterance in everything:
         if utterance.kind == "control":
-            if not settings.no_controls:
-                yield utterance
-        elif not settings.tools or any(
-            c.tool in settings.tools for c in utterance.expected.calls()
+            wanted = not settings.no_controls
+        else:
+            wanted = not tools or any(call.tool in tools for call in utterance.expected.calls())
+        if (
+            wanted
+            and (not ids or _parts(utterance.id) <= ids)
+            and (not tags or utterance.tag in tags)
+            and (not settings.misses_of or utterance.id in missed)
         ):
             yield utterance
+
+
+def _parts(utterance_id: str) -> set[str]:
+    """An id may hold commas, at which `--ids` is split."""
+    return {part.strip() for part in utterance_id.split(",")} - {""}
+
+
+def _refuse_unknown(flag: str, given: set[str], found: Iterable[str]) -> None:
+    known = dict.fromkeys(found) if given else {}
+    for name in sorted(given - known.keys()):
+        hint = did_you_mean(name, known) if known else "It has none."
+        raise SweeperError(f'{flag}: the suite has no "{name}". {hint}')

@@ -20,8 +20,8 @@ def violations(
     expected: ExpectedCall | None, schema: dict[str, Any] | None, arguments: dict[str, Any]
 ) -> list[str]:
     """Every violation once, as a sentence. Good arguments have none."""
-    found = [_sentence(error) for error in schema_errors(schema or {}, arguments)]
-    found += [_undeclared(place_of([key], _PLACE)) for key in _extra_keys(schema or {}, arguments)]
+    found = [sentence(error) for error in schema_errors(schema or {}, arguments)]
+    found += [_undeclared(place_of([key], _PLACE)) for key in extra_keys(schema or {}, arguments)]
     if expected:
         found += _missed_expectations(expected, arguments)
     return list(dict.fromkeys(found))
@@ -45,7 +45,7 @@ def _undeclared(place: str) -> str:
     return f"{place} is not declared in the tool's schema"
 
 
-def _sentence(error: ValidationError) -> str:
+def sentence(error: ValidationError) -> str:
     place = place_of(error.absolute_path, _PLACE)
     rule = shown(error.validator_value)
     match error.validator:
@@ -67,7 +67,7 @@ def _sentence(error: ValidationError) -> str:
             )
 
 
-def _extra_keys(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
+def extra_keys(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
     keys = list(arguments)
     try:
         for part in _parts(schema):

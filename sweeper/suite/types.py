@@ -130,6 +130,9 @@ class Utterance(Frozen):
         """As JSON, without the places of its checks, which change when a file is reordered."""
         return self.model_dump(mode="json", exclude={"verify": {"__all__": {"place"}}}, **options)
 
+    def tools(self) -> set[str]:
+        return {call.tool for call in self.expected.calls()} | {call.tool for call in self.setup}
+
     @property
     def text(self) -> str:
         """The last thing that the person said."""
@@ -158,8 +161,7 @@ class Suite(Frozen):
     warnings: tuple[str, ...] = unless_given(())
 
     def tools(self) -> set[str]:
-        expected = {call.tool for u in self.utterances for call in u.expected.calls()}
-        return expected | {call.tool for u in self.utterances for call in u.setup}
+        return {name for utterance in self.utterances for name in utterance.tools()}
 
     def fingerprint(self) -> str:
         """Of what can change an outcome, so not of the notes or the order of the utterances."""

@@ -25,6 +25,11 @@ def check_request(info: RunInfo) -> None:
     check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
+    if info.settings.start and info.settings.scheduler:
+        raise SweeperError(
+            "--start cannot be used with --scheduler, whose hosts would not reach a site on this "
+            "one. Deploy it and give its --url, or publish a folder with --serve."
+        )
     check_gateable(plan, info.settings)
 
 

@@ -2,43 +2,24 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext
-from pathlib import Path
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress, Progress
-from sweeper.settings.declarations import JudgeSettings, Settings
+from sweeper.settings.declarations import JudgeSettings
 from sweeper.settings.judge import (
     at_its_endpoint,
     check_key,
     environment_for,
     judge_config,
-    on_its_api,
     resolve_judge,
-    uses_key_command,
 )
-from sweeper.settings.layers import DEFAULT_CONFIG, merge
-from sweeper.settings.request import Request
-from sweeper.store.run_info import RunInfo
 from sweeper.worker.messages import KeyGiven, KeyWanted, Start
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint
 from sweeper_judge.embedded.launch import serve_embedded
 from sweeper_judge.key_command import KeyCommand
 from sweeper_judge.protocol import Judge, JudgeError
-
-
-def with_resumed_judge(settings: Settings, saved: RunInfo, request: Request) -> Settings:
-    """On the run's own API, and with a key command only from what the user says this time."""
-    # A run folder may be a stranger's, so the file it names counts only if it is this folder's.
-    if saved.config and Path(saved.config).resolve() == DEFAULT_CONFIG.resolve():
-        request = request.with_default_config()
-    command = merge(Settings, *(each.only("key_command") for each in request.layers())).key_command
-    if not command and uses_key_command(saved.settings):
-        raise SweeperError(
-            "The command that prints the key is not saved. Give --key-command again."
-        )
-    return on_its_api(settings.model_copy(update={"key_command": command}), saved.judge["provider"])
 
 
 def log_endpoint(settings: JudgeSettings) -> None:

@@ -6,18 +6,22 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import anyio
 
 from sweeper.errors import SweeperError
-from sweeper.settings.declarations import Settings
+from sweeper.settings.declarations import LIMITS, Settings
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.judge import at_its_endpoint, resolve_judge
+from sweeper.settings.layers import from_flags
 from sweeper.settings.request import Request
 from sweeper.store.folder import RunFolder, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
+from sweeper.store.plan import BIASED, Plan
 from sweeper.store.records import RULES, now
 from sweeper.store.run_info import RunInfo
+from sweeper.suite.types import CONTROLS, Suite
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.local import LocalLauncher
@@ -27,6 +31,7 @@ from sweeper.supervisor.resume import (
     fingerprints_of,
     unfinished_run,
 )
+from sweeper.verdicts.rows import read_run
 
 
 def choose_run(
@@ -58,6 +63,7 @@ def _describe(experiment: Experiment) -> RunInfo:
     settings, suite, config = experiment.settings, experiment.suite, experiment.request.config
     assert suite
     settings = at_its_endpoint(settings, experiment.request.environ)
+    settings = _for_a_subset(settings, suite, experiment.request)
     created = now()
     return RunInfo(
         id=secrets.token_hex(4),
@@ -73,6 +79,39 @@ def _describe(experiment: Experiment) -> RunInfo:
         judge=resolve_judge(settings).stamp,
         fingerprints=fingerprints_of(suite, settings, experiment.listed),
     )
+
+
+def _for_a_subset(settings: Settings, suite: Suite, request: Request) -> Settings:
+    """Limits that are set for the whole suite do not keep a user from trying a part of it."""
+    typed = from_flags(request.flags).values.keys()
+    if settings.misses_of:
+        if typed & set(LIMITS):
+            raise SweeperError(BIASED)
+        rows = read_run(RunFolder(settings.misses_of)).measured.values()
+        missed = {row.utterance_id for row in rows if row.tested and not row.passed}
+        if not (ids := tuple(u.id for u in suite.utterances if u.id in missed)):
+            raise SweeperError(f"--misses-of: {settings.misses_of} has no miss in this suite.")
+        return settings.model_copy(update={"missed_ids": ids})
+    if not typed & {"tools", "ids", "tags"}:
+        return settings
+    chosen = Plan(suite, settings).utterances.values()
+    outside = {n for u in suite.utterances for n in (u.id, u.subject)}
+    outside -= {name for utterance in chosen for name in (utterance.id, utterance.subject)}
+    dropped: dict[str, Any] = {
+        "tool_floor": {
+            name: rate for name, rate in settings.tool_floor.items() if name not in outside
+        }
+    }
+    if CONTROLS in outside and not any(utterance.inject_result for utterance in chosen):
+        dropped["max_false_positives"] = None
+    if (
+        all(utterance.kind == "control" for utterance in chosen)
+        and settings.max_false_positives is not None
+    ):
+        dropped["fail_under"] = None
+    narrowed = settings.model_copy(update={k: v for k, v in dropped.items() if k not in typed})
+    # With no limit left, its exit code would say nothing.
+    return narrowed if narrowed.gated else settings
 
 
 @asynccontextmanager

@@ -10,9 +10,15 @@ from typing import Any
 from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.log import log
-from sweeper.settings.declarations import SECRET_FIELDS, Settings, Thresholds
+from sweeper.settings.declarations import (
+    COMMAND_FIELDS,
+    LIMITS,
+    SECRET_FIELDS,
+    Settings,
+    Thresholds,
+)
 from sweeper.settings.experiment import as_demo
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.judge import on_its_api, resolve_judge, uses_key_command
 from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
@@ -24,14 +30,12 @@ from sweeper.suite.formats.load import load_suite
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.tool_list import load_tool_list
 from sweeper.suite.types import Suite
-from sweeper.supervisor.judges import with_resumed_judge
 from sweeper.text.escaping import some
 from sweeper.verdicts.rows import read_run
 from sweeper_fixtures import SITE, SUITES
 
 _OLDEST_RESUMED = timedelta(days=1)
 _SERVED = "served files"
-_LIMITS = ("fail_under", "tool_floor", "max_false_positives", "baseline")
 _STRICTER = {
     **dict.fromkeys(("fail_under", "min_runs", "min_valid"), operator.gt),
     **dict.fromkeys(("max_false_positives", "max_missing", "min_effect"), operator.lt),
@@ -47,7 +51,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         layers.insert(0, _still_read(from_file(config), saved.settings, edited))
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
-    settings = with_resumed_judge(settings, saved, request)
+    settings = on_its_api(_with_commands(settings, saved, request), saved.judge["provider"])
     suite = saved.suite
     if settings.suite and "suite" in given:
         suite = load_suite(settings.suite)
@@ -82,9 +86,26 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
     return wanted
 
 
+def _with_commands(settings: Settings, saved: RunInfo, request: Request) -> Settings:
+    """Only from what the user says this time."""
+    # A run folder may be a stranger's, so the file it names counts only if it is this folder's.
+    if saved.config and Path(saved.config).resolve() == DEFAULT_CONFIG.resolve():
+        request = request.with_default_config()
+    commands = merge(Settings, *(layer.only(*COMMAND_FIELDS) for layer in request.layers()))
+    had = {name: getattr(saved.settings, name) for name in COMMAND_FIELDS}
+    had["key_command"] = uses_key_command(saved.settings)
+    for name in COMMAND_FIELDS:
+        if had[name] and not getattr(commands, name) and request.flags.get(name) is None:
+            raise SweeperError(f"A command is not saved with its run. Give {flag(name)} again.")
+    found = commands.model_dump(include=set(COMMAND_FIELDS))
+    if settings.serve or settings.manifest:
+        found |= {"start": None} | ({"reset": None} if settings.manifest else {})
+    return settings.model_copy(update=found)
+
+
 def configured_values(config: Path | None) -> dict[str, str]:
     values = from_file(config).values if config else {}
-    kept = (name for name in values if name not in SECRET_FIELDS and not name.endswith("command"))
+    kept = (name for name in values if name not in SECRET_FIELDS + COMMAND_FIELDS)
     return {name: fingerprint(repr(values[name])) for name in kept}
 
 
@@ -106,7 +127,7 @@ def _edited_keys(saved: RunInfo, config: Path | None) -> set[str]:
 
 def _still_read(file: Layer, saved: Settings, edited: set[str]) -> Layer:
     """What is never saved, and each limit that was added or tightened. None is ever loosened."""
-    unset = [name for name in _LIMITS if getattr(saved, name) in (None, {})]
+    unset = [name for name in LIMITS if getattr(saved, name) in (None, {})]
     layer = file.only(*SECRET_FIELDS, *unset)
     wanted = merge(Thresholds, file.only(*edited))
     for name, stricter in _STRICTER.items():
@@ -155,7 +176,7 @@ def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:
 def _experiment(info: RunInfo) -> dict[str, Any]:
     """Whatever can change an outcome."""
     settings = info.settings.model_dump(mode="json")
-    fixed = info.settings.held_fixed("subject", "condition")
+    fixed = info.settings.as_saved().held_fixed("subject", "condition")
     # A login that has expired is saved again, perhaps under another name.
     fixed["storage_state"] = fixed["storage_state"] and "a file"
     return {

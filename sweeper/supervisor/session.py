@@ -44,7 +44,7 @@ class Session:
         self._probe: Probe | None = None
 
     async def run(self) -> None:
-        session_log = partial(self.sweep.ledger.folder.append_log, self.number)
+        session_log = partial(self.sweep.ledger.folder.append_log, f"session-{self.number}")
         while self._has_work():
             self._launch = self.sweep.ledger.next_launch(self.number)
             self._fruitless_launches += 1
@@ -100,13 +100,15 @@ class Session:
     async def _exchange(self, worker: Worker, ready: bool) -> Event:
         """Send whatever may start now, and return the worker's next word."""
         command = self.sweep.key_command
-        silence = self.sweep.silence + (command.seconds if command else 0)
+        silence = (
+            self.sweep.silence + self.sweep.reset.seconds + (command.seconds if command else 0)
+        )
         try:
             with anyio.move_on_after(silence + self.sweep.rate_limit.backlog) as scope:
                 if ready:
                     await self._hand_out(worker)
                 if self._probe:
-                    scope.deadline += self._probe.delay + silence * (len(self._probe.pages) - 1)
+                    scope.deadline += self._probe.delay + silence * (self._probe.steps - 1)
                 return await worker.receive()
         except WorkerGone as gone:
             return Lost(fault=Fault(kind="session_died", stage="unknown", detail=str(gone)))
@@ -114,18 +116,21 @@ class Session:
         return Lost(fault=Fault(kind="session_stalled", stage="unknown", detail=detail))
 
     async def _hand_out(self, worker: Worker) -> None:
-        if self._probe or self.sweep.over_budget:
+        if self._probe or self.sweep.over_budget or self.sweep.stopped:
             return
-        if not self.sweep.preflight_passed.is_set():
-            await self._send_probe(
-                worker, Probe(pages=self.sweep.pages, as_visitor=self.sweep.as_visitor)
-            )
+        preflight = self.sweep.preflight
+        if preflight.probe:
+            await self._send_probe(worker, preflight.probe)
         elif self._outage.held:
             arm = self._outage.held[0].arm
-            pages = [page for page in self.sweep.pages if page[0] == arm] or self.sweep.pages
+            pages = [page for page in preflight.pages if page[0] == arm] or preflight.pages
             await self._send_probe(worker, Probe(pages=(pages[0],)))
         else:
             while key := self.backlog.take(self.sweep.slots):
+                if fault := await self.sweep.reset():
+                    await self._on_failed(key, fault)
+                    await self._hand_out(worker)
+                    break
                 utterance = self.sweep.plan.utterances[key.utterance_id]
                 truncations = self.sweep.ledger.truncations[key]
                 await worker.send(Assign(key=key, utterance=utterance, truncations=truncations))
@@ -150,7 +155,7 @@ class Session:
             self.backlog.isolate(key)
         if fault.fatal:
             self.sweep.stop(fault.detail)
-        elif fault.kind in MAY_BE_AN_OUTAGE:
+        elif fault.kind in MAY_BE_AN_OUTAGE or fault.stage == "reset":
             self._outage.held.append(key)
         else:
             self.backlog.retry(key, charged=True)
@@ -162,7 +167,7 @@ class Session:
         if fault is None and self.sweep.preflight_passed.is_set():
             self._release(over=True)
         elif fault is None:
-            self.sweep.pass_preflight(probed)
+            self.sweep.advance_preflight(probed)
         elif fault.fatal or not self.sweep.preflight_passed.is_set():
             self.sweep.stop(fault.explained)
         elif (delay := self._outage.confirm(self.backlog.in_flight)) is None:

@@ -1,24 +1,21 @@
 """What the sessions of one invocation have in common."""
 
 import os
-from itertools import product
 
 import anyio
 
-from sweeper.log import log
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.declarations import Budget, Pace
 from sweeper.settings.judge import resolve_judge
-from sweeper.supervisor.checks import unknown_override
 from sweeper.supervisor.judges import key_command_of, log_endpoint
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
+from sweeper.supervisor.preflight import Preflight
 from sweeper.supervisor.rate_limit import RateLimit
+from sweeper.supervisor.site.reset import Reset
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import exhausted_budget
 from sweeper.worker.messages import Probed, Start
-
-_PREFLIGHT_PAGES_AN_ARM = 4
 
 
 class SweepState:
@@ -29,17 +26,17 @@ class SweepState:
         self.plan = run.plan
         self.ledger = ledger
         self.launcher = launcher
-        self.pace = Pace.of(settings)
-        self.slots = settings.concurrency or resolve_judge(settings).concurrency
+        # Trials that share a back end which is reset must not overlap.
+        alone = {"concurrency": 1, "parallel_sessions": 1} if settings.reset else {}
+        self.pace = Pace.of(settings, **alone)
+        self.slots = self.pace.concurrency or resolve_judge(settings).concurrency
         self.silence = settings.silence
         self.rate_limit = RateLimit(settings.requests_per_minute)
         self.key_command = key_command_of(settings, os.environ)
         log_endpoint(settings)
         self.start = Start.of(info.id, settings, info.date, info.suite, info.listed, info.rules)
-        urls = list(dict.fromkeys(utterance.url for utterance in self.plan.utterances.values()))
-        self.pages = tuple(product(self.plan.arms, urls[:_PREFLIGHT_PAGES_AN_ARM]))
-        """What the preflight loads: in each arm, the first few addresses at which trials start."""
-        self.as_visitor = not settings.demo
+        self.preflight = Preflight(run)
+        self.reset = Reset(settings)
         self.stopped: str | None = None
         """Why the sweep was cut short."""
         self.abandoned: str | None = None
@@ -48,7 +45,6 @@ class SweepState:
         self.preflight_passed = anyio.Event()
         self.budget_spent = anyio.Event()
         self._budget = Budget.of(settings)
-        self._suite = info.suite
         self._on_progress = on_progress
 
     @property
@@ -57,14 +53,12 @@ class SweepState:
             self.budget_spent.set()
         return cause
 
-    def pass_preflight(self, probed: Probed) -> None:
-        if mistake := unknown_override(self.start.arms, self._suite, probed.manifests):
+    def advance_preflight(self, probed: Probed) -> None:
+        if mistake := self.preflight.take(probed):
             self.stop(mistake)
-            return
-        if probed.unsupported:
-            log.warning("the page may not use WebMCP", cause=probed.unsupported)
-        self.ledger.write_state(without_webmcp=probed.without_webmcp)
-        self.preflight_passed.set()
+        elif not self.preflight.probe:
+            self.ledger.write_state(without_webmcp=self.preflight.without_webmcp)
+            self.preflight_passed.set()
 
     def stop(self, cause: str) -> None:
         self.stopped = self.stopped or cause

@@ -3,12 +3,14 @@
 import os
 import socket
 from contextlib import AsyncExitStack, nullcontext, suppress
+from functools import partial
 
 import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress
+from sweeper.settings.declarations import Settings
 from sweeper.store.atomic import WRITER
 from sweeper.store.folder import RunFolder
 from sweeper.store.records import now
@@ -19,6 +21,7 @@ from sweeper.supervisor.launcher import SessionLauncher, first_cause
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.local import remove_stale_profiles
 from sweeper.supervisor.session import Session
+from sweeper.supervisor.site.server import started_site
 from sweeper.supervisor.state import SweepState
 from sweeper.verdicts.rows import RunData
 
@@ -47,7 +50,7 @@ async def sweep(
         stopped: str | None = "The run was interrupted."
         try:
             if missing and not state.over_budget:
-                await _measure(state, on_progress)
+                await _measure(state, info.settings, on_progress)
             stopped = state.stopped or state.abandoned or (state.over_budget if missing else None)
         except (SweeperError, OSError) as error:
             stopped = str(error)
@@ -80,15 +83,17 @@ def prepare(folder: RunFolder, info: RunInfo) -> None:
     remove_stale_profiles(info.id)
 
 
-async def _measure(state: SweepState, on_progress: OnProgress) -> None:
+async def _measure(state: SweepState, settings: Settings, on_progress: OnProgress) -> None:
     pace = state.pace
+    site_log = partial(state.ledger.folder.append_log, "site")
     with first_cause(), state.scope, anyio.move_on_after(pace.max_duration) as duration:
         # Another host cannot reach a model on this one's loopback, and loads its own.
         start = state.start
         async with (
+            started_site(settings, site_log, state.stop),
             nullcontext(start)
             if pace.scheduler
-            else with_embedded(start, on_progress) as state.start
+            else with_embedded(start, on_progress) as state.start,
         ):
             await _run_sessions(state)
     if duration.cancelled_caught:

@@ -17,6 +17,8 @@ from sweeper.supervisor.judges import give_key, key_command_of, log_endpoint, wi
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
 from sweeper.supervisor.rate_limit import RateLimit
+from sweeper.supervisor.site.reset import Reset
+from sweeper.supervisor.site.server import started_site
 from sweeper.worker.messages import (
     Assign,
     Event,
@@ -42,6 +44,7 @@ class UnsavedSession:
         self._worker = worker
         self._settings = settings
         self._key_command = key_command
+        self._reset = Reset(settings)
         self._rate_limit = RateLimit(settings.requests_per_minute)
 
     async def read_page(
@@ -53,6 +56,8 @@ class UnsavedSession:
         return event
 
     async def measure(self, assign: Assign) -> Measured | Failed:
+        if fault := await self._reset():
+            raise SweeperError(fault.detail)
         event = await self._exchange(assign)
         assert isinstance(event, Measured | Failed)
         return event
@@ -100,6 +105,7 @@ async def unsaved_session(
         start = start.model_copy(update={"judge": None})
     with first_cause():
         async with (
+            started_site(settings),
             with_embedded(start, on_progress) as start,
             LocalLauncher(environ).launch(start, lambda _: None) as worker,
         ):

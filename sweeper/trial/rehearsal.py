@@ -15,7 +15,8 @@ from sweeper_judge.protocol import Call, Reply, Turn
 
 GUESSED = "made up: "
 """Starts the adaptation that names an argument which had to be invented."""
-
+LEFT_OUT = "left out: "
+"""Or one that the suite says nothing of, and the schema does not require."""
 
 _ANY = {"$any": True}
 _OF_TYPE = {
@@ -40,9 +41,11 @@ def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
                 expectation = expectation.after([expected])
                 arguments, guessed = example_arguments(expected, tool.input_schema, today)
                 call = Call(tool.name, arguments, "rehearsed")
-                return Replied(
-                    Reply(calls=(call,), adaptations=tuple(GUESSED + n for n in guessed))
-                )
+                declared = (tool.object_schema or {}).get("properties")
+                absent = set(declared if isinstance(declared, dict) else ()) - arguments.keys()
+                notes = [GUESSED + name for name in guessed]
+                notes += (LEFT_OUT + name for name in sorted(absent - {*expected.forbidden_keys}))
+                return Replied(Reply(calls=(call,), adaptations=tuple(notes)))
         return Replied(Reply())
 
     return ask

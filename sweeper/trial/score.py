@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from sweeper.errors import near_name
 from sweeper.suite.arguments import violations
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.matching import mismatches
@@ -84,7 +85,7 @@ class _Reader:
     def control(self) -> Score:
         shown = self._next(Listed, OpenPage([])).manifest
         if not shown.tools:
-            return self._absent()
+            return self._absent(shown)
         self._converse(shown)
         if not self.queued:
             quiet = _no_call(self._last)
@@ -115,7 +116,7 @@ class _Reader:
             if sum(bool(step.call) for step in self._steps) >= self._rubric.most_calls:
                 return Score("wrong_tool", f"not done after {self._rubric.most_calls} calls")
             offered = self._next(Listed, ListTools(self._required())).manifest
-        return self._absent()
+        return self._absent(offered)
 
     def _ending(self, shown: Manifest) -> Score:
         """Every expected call is made. What else the judge does, the page and the answer decide."""
@@ -208,12 +209,20 @@ class _Reader:
     def _is_allowed(self, tool: Tool | None) -> bool:
         return any(tool and tool.suite_name == each.tool for each in self._rubric.allowed)
 
-    def _absent(self) -> Score:
+    def _absent(self, offered: Manifest) -> Score:
         missing = self._required()
         absent = self._next(Absent, ExplainAbsence(missing))
         names = either(missing) or "tools"
+        others = {tool.suite_name for tool in offered.tools} - self._rubric.utterance.tools()
+        near = next(filter(None, (near_name(call.tool, sorted(others)) for call in missing)), None)
+        elsewhere = "if it is on another route, give the suite that url" * (
+            not self._steps and bool(missing)
+        )
+        hint = absent.detail or (near and f"is it now called {near}?") or elsewhere
         found = {
-            "missing": Score("not_registered", f"the settled page has no {names}"),
+            "missing": Score(
+                "not_registered", f"the settled page has no {names}{hint and '; '}{hint}"
+            ),
             "withheld": Score("not_registered", f"this arm withholds {names}"),
             "hidden": Score("not_registered", f"{names} is annotated for debugging, so is hidden"),
             "removed_api": Score("not_registered", f"the page has no {names}: {REMOVED_API}"),

@@ -25,6 +25,8 @@ def score_choice(
     """The miss, or those of the `wanted` calls that this one fits."""
     tool = manifest.named(name)
     names = either(wanted)
+    if tool is None and (renamed := manifest.find(name)):
+        return Score("wrong_tool", f"called {name}, which this arm offers as {renamed.name}")
     if tool is None:
         return Score("wrong_tool", f"called {name}, which does not exist, instead of {names}")
     same_tool = [call for call in wanted if manifest.find(call.tool, call.frame) is tool]

@@ -82,7 +82,7 @@ class Row:
     """For each reply: the served model, the manifest shown, and the names sent."""
     response_ids: tuple[str, ...]
     answer: int
-    """Equal, within one process, for trials in which the judge said the same."""
+    """Equal, within one process, for trials in which the judge said the same, to the same end."""
     capped: bool
     tokens: tuple[int, int, int]
     """Input, cached and output."""
@@ -151,7 +151,7 @@ class Row:
             setup=len(trial.setup),
             requests=_shared(tuple(requests)),
             response_ids=tuple(response_ids),
-            answer=hash(repr(said)),
+            answer=hash((trial.outcome, repr(said))),
             capped=capped,
             tokens=(spent, cached, written),
             denials=trial.denials,

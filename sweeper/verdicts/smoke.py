@@ -1,5 +1,6 @@
 """Says whether a suite's expected calls work on the page."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
@@ -9,7 +10,7 @@ from sweeper.store.records import Trial
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
 from sweeper.text.escaping import counted
-from sweeper.trial.rehearsal import GUESSED
+from sweeper.trial.rehearsal import GUESSED, LEFT_OUT
 from sweeper.trial.stages import Fault
 
 
@@ -36,7 +37,10 @@ def smoke_case(arm: str, utterance: Utterance, result: Trial | Fault) -> SmokeCa
         fault = {"outcome": result.kind, "detail": result.detail}
         return SmokeCase.model_validate({**common, **fault, "status": "FAULT"})
     trial, status, detail = result, "FAIL", result.reason
-    guessed = [a.removeprefix(GUESSED) for step in trial.steps for a in step.adaptations]
+    notes = [(step, note) for step in trial.steps for note in step.adaptations]
+    guessed = [note.removeprefix(GUESSED) for _, note in notes if note.startswith(GUESSED)]
+    absent = [(s, note.removeprefix(LEFT_OUT)) for s, note in notes if note.startswith(LEFT_OUT)]
+    needed = [name for step, name in absent if not step.arguments or _names(detail, name)]
     if trial.outcome == "ok":
         checked = all(check.status == "held" for check in trial.checks)
         status = "PASS" if checked and all(step.executed for step in trial.steps) else "UNTESTED"
@@ -44,9 +48,15 @@ def smoke_case(arm: str, utterance: Utterance, result: Trial | Fault) -> SmokeCa
     elif guessed:
         # The page is not to blame for a value that sweeper made up.
         status, detail = "UNTESTED", f"with made-up {', '.join(guessed)}: {detail}"
+    elif needed and trial.outcome != "not_registered":
+        status, detail = "UNTESTED", f"with no {', '.join(needed)}: {detail}"
     return SmokeCase.model_validate(
         {**common, "status": status, "outcome": trial.outcome, "detail": detail}
     )
+
+
+def _names(text: str, argument: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(argument)}\b", text, re.IGNORECASE))
 
 
 def conclude_smoke(cases: list[SmokeCase], *, demo: bool) -> Smoke:

@@ -10,6 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 import anyio
 
+from sweeper.settings.certificates import load_certificates
 from sweeper.settings.storage_state import StorageState
 from sweeper.trial.chromium.login import address_of
 from sweeper.trial.chromium.page import ChromiumPage
@@ -67,7 +68,8 @@ class SessionBrowser:
 async def open_browser(
     start: Start, state: StorageState | None, driver: Driver, scratch: Path
 ) -> AsyncIterator[SessionBrowser]:
-    with serve_folder(start.page.serve) if start.page.serve else nullcontext("") as served_at:
+    folder = start.page.serve
+    with serve_folder(folder, spa=start.page.spa) if folder else nullcontext("") as served_at:
         config = _browser_config(start, served_at, state)
         site = Site(
             await launch(driver, config, scratch / "profile"),
@@ -98,6 +100,8 @@ def _browser_config(start: Start, served_at: str, state: StorageState | None) ->
         locale=settings.locale,
         timezone=settings.timezone,
         viewport=(width, height),
+        today=start.date if settings.clock else None,
+        certificates=load_certificates(settings.ca_file) if settings.ca_file else (),
         frozen_after=max(3, min(15, start.trial.trial_timeout)),
     )
 

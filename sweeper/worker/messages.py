@@ -93,10 +93,19 @@ class Probe(Frozen):
     type: Literal["probe"] = "probe"
     pages: tuple[tuple[str, str | None], ...]
     """Each an arm and a start URL."""
+    others: tuple[tuple[str, str | None], ...] = ()
+    """Further pages, which are read if they load."""
+    greetings: tuple[tuple[str, Manifest], ...] = ()
+    """Tools that an arm has been seen to offer, to show to its judge."""
     delay: float = 0
     ask_judge: bool = True
     as_visitor: bool = False
     """Also load them in a browser that lacks the flag for WebMCP."""
+
+    @property
+    def steps(self) -> int:
+        """How many times a trial's deadline it may take."""
+        return len(self.pages) * (1 + self.ask_judge) + len(self.others) + len(self.greetings)
 
 
 class Permit(Frozen):
@@ -155,6 +164,7 @@ class Probed(Frozen):
     type: Literal["probed"] = "probed"
     fault: Fault | None = None
     manifests: tuple[Manifest, ...] = ()
+    others: tuple[Manifest | None, ...] = ()
     failed_registrations: tuple[str, ...] = ()
     unsupported: str | None = None
     """Why the page may not use WebMCP, if it may not."""

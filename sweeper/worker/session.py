@@ -13,13 +13,11 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.store.records import Key
-from sweeper.suite.manifest import Manifest
 from sweeper.text.storable import storable
-from sweeper.trial.conversation import GREETING, asking
+from sweeper.trial.conversation import asking
 from sweeper.trial.play import SessionResources, run_trial
-from sweeper.trial.record import Measurement, storable_manifest
+from sweeper.trial.record import Measurement
 from sweeper.trial.rehearsal import rehearsing
-from sweeper.trial.score import REMOVED_API
 from sweeper.trial.scoring import Rubric
 from sweeper.trial.stages import Fault, Stages, TrialFailed
 from sweeper.worker.equipment import equip
@@ -42,6 +40,7 @@ from sweeper.worker.messages import (
     Start,
     encode,
 )
+from sweeper.worker.probe import run_probe
 from sweeper_browser.protocol import BrowserLost, BrowserUnusable
 from sweeper_judge.protocol import JudgeError
 
@@ -181,12 +180,12 @@ class _TrialRunner:
         stages = Stages()
 
         async def work() -> Probed:
-            if self.browser:
+            if self.browser and probe.pages:
                 await self.browser.site.browser.confirm_webmcp()
             # Side by side, since the probe mostly waits for the page to settle.
             visiting = asyncio.create_task(self._visit(probe))
             try:
-                probed = await _run_probe(probe, self.session, stages)
+                probed = await run_probe(probe, self.session, stages)
                 has_tools = any(manifest.tools for manifest in probed.manifests)
                 return probed.model_copy(
                     update={"without_webmcp": await visiting if has_tools else {}}
@@ -226,35 +225,3 @@ class _TrialRunner:
             # Whatever went wrong may be the first sign of a lost browser, which is the real cause.
             await self.browser.site.browser.confirm_alive()
         return stages.fault(failure, storable(str(failure), 2000, self.session.hidden.all))
-
-
-async def _run_probe(probe: Probe, session: SessionResources, stages: Stages) -> Probed:
-    """Load each page and show the judge its real tools, or raise TrialFailed."""
-    manifests: list[Manifest] = []
-    failed: list[str] = []
-    unsupported = None
-    for arm, url in probe.pages:
-        async with session.fresh_page(arm, stages) as page:
-            with stages.deadline(session.settings.trial_timeout):
-                shown = (await page.open(url, (), [])).manifest
-                if not shown.tools:
-                    absent = await page.explain_absence([])
-                    causes = {"unsupported": absent.detail, "removed_api": REMOVED_API}
-                    unsupported = causes.get(absent.cause)
-                trace = await page.leave(missed=False)
-                stored = storable_manifest(shown, session.hidden.keys)
-                if probe.ask_judge and session.judge and stored not in manifests:
-                    try:
-                        await asking(session.judge, stages)(GREETING, shown)
-                    except TrialFailed as failure:
-                        # A reply that was cut off still shows that the request is accepted.
-                        if failure.kind != "judge_truncated":
-                            raise
-        manifests.append(stored)
-        failed += (storable(text, secrets=session.secrets) for text in trace.failed_registrations)
-    return Probed(
-        manifests=tuple(manifests),
-        failed_registrations=tuple(failed),
-        unsupported=unsupported,
-        usage=stages.usage,
-    )

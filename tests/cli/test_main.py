@@ -5,6 +5,8 @@ import re
 import pytest
 
 from sweeper.cli.main import cli
+from sweeper.settings.declarations import Settings
+from sweeper.settings.option import flag
 
 
 @pytest.mark.parametrize("name", cli.list_commands(None))
@@ -22,3 +24,11 @@ def test_version_and_completion(project):
         "COMP_CWORD": "2",
     }
     assert project.sweeper().out == "plain,--fail-under\n"
+
+
+def test_help_shows_the_flags_that_most_people_need_and_help_all_every_one(project):
+    short, whole = (project.sweeper("run", word).out for word in ("--help", "--help-all"))
+    assert len(short.splitlines()) <= 36
+    assert "--fail-under" in short
+    assert "--gap" not in short
+    assert [name for name in Settings.options() if flag(name) not in whole] == []

@@ -1,6 +1,7 @@
-"""The files that travel with a session: the `--serve` folder and the storage state."""
+"""The files that travel with a session: the `--serve` folder, a login and certificates."""
 
 import pickle
+import ssl
 import sys
 import tempfile
 import zlib
@@ -11,12 +12,13 @@ from pathlib import Path
 import anyio
 
 from sweeper.errors import SweeperError
+from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import PageSettings, Settings
 from sweeper.settings.served import site_files
 
 _MOST_BYTES = 100 * 10**6
 _MOST_FILES = 20_000
-_SITE, _STATE = "site", "state.json"
+_SITE, _STATE, _TRUSTED = "site", "state.json", "trusted.pem"
 _JANITOR = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
 
@@ -29,6 +31,9 @@ def pack(settings: Settings) -> bytes:
             files[f"{_SITE}/{path.relative_to(root)}"] = path.read_bytes()
     if settings.storage_state:
         files[_STATE] = settings.storage_state.read_bytes()
+    if settings.ca_file:
+        certificates = map(ssl.DER_cert_to_PEM_cert, load_certificates(settings.ca_file))
+        files[_TRUSTED] = "".join(certificates).encode()
     return zlib.compress(pickle.dumps(files), level=1)
 
 
@@ -51,7 +56,7 @@ def _files_to_send(root: Path, env_file: Path | None) -> list[Path]:
 @asynccontextmanager
 async def unpacked(parcel: bytes, settings: PageSettings) -> AsyncIterator[PageSettings]:
     """The settings, with their paths pointing at this host's copies."""
-    if not (settings.serve or settings.storage_state):
+    if not (settings.serve or settings.storage_state or settings.ca_file):
         yield settings
         return
     folder = Path(tempfile.mkdtemp(prefix="sweeper-files-"))
@@ -65,6 +70,7 @@ async def unpacked(parcel: bytes, settings: PageSettings) -> AsyncIterator[PageS
         copies = {
             "serve": settings.serve and folder / _SITE,
             "storage_state": settings.storage_state and folder / _STATE,
+            "ca_file": settings.ca_file and folder / _TRUSTED,
         }
         yield settings.model_copy(update=copies)
     finally:

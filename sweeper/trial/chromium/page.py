@@ -93,7 +93,8 @@ class ChromiumPage:
             if any(visit.arm.page_names.get(call.tool, call.tool) in unseen for call in missing):
                 return Absent("undiscovered")
             outdated = not tab.tools() and await tab.inspector.uses_only_the_removed_api()
-        return Absent("removed_api" if outdated else "missing")
+        stuck = "its getTools() does not answer" * (None in unseen)
+        return Absent("removed_api" if outdated else "missing", stuck)
 
     async def call(self, tool: Tool, arguments: dict[str, Any], *, graded: bool) -> Returned:
         page_tool = self._page_tools[tool.name, tool.frame]

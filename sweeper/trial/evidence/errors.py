@@ -41,6 +41,7 @@ def reported_error(result: Any, *, read_only: bool = False, wrote: bool = False)
     said = unwrapped(result)
     if isinstance(result, dict) and _is_set(result.get("isError")):
         text = next((value for value in said if value), None)
+        text = (isinstance(text, dict) and _message(_fields(text))) or text
         return "it returned isError" + (f": {shown(text)}" if text else "")
     # Of several texts only the first speaks for the call. The others may be a log's lines.
     last = len(said) - 2
@@ -87,7 +88,8 @@ def _evidence(value: Any, read_only: bool, wrote: bool, depth: int = 2) -> str |
     message = next((fields[key] for key in _MESSAGE_KEYS if fields.get(key)), None)
     for key, item in value.items():
         if _is_sign(_plain(key), item, fields, data, is_record):
-            beside = f" ({shown(message)})" if message and message is not item else ""
+            cause = _message(fields)
+            beside = f" ({shown(cause)})" if cause and cause is not item else ""
             return f"{key}: {shown(item)}{beside}"
     if not data and isinstance(message, str) and not _says_done(fields) and reads_as_error(message):
         return f"the message {shown(message)}"
@@ -100,6 +102,10 @@ def _evidence(value: Any, read_only: bool, wrote: bool, depth: int = 2) -> str |
     ):
         return _evidence(fields[inner[0]], read_only, wrote, depth - 1)
     return None
+
+
+def _message(fields: dict[str, Any]) -> Any:
+    return next((fields[key] for key in (*_MESSAGE_KEYS, *_ERROR_KEYS) if fields.get(key)), None)
 
 
 def _is_sign(key: str, item: Any, fields: dict[str, Any], data: list[str], is_record: bool) -> bool:

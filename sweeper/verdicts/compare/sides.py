@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from sweeper.store.plan import BIASED
 from sweeper.verdicts.rows import Row, RunData
 from sweeper.verdicts.validity.result import Validity
 
@@ -39,6 +40,8 @@ def obstacles(baseline: Side, candidate: Side) -> Iterator[str]:
     for side in (baseline, candidate):
         if failed := side.validity.objections():
             yield f"{side.label} is INVALID ({'; '.join(failed)}). Resume or repeat that run."
+        if side.run.info.settings.misses_of and baseline.run is not candidate.run:
+            yield f"{side.label}: {BIASED}"
     for side, other in ((baseline, candidate), (candidate, baseline)):
         ours, theirs = side.run.info.settings, other.run.info.settings
         if theirs.executes and not ours.executes:

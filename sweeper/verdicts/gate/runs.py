@@ -8,7 +8,7 @@ from sweeper.log import log
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import Settings, Thresholds
 from sweeper.stats.rates import percent
-from sweeper.store.plan import Plan
+from sweeper.store.plan import BIASED, Plan
 from sweeper.suite.types import CONTROLS, PLACEHOLDER, Utterance
 from sweeper.text.escaping import some
 from sweeper.verdicts.gate.floors import (
@@ -30,6 +30,8 @@ _AFTER_THE_CALLS = ("ok", "wrong_state", "wrong_answer")
 
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     obstacles = validity.objections()
+    if run.info.settings.misses_of and (limits.gated or limits.baseline):
+        return conclude((), [*obstacles, BIASED])
     if not limits.gated:
         return conclude((), obstacles, [] if obstacles else _never_scored(run))
     obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
@@ -93,7 +95,7 @@ def _never_scored(run: RunData) -> list[str]:
 
 def check_gateable(plan: Plan, settings: Settings) -> None:
     """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
-    if not settings.gated:
+    if not settings.gated or settings.misses_of:
         return
     if (runs := settings.sessions * settings.repeats) < settings.min_runs:
         raise SweeperError(

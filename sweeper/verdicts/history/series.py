@@ -90,6 +90,8 @@ def snapshots(name: str, run: RunData) -> list[Snapshot]:
     if run.missing:
         detail = f"{len(run.measured)} of {run.plan.size} trials are measured"
         return without_rates(name, info, "incomplete", detail)
+    if info.settings.misses_of:
+        return without_rates(name, info, "invalid", "a run of misses is biased")
     if broken := validate(run).objections():
         return without_rates(name, info, "invalid", broken[0])
     return [_snapshot(name, run, arm) for arm in run.plan.arms]

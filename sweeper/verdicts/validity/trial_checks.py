@@ -1,11 +1,11 @@
 """The validity checks on a run's trials, whatever their arm."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sweeper.stats.exact import Stratum
 from sweeper.store.records import is_declared
-from sweeper.text.escaping import some
+from sweeper.text.escaping import shortened, some
 from sweeper.verdicts.rows import Row, RunData
 from sweeper.verdicts.split import Split, tell_apart
 from sweeper.verdicts.validity.result import CheckResult
@@ -213,7 +213,16 @@ def denials(run: RunData) -> CheckResult:
     if moved:
         advice = "Allow it, or declare it in expectedDenials"
         return CheckResult("FAIL", f"a denial moved the result: {some(moved, '; ')}. {advice}")
-    return CheckResult("WARN", some((f"{what} ({why})" for what, why in excused.items()), "; "))
+    return CheckResult("WARN", some(_by_host(excused), "; "))
+
+
+def _by_host(excused: dict[str, str]) -> Iterator[str]:
+    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for identity, why in excused.items():
+        groups["/".join(identity.split("/")[:3]), why].append(identity)
+    for (host, why), (first, *others) in groups.items():
+        what = f"{host}, {len(others) + 1} addresses" if others else shortened(first, 80)
+        yield f"{what} ({why})"
 
 
 def _excuse(strata: list[Stratum], tests: int) -> str | None:

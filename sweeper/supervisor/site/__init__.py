@@ -1,0 +1,1 @@
+"""Runs the site under test: `--start` and `--reset`."""
