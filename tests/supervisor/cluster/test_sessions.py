@@ -99,3 +99,20 @@ def test_a_task_that_dask_runs_again_starts_nothing_and_frees_its_slot(cluster):
     task = "__import__('pkgutil').resolve_name('sweeper.supervisor.cluster.host:run_task')"
     assert cluster.ask(f"client.submit({task}, 'of a lost launch').result(60)") is None
     cluster.assert_nothing_left()
+
+
+def test_a_key_command_runs_here_and_its_key_reaches_each_host_and_no_log(cluster, project):
+    heard = set()
+
+    def reply(request):
+        heard.add(request.headers["Authorization"])
+        request.reply(json.dumps(obey(json.loads(request.body))))
+
+    project.judge.script = lambda _: reply
+    project.env |= cluster.guard
+    command = ["--key-command", "echo >> runs; echo issued-token-of-the-command"]
+    project.run(*project.listing("ping"), *cluster.flags, "--sessions", 2, *command)
+    assert heard == {"Bearer issued-token-of-the-command"}
+    assert (project.path / "runs").read_text() == "\n"
+    for log in (cluster.log, *(host.log for host in cluster.hosts)):
+        assert "issued-token" not in log.read_text()
