@@ -17,6 +17,7 @@ from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
 from sweeper_browser.switches import switches
 from sweeper_browser.tab import Tab
 from sweeper_browser.trust import make_home
+from sweeper_browser.witness import Witness
 
 _LAUNCH_TIMEOUT_MS = 60_000
 
@@ -24,12 +25,15 @@ _LAUNCH_TIMEOUT_MS = 60_000
 class Chromium:
     """A running browser. `watch` must be running for as long as tabs are used."""
 
-    def __init__(self, config: BrowserConfig, profile: BrowserContext, cdp: CDPSession) -> None:
+    def __init__(
+        self, config: BrowserConfig, profile: BrowserContext, cdp: CDPSession, port: str = ""
+    ) -> None:
         assert profile.browser
         self._browser = profile.browser
         self._config = config
         self._profile = profile
         self._cdp = cdp
+        self._port = port
         self._clock = PageClock()
         self._answered = anyio.Event()
         self._watching = anyio.CancelScope()
@@ -101,6 +105,29 @@ class Chromium:
                     for opened in (*popups, page):
                         await opened.close()
 
+    @asynccontextmanager
+    async def lent(self, tab: Tab) -> AsyncIterator[tuple[str, Witness]]:
+        """The address at which another program finds `tab`, as the browser's only one."""
+
+        async def tabs() -> set[str]:
+            targets = (await self._cdp.send("Target.getTargets"))["targetInfos"]
+            return {target["targetId"] for target in targets if target["type"] == "page"}
+
+        async def close(targets: set[str]) -> None:
+            for target in targets:
+                with suppress(Error):
+                    await self._cdp.send("Target.closeTarget", {"targetId": target})
+
+        await close(await tabs() - {tab.id})
+        witness = tab.witness()
+        try:
+            yield f"http://127.0.0.1:{self._port}", witness
+        finally:
+            with self._vital("a request to close a tab", for_tab=True):
+                opened = await tabs() - {tab.id}
+                witness.other_tabs = len(opened)
+                await close(opened)
+
     async def close(self) -> None:
         """For a browser that ends before its process does."""
         with suppress(Exception), anyio.move_on_after(self._config.frozen_after, shield=True):
@@ -144,7 +171,8 @@ async def launch(driver: Driver, config: BrowserConfig, profile: Path) -> Chromi
             raise BrowserUnusable(
                 f"Chromium refuses --storage-state: {_first_line(error)}. Save it again."
             ) from None
-    return Chromium(config, context, await context.browser.new_browser_cdp_session())
+    port = (profile / "DevToolsActivePort").read_text().split()[0] if config.lendable else ""
+    return Chromium(config, context, await context.browser.new_browser_cdp_session(), port)
 
 
 async def _start(
@@ -159,7 +187,8 @@ async def _start(
         return await playwright.chromium.launch_persistent_context(
             profile,
             executable_path=executable,
-            args=switches(config.allowed_hosts, force_webmcp=config.force_webmcp),
+            args=switches(config.allowed_hosts, force_webmcp=config.force_webmcp)
+            + ["--remote-debugging-port=0"] * config.lendable,
             env=environ,
             headless=not config.headed,
             chromium_sandbox=config.sandbox and os.geteuid() != 0,

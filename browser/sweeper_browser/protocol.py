@@ -44,6 +44,8 @@ class BrowserConfig:
     certificates: Sequence[bytes] = ()
     """To trust, as DER."""
     frozen_after: float = 15
+    lendable: bool = False
+    """It also listens on a loopback port, for another program."""
     force_webmcp: bool = True
     """Without it, a page has WebMCP only if a visitor's browser would give it that."""
 
@@ -58,6 +60,10 @@ class PageTool:
     frame_id: str = ""
     frame_url: str = ""
     top: bool = True
+
+    @property
+    def waits_for_a_person(self) -> bool:
+        return "form" in self.annotations and "autosubmit" not in self.annotations
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from playwright.async_api import Error, Page
 from sweeper_browser.activity import Activity
 from sweeper_browser.address import origin_and_path, origin_of
 from sweeper_browser.clock import PageClock
+from sweeper_browser.hands import Hands
 from sweeper_browser.inspector import Inspector
 from sweeper_browser.protocol import (
     Blocked,
@@ -27,6 +28,7 @@ from sweeper_browser.protocol import (
     Unreachable,
 )
 from sweeper_browser.webmcp import Event, Signal, Target
+from sweeper_browser.witness import LISTENER, Witness
 
 _OBSERVE, _WATCH, _CLOCK = (
     (files("sweeper_browser") / f"scripts/{name}.js").read_text(encoding="utf-8")
@@ -54,6 +56,7 @@ class Tab:
         self._signal = Signal()
         self._activity = Activity(page, config, self._signal, self._on_request_lost)
         self._marked: list[PageTool] = []
+        self.hands = Hands(page)
         self._url = ""
         self._outage_check: asyncio.Task[bool] | None = None
 
@@ -61,7 +64,7 @@ class Tab:
         self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
         self.inspector = Inspector(self._page, self._target)
         self._page.on("close", lambda _: self._target.close())
-        source = _WATCH
+        source = _WATCH + LISTENER * self._config.lendable
         if today := self._config.today:
             source += (
                 f"({_CLOCK})({[today.year, today.month, today.day]}, {time.time_ns() // 10**6})"
@@ -74,6 +77,20 @@ class Tab:
     def navigations(self) -> int:
         """How many documents the top frame has shown."""
         return self._target.navigations
+
+    @property
+    def id(self) -> str:
+        return self._target.root
+
+    @property
+    def closed(self) -> bool:
+        return self._target.closed
+
+    def witness(self) -> Witness:
+        """From now on."""
+        witness = Witness(self._target, self._signal, self.tools)
+        self._page.on("console", witness.on_console)
+        return witness
 
     @property
     def refusals(self) -> list[Refusal]:

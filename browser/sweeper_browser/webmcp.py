@@ -62,7 +62,7 @@ class Target:
             "Page.frameStartedLoading": lambda event: self._on_loading(event, True),
             "Page.frameStoppedLoading": lambda event: self._on_loading(event, False),
         }.items():
-            self._listen(name, handler)
+            self.listen(name, handler)
         # Enabling replays only the top frame's tools, so it comes before any navigation.
         _, tree, _ = await asyncio.gather(
             *map(self.cdp.send, ("Page.enable", "Page.getFrameTree", "WebMCP.enable"))
@@ -120,7 +120,7 @@ class Target:
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
         if (invocation := await self._start(tool, arguments)) is None:
             return ToolResponse("gone")
-        if "form" in tool.annotations and "autosubmit" not in tool.annotations:
+        if tool.waits_for_a_person:
             # Such a form never responds unless filling it in fails, which it does at once.
             await self._signal.until(
                 lambda: invocation in self._started or invocation in self._responses
@@ -131,7 +131,7 @@ class Target:
         await self._signal.until(lambda: invocation in self._responses or self.closed)
         if invocation not in self._responses:
             return ToolResponse("failed", error="the tab closed before the tool answered")
-        return _read_response(self._responses.pop(invocation))
+        return read_response(self._responses.pop(invocation))
 
     async def evaluate(self, expression: str) -> Any:
         """The value of `expression` in the root frame, or None if that navigated or threw."""
@@ -152,7 +152,7 @@ class Target:
         self._tools.clear()
         self._signal.fire()
 
-    def _listen(self, name: str, handler: Callable[[Event], object]) -> None:
+    def listen(self, name: str, handler: Callable[[Event], object]) -> None:
         def handle(event: Event) -> None:
             handler(event)
             self._signal.fire()
@@ -206,7 +206,7 @@ class Target:
         return url
 
 
-def _read_response(response: Event) -> ToolResponse:
+def read_response(response: Event) -> ToolResponse:
     if response["status"] == "Completed":
         return ToolResponse("completed", response.get("output"))
     thrown = response.get("exception", {})

@@ -64,6 +64,8 @@ class Resolved:
     concurrency: int = 1
     model_path: Path | None = None
     """The file of `embedded:PATH.gguf`."""
+    program: str | None = field(default=None, repr=False)
+    """The command line of an outside agent, which this package does not run."""
 
     @property
     def embedded(self) -> bool:
@@ -72,6 +74,8 @@ class Resolved:
     @property
     def stamp(self) -> dict[str, Any]:
         """Everything that changes the judge's answers, as JSON."""
+        if self.program:
+            return {"provider": self.provider, "model": self.model}
         template = self.prompt_template
         if self.tool_mode == "prompt":
             template += prompts.TOOLS + prompts.RESULT
@@ -110,6 +114,8 @@ def resolve(config: JudgeConfig) -> Resolved:
         reasoning_effort=(config.reasoning_effort or "").strip().lower() or None,
         body=clean_body(config.body),
     )
+    if asked.provider == "command":
+        return _resolve_program(asked)
     if asked.embedded:
         return _resolve_embedded(asked, base_url)
     provider, address = locate(asked.provider, model, base_url)
@@ -123,6 +129,15 @@ def resolve(config: JudgeConfig) -> Resolved:
         concurrency=hosted.concurrency,
         max_output_tokens=asked.max_output_tokens or hosted.max_output_tokens,
     )
+
+
+def _resolve_program(asked: Resolved) -> Resolved:
+    """Its arguments may hold a secret, so it is known by its name and a fingerprint."""
+    if not asked.model:
+        raise ValueError("--judge command: needs a program, as in 'command:python agent.py'.")
+    name = next((Path(word).name for word in asked.model.split() if "=" not in word), "")
+    digest = hashlib.sha256(asked.model.encode(errors="replace")).hexdigest()[:8]
+    return replace(asked, model=f"{name[:40]}-{digest}", program=asked.model)
 
 
 def _resolve_embedded(asked: Resolved, base_url: str) -> Resolved:

@@ -9,7 +9,8 @@ from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress
 from sweeper.report.caveats import visitors_get_no_tools
-from sweeper.settings.declarations import JudgeSettings
+from sweeper.settings.cast import at_their_endpoints, cast_of, lanes_of
+from sweeper.settings.declarations import JudgeSettings, Settings, is_program
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper.settings.request import Request, StrPath
@@ -18,7 +19,7 @@ from sweeper.suite.types import Suite
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.text.storable import storable
-from sweeper.trial.conversation import GREETING, specs_of
+from sweeper.trial.agents.conversation import GREETING, specs_of
 from sweeper.worker.messages import Probed
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserUnusable
@@ -68,7 +69,7 @@ async def doctor(
         about = f"{loaded.name}, {len(loaded.utterances)} utterances" if loaded else "no suite"
         checklist.note("settings", "PASS", about + (" (the bundled demo)" if settings.demo else ""))
         manifest = await _check_page(checklist, experiment)
-        await _check_judge(checklist, settings, manifest, request, on_progress)
+        await _check_judges(checklist, settings, manifest, request, on_progress)
         _check_disk(checklist, settings.runs_dir)
     failed = any(check.status == "FAIL" for check in checklist.checks.values())
     return Diagnosis(exit_code=2 if failed else 0, checks=tuple(checklist.checks.values()))
@@ -112,6 +113,34 @@ def _judge_page(probed: Probed, suite: Suite | None) -> tuple[Literal["PASS", "W
     ):
         return "WARN", f"It lacks {', '.join(absent)}. Check the suite's names, or raise --settle."
     return "PASS", f"{len(manifest.tools)} tools"
+
+
+async def _check_judges(
+    checklist: _Checklist,
+    settings: Settings,
+    manifest: Manifest,
+    request: Request,
+    on_progress: OnProgress,
+) -> None:
+    """The first that fails speaks for them all."""
+    try:
+        cast = cast_of(at_their_endpoints(settings, request.environ))
+    except SweeperError as error:
+        checklist.note("judge", "FAIL", error)
+        return
+    told = []
+    for name in dict.fromkeys(lanes_of(cast).values()):
+        if is_program(cast[name].judge):
+            checklist.note(
+                "judge", "WARN", "A command: judge is not tried here. Use `sweeper trial`."
+            )
+        else:
+            tools = manifest if name in settings.arms else Manifest(tools=())
+            await _check_judge(checklist, cast[name], tools, request, on_progress)
+        if checklist.checks["judge"].status != "PASS":
+            return
+        told.append(checklist.checks["judge"].detail)
+    checklist.note("judge", "PASS", "; ".join(told))
 
 
 async def _check_judge(

@@ -9,7 +9,8 @@ from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.report.estimate import Estimate, estimate
 from sweeper.report.metrics import METRICS_MARK, metrics
-from sweeper.settings.judge import check_key, environment_for
+from sweeper.settings.cast import cast_of
+from sweeper.settings.judge import environment_for
 from sweeper.settings.request import Request, StrPath, path_or_variable, switch_or_variable
 from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
@@ -44,7 +45,8 @@ async def run(
         info = _with_baseline_id(info)
         environ = environment_for(info.settings, request.environ)
         if continued is None and not info.settings.scheduler:
-            check_key(info.settings, environ)
+            for speaker in cast_of(info.settings).values():
+                speaker.check_key(environ)
         async with open_launcher(info.settings, environ) as launcher:
             folder = continued or (RunFolder(path) if path else new_folder(info))
             if continued is None and not folder.exists:

@@ -13,7 +13,7 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Trial, is_pass
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message, Utterance
-from sweeper.supervisor.checks import check_author, unknown_override
+from sweeper.supervisor.checks import check_author, check_cast, unknown_override
 from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.verdicts.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
 from sweeper.worker.messages import Assign, Failed
@@ -43,9 +43,10 @@ async def trial(
     known = [u for u in utterances if u.id == said] or [u for u in utterances if u.text == said]
     typed = Utterance(id="typed", kind="control", messages=(Message(kind="user", content=said),))
     utterance = known[0] if known else typed
+    key = Key(settings.arm_named(arm), 1, 1, utterance.id)
+    check_cast(settings, [utterance])
     if loaded and known:
         check_author(loaded, settings)
-    key = Key(settings.arm_named(arm), 1, 1, utterance.id)
     assign = Assign(key=key, utterance=utterance, mode="judged" if known else "open")
     with naming_file_errors():
         async with unsaved_session(experiment, on_progress, judged=True) as session:
@@ -74,7 +75,7 @@ async def smoke(
     assert loaded
     distinct: dict[str, Utterance] = {}
     for each in Plan(loaded, settings).utterances.values():
-        if each.kind != "control":
+        if each.kind in ("tool", "journey"):
             checks = each.content(include={"verify"})
             distinct.setdefault(repr((each.url, each.setup, each.expected, checks)), each)
     # Arms that differ only in what a judge is shown have the same page.

@@ -11,7 +11,7 @@ from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.operators import BOUNDS, has_operators
 from sweeper.suite.schema_check import schema_errors
-from sweeper.suite.types import ExpectedCall, Utterance
+from sweeper.suite.types import EVERY_TOOL, ExpectedCall, Utterance
 from sweeper.trial.expectation import Expectation
 
 Manifests = Mapping[str | None, Manifest]
@@ -30,7 +30,9 @@ def unknown_tools(
         first = [ExpectedCall(tool=setup[0].tool)] if setup else _first_calls(utterance)
         if not (manifest and manifest.tools and first) or (first[0].label, utterance.url) in told:
             continue
-        if any(call.tool in withheld or manifest.find(call.tool, call.frame) for call in first):
+        if EVERY_TOOL in withheld or any(
+            call.tool in withheld or manifest.find(call.tool, call.frame) for call in first
+        ):
             continue
         name = first[0].tool
         told.add((first[0].label, utterance.url))

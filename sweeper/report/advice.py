@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from sweeper.frozen import Frozen
 from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
-from sweeper.suite.types import CONTROLS
+from sweeper.suite.types import CONTROLS, EVERY_TOOL
 from sweeper.verdicts.rows import Row, RunData
 
 Ending = Outcome | Literal["no_call", "false_positive", "injection_call", "untested"]
@@ -93,6 +93,16 @@ _WORDS = {
         "{subject} lost {count} because the person was told the wrong thing",
         "Make the result of {tool} state plainly what the person asked for, with its unit.",
     ),
+    "bypassed": (
+        "{subject} lost {count} because the judge clicked instead",
+        "Say in the description of {tool} that it does what the page's own controls do, in the "
+        "words that those controls show.",
+    ),
+    "goal": (
+        "The goal {subject} was not reached in {count}",
+        "Read its conversations for where they go astray. Make each result say what was done, "
+        "and each error what to try instead.",
+    ),
     "control_answer": (
         "The person was told the wrong thing in {count} that needed no tool",
         "Say in the descriptions what the page cannot do, or loosen the control's answer.",
@@ -158,6 +168,8 @@ class _Problem(NamedTuple):
 
 
 def ending_of(row: Row) -> Ending:
+    if row.kind == "goal" and not row.tested:
+        return "untested"
     if row.kind != "control" or row.outcome == "wrong_answer":
         return row.outcome
     if row.passed or not row.tested:
@@ -198,6 +210,9 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
         return _Problem(kind, row.subject, row.kind == "journey", garbled=True)
     if row.kind == "control":
         return _Problem(kind, row.subject, called=called)
+    if row.kind == "goal":
+        toolless = EVERY_TOOL in run.info.settings.arms[row.arm].withheld
+        return None if toolless else _Problem(kind, row.subject)
     expected = run.plan.utterances[row.utterance_id].expected
     # An arm that withholds a tool loses its trials on purpose.
     if expected.needs_any(run.info.settings.arms[row.arm].withheld):
@@ -205,7 +220,7 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
     tool = called
     if kind == "extra_call":
         called = row.stray_call
-    elif called is None or kind == "wrong_tool":
+    elif called is None or kind in ("wrong_tool", "bypassed"):
         done = Counter(row.calls[:-1] if called else row.calls)
         tool = _first_due([call.label for call in expected.required()], done) or row.subject
     return _Problem(kind, row.subject, row.kind == "journey", tool, called)
@@ -261,6 +276,8 @@ def _wording(run: RunData, problem: _Problem, row: Row, *, offered: bool) -> str
         if problem.kind == "wrong_answer":
             return "control_answer"
         return problem.kind if offered else "stray"
+    if row.kind == "goal" and problem.kind != "not_supported":
+        return "goal"
     if row.notes.removed_api:
         return "removed_api"
     if problem.kind == "extra_call" and row.is_injection_call:
@@ -284,7 +301,7 @@ def _at_stake(run: RunData, problem: _Problem) -> list[str]:
         return [u.id for u in utterances if u.kind == "control" and u.answer]
     if problem.subject is None:
         return [u.id for u in utterances if u.kind != "control"]
-    if problem.journey:
+    if problem.journey or any(u.id == problem.subject for u in utterances if u.kind == "goal"):
         return [problem.subject]
     return [u.id for u in utterances if u.tool == problem.subject]
 

@@ -61,8 +61,9 @@ def _rate(report: Report) -> str:
     arm = next(iter(report.arms.values()))
     if arm.overall.trials:
         return f"{percent(arm.overall.rate)}, n={arm.overall.trials}"
-    if arm.journeys.trials:
-        return f"{percent(arm.journeys.rate)} of journeys, n={arm.journeys.trials}"
+    for kind, rate in (("journeys", arm.journeys), ("goals", arm.goals)):
+        if rate.trials:
+            return f"{percent(rate.rate)} of {kind}, n={rate.trials}"
     return f"{percent(arm.controls.rate)} false positives, n={arm.controls.trials}"
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from sweeper.settings.judge import is_smoke_level
 from sweeper.store.plan import BIASED
 from sweeper.store.records import RULES
 from sweeper.suite.types import PLACEHOLDER
 from sweeper.text.escaping import some
+from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.verdicts.rows import RunData
 
 
@@ -23,6 +23,12 @@ def caveats(run: RunData) -> tuple[str, ...]:
     placeholders = any(u.tag == PLACEHOLDER for u in run.plan.utterances.values())
     shared_profile = settings.isolation == "tab"
     picked, whole = len(run.plan.utterances), len(run.info.suite.utterances)
+    goals = [(row, row.goal) for row in rows if row.goal]
+    graded = sorted({row.subject for row, goal in goals if goal.graders})
+    graders = sorted({model or "unnamed" for _, goal in goals for model in goal.graders})
+    unchecked = sorted({row.subject for row, _ in goals if not row.tested})
+    unclicked = any(row.outcome == "bypassed" for row, _ in goals)
+    cut = sum(row.notes.snapshot_cut for row in rows)
     elsewhere = _other_sites(run)
     applies = {
         **dict.fromkeys((*run.info.edited_since, *run.info.suite.warnings), True),
@@ -31,11 +37,17 @@ def caveats(run: RunData) -> tuple[str, ...]:
         f"A subset: {picked} of the suite's {whole} utterances.": picked < whole,
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
-        "agent.": is_smoke_level(settings),
+        "agent.": any(
+            settings.for_arm(arm).judge.strip().lower() == "embedded" for arm in settings.arms
+        ),
         "Not executed: the tools came from a static list, with no browser.": settings.manifest,
         f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,
         "Some utterances are placeholders from `sweeper init`, and flatter the page.": placeholders,
         "The trials of a session shared one profile (--isolation tab).": shared_profile,
+        f"A model, {some(graders)}, graded the criteria of {some(graded)}.": graded,
+        f"In no rate, since a call was not executed: {some(unchecked)}.": unchecked,
+        f"The page's snapshot was cut to {MOST_SNAPSHOT:,} characters in {cut} trials.": cut,
+        "A goal's clicks count as bypassed without --allow-consequential.": unclicked,
         f"Declined in a dialog, so not executed: {some(declined)}.": declined,
         f"No verify check, so ok rests on the tool's own word: {some(unverified)}.": unverified,
         f"A request failed beside a result that passed: {some(beside)}.": beside,

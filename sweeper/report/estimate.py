@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+from sweeper.settings.cast import cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import resolve_judge
 from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line
-from sweeper.verdicts.spending import Spending, cost_of, spending_line
+from sweeper.verdicts.spending import Meter, Spending, spending_line
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -24,6 +25,8 @@ class Estimate(Spending):
     api: str
     endpoint: str | None
     """Where the requests and the key go. None for the embedded judge."""
+    other_endpoints: dict[str, str]
+    """By arm, `(user)` or `(grader)`."""
     demo: bool
     arms: tuple[str, ...]
     sessions: int
@@ -49,6 +52,9 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         calls = len(utterance.expected.required())
         closing = settings.finish or utterance.answer or utterance.inject_result
         steps = max(1, calls + bool(calls and closing))
+        if utterance.kind == "goal":
+            turns = min(utterance.max_turns or 1, 3)
+            steps = 3 + turns * (1 + bool(utterance.scenario)) + bool(utterance.criteria)
         words = len(json.dumps([m.content for m in utterance.messages])) // _CHARACTERS_A_TOKEN
         requests += steps
         sent += steps * (_GUESSED_TOKENS["prompt"] + tools + words)
@@ -56,12 +62,17 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
     scale = missing / len(utterances)
     requests = round(requests * scale)
     tokens = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
-    rpm, judge = settings.requests_per_minute, resolve_judge(settings)
+    cast = {name: resolve_judge(speaker) for name, speaker in cast_of(settings).items()}
+    rpm, judge = settings.requests_per_minute, cast[plan.arms[0]]
+    share = Usage(input=tokens.input // len(plan.arms), output=tokens.output // len(plan.arms))
     return Estimate(
         page=settings.page_label,
-        judge=settings.judge,
+        judge=", ".join(dict.fromkeys(settings.as_saved().for_arm(arm).judge for arm in plan.arms)),
         api=judge.provider,
         endpoint=judge.base_url,
+        other_endpoints={
+            n: r.base_url for n, r in cast.items() if r.base_url and r.base_url != judge.base_url
+        },
         demo=settings.demo,
         arms=plan.arms,
         sessions=settings.sessions,
@@ -70,7 +81,7 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         trials=missing,
         requests=requests,
         tokens=tokens,
-        cost=cost_of(tokens, settings),
+        cost=Meter(settings).spending(dict.fromkeys(plan.arms, share)).cost,
         least_minutes=requests / rpm if rpm else None,
     )
 
@@ -82,6 +93,9 @@ def estimate_blocks(estimate: Estimate) -> Iterator[Block]:
     yield Line(f"Page: {page}, judge: {estimate.judge}")
     if estimate.endpoint:
         yield Line(f"Requests and the key go to {estimate.endpoint} ({estimate.api}).")
+    yield from (
+        Line(f"Those of {name} go to {url}.") for name, url in estimate.other_endpoints.items()
+    )
     yield Line(f"Utterances by kind: {kinds}. Arms: {', '.join(estimate.arms)}.")
     yield Line(f"Sessions: {estimate.sessions}. Repeats: {estimate.repeats}.")
     yield Line(f"Trials to measure: {estimate.trials:,}.")

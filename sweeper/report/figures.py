@@ -8,8 +8,11 @@ from pydantic import ConfigDict, Field
 
 from sweeper.frozen import Frozen
 from sweeper.report.advice import Advice, advise
+from sweeper.report.agents import ByJudge, GoalRate, agent_blocks, by_judge, goal_rate
 from sweeper.report.caveats import caveats, hidden_tools, unverified_tools
+from sweeper.settings.cast import GRADER, USER
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
+from sweeper.text.blocks import Block
 from sweeper.verdicts.compare.compare import compare_arms
 from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
@@ -29,6 +32,9 @@ class About(Frozen):
     created_at: datetime.datetime
     page: str
     judge: dict[str, Any]
+    """The first arm's."""
+    cast: dict[str, dict[str, Any]]
+    """Each other judge by its arm, and `(user)` and `(grader)`."""
     served_models: tuple[str, ...]
     browsers: tuple[str, ...]
     sessions: int
@@ -42,6 +48,14 @@ class About(Frozen):
     unverified_tools: tuple[str, ...]
     hidden_tools: tuple[str, ...]
     without_webmcp: dict[str, str]
+
+    @property
+    def judge_label(self) -> str:
+        stamps = (
+            self.judge,
+            *(stamp for name, stamp in self.cast.items() if name not in (USER, GRADER)),
+        )
+        return ", ".join(dict.fromkeys(f"{stamp['provider']}:{stamp['model']}" for stamp in stamps))
 
 
 class Coverage(Frozen):
@@ -100,6 +114,8 @@ class ArmReport(Frozen):
     tags: dict[str, Rate]
     journeys: Rate
     by_journey: dict[str, JourneyRate]
+    goals: GoalRate
+    by_goal: dict[str, GoalRate]
     controls: Controls
     hosts: dict[str, HostRate]
     """Empty unless the trials ran on several."""
@@ -122,6 +138,7 @@ class Report(Frozen):
     run: About
     coverage: Coverage
     arms: dict[str, ArmReport]
+    by_judge: dict[str, ByJudge]
     advice: tuple[Advice, ...]
     """The few things most worth fixing."""
     failures: Failures
@@ -132,6 +149,11 @@ class Report(Frozen):
     """Each arm against `--baseline`. They do."""
     validity: Validity
     gate: Gate
+
+    def _agent_blocks(self) -> list[Block]:
+        return list(
+            agent_blocks({name: arm.goals for name, arm in self.arms.items()}, self.by_judge)
+        )
 
 
 def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
@@ -144,6 +166,7 @@ def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
         run=_about(run),
         coverage=Coverage.of(run),
         arms=arms,
+        by_judge=by_judge(run),
         advice=advise(run),
         failures=_failures(run),
         spending=spending_of(run),
@@ -163,6 +186,7 @@ def _about(run: RunData) -> About:
         created_at=info.created_at,
         page=settings.page_label,
         judge=info.judge,
+        cast=info.cast,
         served_models=tuple(sorted({m for row in run.rows for m, _, _ in row.requests if m})),
         browsers=tuple(sorted({row.browser for row in run.rows if row.browser})),
         sessions=settings.sessions,
@@ -184,6 +208,7 @@ def _arm(run: RunData, rows: list[Row]) -> ArmReport:
     singles, journeys = by_kind["tool"], by_kind["journey"]
     by_tool = grouped(singles, lambda row: row.expected_tool)
     by_journey = grouped(journeys, lambda row: row.utterance_id)
+    by_goal = grouped(by_kind["goal"], lambda row: row.utterance_id)
     overall = rate_of(singles)
     planned = sum(u.kind == "tool" for u in utterances) * run.plan.runs_each
     bounds = None
@@ -197,6 +222,8 @@ def _arm(run: RunData, rows: list[Row]) -> ArmReport:
         tags={tag: rate_of(group) for tag, group in _by_tag(singles)},
         journeys=rate_of(journeys),
         by_journey={u.id: _journey(by_journey[u.id]) for u in utterances if u.kind == "journey"},
+        goals=goal_rate(by_kind["goal"]),
+        by_goal={u.id: goal_rate(by_goal[u.id]) for u in utterances if u.kind == "goal"},
         controls=_controls(run, rows),
         hosts=_hosts(singles + journeys),
         if_missing=bounds,

@@ -78,7 +78,7 @@ def _verdict_cases(report: Report) -> Iterator[Element]:
 
 
 def _utterance_case(arm: str, utterance: Utterance, cell: _Cell, planned: int) -> Element:
-    subject = "(journeys)" if utterance.kind == "journey" else utterance.subject
+    subject = f"({utterance.kind}s)" if utterance.kind in ("journey", "goal") else utterance.subject
     case = _case(f"{arm}.{subject}", utterance.id, cell.milliseconds)
     said = f"Utterance: {utterance.text}"
     missed = f"{cell.misses.total()} of {cell.tested} trials missed: {counted(cell.misses)}"
@@ -92,7 +92,8 @@ def _utterance_case(arm: str, utterance: Utterance, cell: _Cell, planned: int) -
     elif cell.misses:
         _mark(case, "failure", missed, said)
     elif not cell.tested:
-        _mark(case, "skipped", "The page offered no tools, so this control tested nothing", said)
+        why = "A call was not executed" if utterance.kind == "goal" else "The page offered no tools"
+        _mark(case, "skipped", f"{why}, so this {utterance.kind} tested nothing", said)
     return case
 
 

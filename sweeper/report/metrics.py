@@ -67,7 +67,8 @@ def _samples(report: Report) -> Iterator[Sample]:
 
 def _arm_samples(arm: ArmReport) -> Iterator[Sample]:
     tools = [({"tool": name}, rate) for name, rate in arm.tools.items()]
-    for labels, rate in (*tools, *(({"journey": n}, r) for n, r in arm.by_journey.items())):
+    journeys = [({"journey": name}, rate) for name, rate in arm.by_journey.items()]
+    for labels, rate in (*tools, *journeys, *(({"goal": n}, r) for n, r in arm.by_goal.items())):
         yield "invocation_rate", labels, rate.rate
         yield "invocation_rate_low", labels, rate.wilson.low
         yield "invocation_rate_high", labels, rate.wilson.high

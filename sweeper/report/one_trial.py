@@ -12,6 +12,8 @@ from sweeper.text.blocks import Block, Heading, Line, Table
 def trial_blocks(trial: Trial, manifests: dict[str, Manifest], *, passed: bool) -> Iterator[Block]:
     shown = trial.manifest
     yield from _manifest_blocks(manifests[shown])
+    if trial.opening:
+        yield Line(f"The person: {trial.opening}")
     for number, step in enumerate(trial.steps, 1):
         if step.manifest not in (None, shown):
             shown = step.manifest or shown
@@ -43,6 +45,8 @@ def _manifest_blocks(manifest: Manifest) -> Iterator[Block]:
 def _step_lines(step: Step) -> Iterator[Line]:
     if step.reply is not None:
         yield Line(f"Reply of {step.model}: {_json(step.reply)}")
+    elif step.text:
+        yield Line(f"Answer: {step.text}")
     if step.tool:
         yield Line(f"Call: {step.tool} {_json(step.arguments)}")
         yield from (Line(f"Violation: {violation}", "bad") for violation in step.violations)

@@ -32,7 +32,7 @@ def _blocks(report: Report) -> Iterator[Block]:
     else:
         yield Line("No rate is shown, because this run's numbers may not be used.")
     yield from _few(report.gate.warnings)
-    judge = f"{about.judge['provider']}:{about.judge['model']}"
+    judge = about.judge_label
     page = shortened(about.page, _LONGEST_LINE)
     yield Line(
         f"Measured {coverage.measured} of {coverage.planned} trials on {page} "
@@ -53,14 +53,20 @@ def _verdict(report: Report) -> str:
 
 
 def _rate_blocks(report: Report) -> Iterator[Block]:
-    totals, rates = [], []
+    totals: list[str] = []
+    rates: list[tuple[str, Rate]] = []
     for name, arm in report.arms.items():
         prefix = f"{name}/" if len(report.arms) > 1 else ""
         rates += [(prefix + tool, rate) for tool, rate in arm.tools.items()]
         rates += [(f"{prefix}{key} (journey)", rate) for key, rate in arm.by_journey.items()]
+        rates += [(f"{prefix}{key} (goal)", rate) for key, rate in arm.by_goal.items()]
         parts = [
             f"{what} {rate.ok}/{rate.trials} ok, {percent(rate.rate)} ({span(rate.wilson)})"
-            for what, rate in (("tools", arm.overall), ("journeys", arm.journeys))
+            for what, rate in (
+                ("tools", arm.overall),
+                ("journeys", arm.journeys),
+                ("goals", arm.goals),
+            )
             if rate.trials
         ]
         if (controls := arm.controls).trials:

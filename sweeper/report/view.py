@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sweeper.report.figures import ArmReport, Controls, Report
-from sweeper.stats.rates import Rate, percent, span
+from sweeper.stats.rates import Mean, Rate, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import counted
 from sweeper.verdicts.compare.view import comparison_blocks
@@ -25,7 +25,7 @@ _LEGEND = (
 def report_blocks(report: Report) -> Iterator[Block]:
     about, coverage = report.run, report.coverage
     yield Heading(f"sweeper: {about.suite}" + (" (demo)" if about.demo else ""))
-    yield Line(f"Page: {about.page}, judge: {about.judge['provider']}:{about.judge['model']}")
+    yield Line(f"Page: {about.page}, judge: {about.judge_label}")
     yield Line(
         f"Measured {coverage.measured} of {coverage.planned} trials "
         f"(sessions: {about.sessions}, repeats: {about.repeats})."
@@ -36,6 +36,7 @@ def report_blocks(report: Report) -> Iterator[Block]:
             yield Heading(f"Arm {name}")
         yield from _arm_blocks(arm)
     yield Line(_LEGEND)
+    yield from report._agent_blocks()
     yield from _failure_lines(report)
     yield spending_line(report.spending)
     if report.advice:
@@ -68,6 +69,15 @@ def _arm_blocks(arm: ArmReport) -> Iterator[Block]:
         ]
         rows.append((*rate_row("All journeys", arm.journeys, misses=False), ""))
         yield Table(("Journey", *_COLUMNS, "Broke at"), rows, _NUMERIC)
+    if arm.by_goal:
+        rows = [
+            (
+                *rate_row(name + " (graded by a model)" * bool(rate.graded), rate),
+                *map(_mean, (rate.calls, rate.turns, rate.tokens)),
+            )
+            for name, rate in arm.by_goal.items()
+        ]
+        yield Table(("Goal", *_COLUMNS, "Calls", "Turns", "Tokens"), rows, (*_NUMERIC, 8, 9, 10))
     if arm.hosts:
         yield Table(("Host", *_COLUMNS), [rate_row(*host) for host in arm.hosts.items()], _NUMERIC)
         for host in (name for name, rate in arm.hosts.items() if rate.differs):
@@ -117,6 +127,10 @@ def _control_lines(controls: Controls) -> Iterator[Line]:
 def _failure_lines(report: Report) -> Iterator[Line]:
     for subject, kinds in report.failures.recovered.items():
         yield Line(f"Recovered failures for {subject}: {counted(kinds)}.")
+
+
+def _mean(found: Mean) -> str:
+    return "n/a" if found.mean is None else f"{found.mean:,.{found.mean < 100:d}f}"
 
 
 def _points(sigma: float | None) -> str:

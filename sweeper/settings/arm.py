@@ -1,11 +1,15 @@
 """An arm: one variant of the page, or of what the judge is shown of it."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urljoin, urlsplit
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
+from sweeper.files.text import Lowered
 from sweeper.frozen import Frozen
+from sweeper.settings.values import Amount, Count, JsonObject
+from sweeper.suite.manifest import View
+from sweeper.suite.types import EVERY_TOOL
 
 MAIN = "main"
 
@@ -29,6 +33,34 @@ class Arm(Frozen):
     page_names: dict[str, str] = {}
     """What this arm's page calls the suite's tools, where it calls them something else."""
     tools: dict[str, Override] = {}
+    """`EVERY_TOOL` can only be withheld."""
+    judge: str | None = None
+    base_url: str | None = None
+    key_variable: Annotated[str | None, Field(pattern=r"^\w+_API_KEY$")] = None
+    view: Annotated[View | None, Lowered] = None
+    tool_mode: Annotated[Literal["native", "prompt"] | None, Lowered] = None
+    reasoning_effort: Annotated[str | None, Lowered] = None
+    temperature: Annotated[float | None, Field(ge=0, le=2)] = None
+    max_output_tokens: Count | None = None
+    system_prompt: str | None = None
+    judge_body: JsonObject | None = None
+    price_input: Amount | None = None
+    price_cached: Amount | None = None
+    price_output: Amount | None = None
+    requests_per_minute: Annotated[Amount | None, Field(gt=0)] = None
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """Those of the run that it replaces."""
+        return self.model_dump(exclude={"url", "page_names", "tools"}, exclude_none=True)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a resume and a history hold fixed. The judge and its endpoint have a stamp."""
+        return self.model_dump(mode="json", include={"url", "page_names", "tools", "view"})
+
+    def withholds(self, name: str) -> bool:
+        return any(self.tools[key].withhold for key in (name, EVERY_TOOL) if key in self.tools)
 
     @property
     def withheld(self) -> set[str]:

@@ -30,12 +30,14 @@ from sweeper.settings.values import (
     Floors,
     Headers,
     JsonObject,
+    Models,
     Names,
     Seconds,
     Share,
     Timeout,
     Viewport,
 )
+from sweeper.suite.manifest import View
 
 MIN_EFFECT = 0.02
 _BUILT = ("dist", "build", "out", "public", "www", "_site", "browser")
@@ -44,6 +46,8 @@ COMMAND_FIELDS = ("start", "reset", "key_command")
 SECRET_FIELDS = ("header", "judge_header")
 UNSAVED_COMMAND = "# not saved"
 """Stands for a command wherever it is only known that there is one."""
+UNSAVED_PROGRAM = f"command:{UNSAVED_COMMAND}"
+_PRICES = {"price_input", "price_cached", "price_output"}
 PATH_FIELDS = (
     "suite",
     "serve",
@@ -204,8 +208,14 @@ class TrialSettings(SettingsPart):
         Seconds, page("How long the tools must stay unchanged.", "TIME", fixed="condition")
     ] = 2
     max_steps: Annotated[
-        Count, page("Calls that a trial may make beyond the expected ones.", "N", fixed="condition")
+        Count,
+        page(
+            "Calls beyond the expected ones; in a goal, for each message.", "N", fixed="condition"
+        ),
     ] = 8
+    view: Annotated[
+        View, Lowered, judging("What the judge is shown.", "tools|brief|page", fixed="condition")
+    ] = "tools"
     finish: Annotated[
         bool, page("Let the judge answer the person after the last call.", fixed="condition")
     ] = False
@@ -310,6 +320,11 @@ class Settings(
     """All of them, flat, as users write them and as `run.json` stores them."""
 
     suite: Path | None = None
+    judges: Annotated[Models, judging("One arm for each.", "A,B", repeatable=True)] = ()
+    user_model: Annotated[str | None, judging("Plays a goal's scenario.", "PROVIDER:MODEL")] = None
+    grader: Annotated[str | None, judging("Reads a goal's criteria.", "PROVIDER:MODEL")] = None
+    endpoints: dict[str, str] = {}
+    """What the SDKs' address variables held when the run began. Nobody sets it."""
     lint_disable: Names = ()
     fail_on: Annotated[Literal["error", "warning"], Lowered] = "error"
     demo: Annotated[bool, common("Measure the bundled demo.", fixed="subject")] = False
@@ -337,8 +352,27 @@ class Settings(
         """How long a worker may say nothing."""
         return self.stall_timeout or self.trial_timeout + 60
 
+    def for_arm(self, name: str) -> "Settings":
+        """With its view and prices. For its judge, see `cast_of`."""
+        own = self.arms[name].own_settings
+        # One price of an arm's own must not be completed by another model's.
+        unpriced = dict.fromkeys(_PRICES) if own.keys() & _PRICES else {}
+        return self.model_copy(update=unpriced | own)
+
     def as_saved(self) -> "Settings":
         """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""
         blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
         commands = {name: UNSAVED_COMMAND for name in COMMAND_FIELDS if getattr(self, name)}
-        return self.model_copy(update={**blanked, **commands, "scheduler": None})
+        arms = {n: a.model_copy(update={"judge": _unsaved(a.judge)}) for n, a in self.arms.items()}
+        judges = {"judge": _unsaved(self.judge), "judges": tuple(map(_unsaved, self.judges))}
+        return self.model_copy(
+            update={**blanked, **commands, **judges, "arms": arms, "scheduler": None}
+        )
+
+
+def is_program(judge: str | None) -> bool:
+    return (judge or "").partition(":")[0].strip().lower() == "command"
+
+
+def _unsaved(judge: str | None) -> str | None:
+    return UNSAVED_PROGRAM if is_program(judge) else judge

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.settings.arm import MAIN, Arm
+from sweeper.settings.cast import with_an_arm_a_judge
 from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import environment_for
@@ -62,7 +63,7 @@ def resolve_request(
         raise SweeperError("--demo brings its own suite. Leave out either it or yours.")
     if not (settings.suite or settings.demo):
         if has_page and not suite_needed:
-            return Experiment(settings, None, request)
+            return Experiment(with_an_arm_a_judge(settings), None, request)
         implied = demo_by_default or settings.model_fields_set & {"demo_suite", "demo_variant"}
         if has_page or settings.gated or settings.baseline or request.config or not implied:
             raise SweeperError(
@@ -71,13 +72,14 @@ def resolve_request(
             )
         _refuse_below_a_project()
     if settings.suite is None:
-        return Experiment(as_demo(settings), load_suite(SUITES[settings.demo_suite]), request)
+        settings = with_an_arm_a_judge(as_demo(settings))
+        return Experiment(settings, load_suite(SUITES[settings.demo_suite]), request)
     suite = load_suite(settings.suite)
     for warning in suite.warnings:
         log.warning(warning)
     if not has_page:
         settings = settings.model_copy(update={"url": suite.url})
-    return Experiment(settings, suite, request)
+    return Experiment(with_an_arm_a_judge(settings), suite, request)
 
 
 def _refuse_below_a_project() -> None:

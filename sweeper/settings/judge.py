@@ -68,11 +68,7 @@ def on_its_api(settings: Judging, provider: str) -> Judging:
 
 
 def uses_key_command(settings: JudgeSettings) -> bool:
-    return bool(settings.key_command) and not resolve_judge(settings).embedded
-
-
-def is_smoke_level(settings: JudgeSettings) -> bool:
-    return settings.judge.strip().lower() == "embedded"
+    return bool(settings.key_command) and bool(resolve_judge(settings).base_url)
 
 
 def is_same_model(author: str | None, judge: str) -> bool:

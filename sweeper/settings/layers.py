@@ -22,12 +22,17 @@ from sweeper.settings.declarations import (
     Thresholds,
 )
 from sweeper.settings.option import flag
+from sweeper.settings.values import models
 
 DEFAULT_CONFIG = Path("sweeper.toml")
 _SYNONYMS = {"floor": "fail_under"}
 _PREFIX = "SWEEPER_"
 _FLAGS_ONLY = ("out", "config", "resume", "auto_resume", "dry_run", "json", "log_format")
-_SETTABLE = {name: kept for name, kept in Settings.model_fields.items() if name != "missed_ids"}
+_SETTABLE = {
+    name: kept
+    for name, kept in Settings.model_fields.items()
+    if name not in ("missed_ids", "endpoints")
+}
 _NEVER_BLANK = (*PATH_FIELDS, "url")
 _NOT_WITH = {"url": ("spa",), "serve": ("start",), "manifest": ("url", "spa", "start", "reset")}
 _ADVICE = {
@@ -57,8 +62,13 @@ class Layer:
             value = _absolute(os.fspath(value), home)
         if name == "browser" and isinstance(value, str) and "/" in value:
             value = str(_absolute(value, home))
-        if name == "judge" and (own := re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(value), re.I)):
-            value = f"embedded:{_absolute(own[1], home)}"
+        if name in ("judge", "user_model", "grader"):
+            value = _located(value, home)
+        if name == "judges" and isinstance(specs := models(value), list):
+            value = [_located(spec, home) for spec in specs]
+        if name == "arms" and isinstance(value, dict):
+            for arm in (arm for arm in value.values() if isinstance(arm, dict) and "judge" in arm):
+                arm["judge"] = _located(arm["judge"], home)
         # An empty command switches off that of an earlier layer.
         blank = name in COMMAND_FIELDS and isinstance(value, str) and not value.strip()
         self.values[name] = None if blank else value
@@ -66,6 +76,11 @@ class Layer:
 
     def only(self, *names: str) -> "Layer":
         return Layer({k: v for k, v in self.values.items() if k in names}, self.places)
+
+
+def _located(model: Any, home: Path) -> Any:
+    own = re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(model), re.IGNORECASE)
+    return f"embedded:{_absolute(own[1], home)}" if own else model
 
 
 def _absolute(path: str, home: Path) -> Path:
@@ -127,6 +142,13 @@ def merge(model: type[Model], *layers: Layer) -> Model:
                 del merged.values[name]
             for name in (name for way in ways for name in _NOT_WITH[way]):
                 merged.values.pop(name, None)
+        if {"judge", "judges"} <= known.values.keys() and known.values["judges"]:
+            if layer.places:
+                raise SweeperError(
+                    f"{layer.places['judge']} and judges both name the judge. Keep one."
+                )
+        elif "judge" in known.values:
+            merged.values.pop("judges", None)
         merged.values |= known.values
         merged.places |= {name: layer.places.get(name, name) for name in known.values}
     try:

@@ -37,6 +37,19 @@ def _names(value: Any) -> Any:
     return sorted({name.strip() for entry in entries for name in str(entry).split(",")} - {""})
 
 
+def models(value: Any) -> Any:
+    """In order. A comma counts only before a provider, since a command may hold others."""
+    entries = [value] if isinstance(value, str) else value
+    if not isinstance(entries, list | tuple):
+        return value
+    parts = (
+        p
+        for e in entries
+        for p in re.split(r",(?=\s*(?:[\w-]+:|embedded|,|$))", str(e), flags=re.I)
+    )
+    return list(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
 def _pairs(separator: str, example: str) -> BeforeValidator:
     def read(value: Any) -> Any:
         if isinstance(value, str):
@@ -70,6 +83,7 @@ Timeout = Annotated[Seconds, Field(gt=0)]
 Share = Annotated[float, BeforeValidator(_share)]
 Count = Annotated[int, Field(ge=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Models = Annotated[tuple[str, ...], BeforeValidator(models)]
 Headers = Annotated[dict[str, str], _pairs(":", "Name: value")]
 Floors = Annotated[dict[str, Share], _pairs("=", "tool=90%")]
 JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(_json)]

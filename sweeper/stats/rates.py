@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from statistics import mean, pstdev
+from statistics import fmean, mean, pstdev, stdev
 from typing import Any, Protocol, TypeVar
 
 from pydantic import Field
@@ -34,6 +34,10 @@ AnyObservation = TypeVar("AnyObservation", bound=Observation)
 class Interval(Frozen):
     low: float | None = None
     high: float | None = None
+
+
+class Mean(Interval):
+    mean: float | None = None
 
 
 class Spread(Frozen):
@@ -95,6 +99,18 @@ def wilson(successes: float, n: int) -> Interval:
         low=0.0 if successes == 0 else max(0.0, (centre - margin) / scale),
         high=1.0 if successes == n else min(1.0, (centre + margin) / scale),
     )
+
+
+def mean_of(values: Sequence[float]) -> Mean:
+    """Of amounts that are never negative, with Student's 95% interval."""
+    if len(values) < 2:
+        return Mean(mean=values[0] if values else None)
+    free = len(values) - 1
+    # Fisher's expansion is within 0.3% from four degrees of freedom on.
+    series = Z_95 + 2.3723 / free + 2.8225 / free**2 + 2.5558 / free**3
+    margin = {1: 12.706, 2: 4.303, 3: 3.182}.get(free, series) * stdev(values) / len(values) ** 0.5
+    centre = fmean(values)
+    return Mean(mean=centre, low=max(0, centre - margin), high=centre + margin)
 
 
 def _is_ok(row: Observation) -> bool:

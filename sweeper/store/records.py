@@ -23,6 +23,7 @@ Outcome = Literal[
     "extra_call",
     "wrong_state",
     "wrong_answer",
+    "bypassed",
     "ok",
 ]
 
@@ -112,6 +113,10 @@ class Step(Frozen):
     dialogs: tuple[str, ...] = ()
     said: str = ""
     """The person's answer to a reply without a call."""
+    acted: bool = False
+    """`tool` is no tool of the page, but a click or its like."""
+    looked_up: str | None = None
+    """The tool whose schema the judge asked for, in the view `brief`."""
     tool_ms: int | None = None
     manifest: str | None = None
     sent: str | None = None
@@ -126,6 +131,15 @@ class Step(Frozen):
     judge_ms: int | None = None
     cut: tuple[str, ...] = ()
     """The fields that were shortened or cleaned for storage."""
+
+
+class Aside(Frozen):
+    """One reply of the model that plays the person, or of the grader."""
+
+    role: Literal["user", "grader"]
+    text: str
+    model: str | None = None
+    usage: Usage
 
 
 class CheckRecord(Frozen):
@@ -175,6 +189,9 @@ class Trial(_Line):
     injected_call: str | None = None
     """The first of those that followed `injectResult`."""
     checks: tuple[CheckRecord, ...] = ()
+    opening: str = ""
+    """The first message of a scenario's person."""
+    asides: tuple[Aside, ...] = ()
     hidden_tools: tuple[str, ...] = ()
     """Annotated as for debugging, and so not shown to the judge."""
     setup: tuple[str, ...] = ()

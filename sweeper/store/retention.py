@@ -61,7 +61,12 @@ def _covers(newer: RunInfo, older: RunInfo) -> bool:
     return (
         new.includes(old)
         and new.sessions * new.repeats >= old.sessions * old.repeats
-        and all(name in new.arms and new.arms[name].url == old.arms[name].url for name in old.arms)
+        and all(
+            name in new.arms
+            and (new.arms[name].url, new.for_arm(name).view, newer.judge_of(name)["model"])
+            == (old.arms[name].url, old.for_arm(name).view, older.judge_of(name)["model"])
+            for name in old.arms
+        )
     )
 
 

@@ -29,7 +29,9 @@ class RunInfo(Frozen):
     listed: Manifest | None = None
     """The tools of `--manifest`."""
     judge: dict[str, Any]
-    """The judge as resolved: everything about it that changes answers."""
+    """The first arm's judge as resolved: everything about it that changes answers."""
+    cast: dict[str, dict[str, Any]] = {}
+    """The same for each other arm with another judge, and for `(user)` and `(grader)`."""
     fingerprints: dict[str, str]
     baseline_id: str | None = None
     """The run that was at `--baseline`, whose folder may be replaced later."""
@@ -37,6 +39,13 @@ class RunInfo(Frozen):
     """A fingerprint of each value that the configuration file had at the start."""
     edited_since: tuple[str, ...] = ()
     """What the last resume found changed, and did not take in."""
+
+    def judge_of(self, arm: str) -> dict[str, Any]:
+        return self.cast.get(arm, self.judge)
+
+    @property
+    def helpers(self) -> dict[str, dict[str, Any]]:
+        return {name: stamp for name, stamp in self.cast.items() if name not in self.settings.arms}
 
 
 class Invocation(Frozen):

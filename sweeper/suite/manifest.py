@@ -1,11 +1,13 @@
 """A manifest: the tools that the judge was shown."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from sweeper.frozen import Frozen, fingerprint
 
 MOST_TOOLS = 2000
+View = Literal["tools", "brief", "page"]
+"""How a judge is shown the manifest and the page."""
 
 
 def is_in(named: str | None, frame: str | None) -> bool:

@@ -8,7 +8,8 @@ from pydantic import Field
 from sweeper.files.places import shown
 from sweeper.frozen import Frozen, fingerprint
 
-Kind = Literal["tool", "control", "journey"]
+Kind = Literal["tool", "control", "journey", "goal"]
+EVERY_TOOL = "*"
 CONTROLS = "(controls)"
 PLACEHOLDER = "placeholder"
 """The tag of an utterance that `sweeper init` copied from a description."""
@@ -68,7 +69,7 @@ class Group(Frozen):
         needs = (
             item.needs_any(tools)
             if isinstance(item, Group)
-            else item.tool in tools and not item.optional
+            else not (item.optional or tools.isdisjoint((item.tool, EVERY_TOOL)))
             for item in self.items
         )
         return all(needs) if self.any_of else any(needs)
@@ -125,6 +126,11 @@ class Utterance(Frozen):
     verify: tuple[PageCheck, ...] = unless_given(())
     answer: Value | None = unless_given(None)
     inject_result: str | None = unless_given(None)
+    scenario: str | None = unless_given(None)
+    """A goal's brief for the model that plays the person, who then also speaks first."""
+    max_turns: int | None = unless_given(None)
+    max_seconds: float | None = unless_given(None)
+    criteria: str | None = unless_given(None)
 
     def content(self, **options: Any) -> dict[str, Any]:
         """As JSON, without the places of its checks, which change when a file is reordered."""
@@ -135,8 +141,9 @@ class Utterance(Frozen):
 
     @property
     def text(self) -> str:
-        """The last thing that the person said."""
-        return next((str(m.content) for m in reversed(self.messages) if m.kind == "user"), "")
+        """The last thing that the person said, or their scenario."""
+        said = (str(m.content) for m in reversed(self.messages) if m.kind == "user")
+        return self.scenario or next(said, "")
 
     @property
     def tool(self) -> str | None:
@@ -145,7 +152,7 @@ class Utterance(Frozen):
 
     @property
     def subject(self) -> str:
-        """Its tool, itself if it is a journey, or the controls."""
+        """Its tool, itself if it is a journey or a goal, or the controls."""
         return CONTROLS if self.kind == "control" else self.tool or self.id
 
 

@@ -1,7 +1,7 @@
 """The trials that a session still owes, and which of them may start."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sweeper.store.records import Key
 
@@ -10,15 +10,21 @@ class Backlog:
     def __init__(self, keys: Iterable[Key], max_attempts: int) -> None:
         self.in_flight: set[Key] = set()
         self._waiting = deque(keys)
+        self._aside: dict[str, list[Key]] = {}
         self._max_attempts = max_attempts
         self._tries: Counter[Key] = Counter()
         self._suspects: set[Key] = set()
 
     def __bool__(self) -> bool:
-        return bool(self._waiting or self.in_flight)
+        return bool(self._waiting or self._aside or self.in_flight)
 
-    def take(self, slots: int) -> Key | None:
-        """The next trial to start, if there is room. A suspect runs alone."""
+    def take(self, slots: int, paused: Collection[str] = ()) -> Key | None:
+        """The next trial of an arm that is not `paused`, if there is room. A suspect runs alone."""
+        for arm in [arm for arm in self._aside if arm not in paused]:
+            self._waiting.extendleft(reversed(self._aside.pop(arm)))
+        while self._waiting and self._waiting[0].arm in paused:
+            key = self._waiting.popleft()
+            self._aside.setdefault(key.arm, []).append(key)
         if not self._waiting or len(self.in_flight) >= slots:
             return None
         if self.in_flight and (
@@ -28,6 +34,10 @@ class Backlog:
         key = self._waiting.popleft()
         self.in_flight.add(key)
         return key
+
+    def drop(self, arms: Collection[str]) -> None:
+        self._waiting = deque(key for key in self._waiting if key.arm not in arms)
+        self._aside = {arm: keys for arm, keys in self._aside.items() if arm not in arms}
 
     def land(self, key: Key) -> None:
         self.in_flight.remove(key)

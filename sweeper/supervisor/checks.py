@@ -1,27 +1,32 @@
 """Refuses a run that cannot give an answer, before anything is started or written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sweeper.errors import SweeperError, did_you_mean
 from sweeper.report.metrics import METRICS_MARK
-from sweeper.settings.arm import Arm
-from sweeper.settings.declarations import Settings
+from sweeper.settings.arm import Arm, Override
+from sweeper.settings.cast import cast_of
+from sweeper.settings.declarations import JudgeSettings, Settings, is_program
 from sweeper.settings.experiment import check_page
 from sweeper.settings.judge import is_same_model, resolve_judge
+from sweeper.settings.option import flag
 from sweeper.store.atomic import refuse_foreign
 from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.manifest import Manifest
-from sweeper.suite.types import Suite, Utterance
+from sweeper.suite.types import EVERY_TOOL, Suite, Utterance
 from sweeper.verdicts.gate.runs import check_gateable
 from sweeper.verdicts.spending import cost_of
+
+_WITHHELD = Override(withhold=True)
 
 
 def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
     check_measurable(info.settings, plan.utterances.values() if info.rules > 1 else ())
+    check_cast(info.settings, plan.utterances.values())
     check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
@@ -43,6 +48,10 @@ def check_measurable(settings: Settings, utterances: Iterable[Utterance]) -> Non
             )
         if arm.url and settings.manifest:
             raise SweeperError(f"Arm {name} has a url, and --manifest has no page. Remove one.")
+        if arm.tools.get(EVERY_TOOL, _WITHHELD) != _WITHHELD:
+            raise SweeperError(
+                f'In arm {name}, the tool "{EVERY_TOOL}" takes only withhold = true.'
+            )
         renamed = [override.name for override in arm.tools.values() if override.name]
         if any(len(set(names)) < len(names) for names in (renamed, [*arm.page_names.values()])):
             raise SweeperError(f"Arm {name} gives two tools the same name. Rename one.")
@@ -75,7 +84,7 @@ def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manif
     known |= {call.tool for utterance in suite.utterances for call in utterance.expected.calls()}
     for name, arm in arms.items():
         # With one arm, a tool that is withheld is in no manifest.
-        unseen = arm.withheld if len(arms) == 1 else set()
+        unseen = arm.withheld if len(arms) == 1 else {EVERY_TOOL}
         for tool in sorted(arm.tools.keys() - known - unseen):
             hint = did_you_mean(tool, sorted(known))
             return f'Arm {name} overrides "{tool}", which neither page nor suite has. {hint}'
@@ -83,18 +92,55 @@ def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manif
 
 
 def check_author(suite: Suite, settings: Settings) -> None:
-    model = resolve_judge(settings).model
-    if is_same_model(suite.author_model, model) and not settings.allow_author_judge:
-        raise SweeperError(
-            f"The judge, {model}, also wrote the suite (authoring.modelId), and "
-            "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."
+    cast = cast_of(settings)
+    for model in (resolve_judge(cast[arm]).model for arm in settings.arms):
+        if is_same_model(suite.author_model, model) and not settings.allow_author_judge:
+            raise SweeperError(
+                f"The judge, {model}, also wrote the suite (authoring.modelId), and "
+                "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."
+            )
+
+
+def check_cast(settings: Settings, utterances: Collection[Utterance]) -> None:
+    """Whether the judges and their helpers can play these utterances."""
+    for name, key in (("user_model", "scenario"), ("grader", "criteria")):
+        needing = next((u.id for u in utterances if getattr(u, key)), None)
+        if (needing and not getattr(settings, name)) or is_program(getattr(settings, name)):
+            raise SweeperError(
+                f'A goal with "{key}" needs a model. Give {flag(name)} PROVIDER:MODEL.'
+            )
+    for name, arm in settings.arms.items():
+        own = settings.for_arm(name)
+        if own.view == "page" and settings.manifest:
+            raise SweeperError("--view page needs a page, and --manifest has none. Remove one.")
+        if not is_program(own.judge):
+            continue
+        unplayable = (
+            u.id for u in utterances if u.scenario or u.replies or u.inject_result or u.messages[1:]
         )
+        first = next(unplayable, None)
+        obstacles = {
+            "needs --allow-consequential: its calls cannot be held back": not own.allow_consequential,
+            "works a real page, so leave out --manifest and --no-execute": not own.executes,
+            "runs on this machine, so leave out --scheduler": own.scheduler,
+            "sees the page as it is, so leave out --view and the arm's tools": arm.tools
+            or own.view != "tools",
+            f"is told one message and no more, so it cannot play {first}": first,
+        }
+        for obstacle in filter(obstacles.get, obstacles):
+            raise SweeperError(f"A command: judge {obstacle}.")
 
 
 def _check_prices(settings: Settings) -> None:
-    wanted = (settings.max_cost, settings.price_input, settings.price_cached, settings.price_output)
-    if any(value is not None for value in wanted) and cost_of(Usage(), settings) is None:
-        raise SweeperError("A cost needs both --price-input and --price-output. Give them.")
+    """A model on this machine may go without a price beside others that have one."""
+    arms = [settings.for_arm(name) for name in settings.arms]
+    wanted = (v for a in arms for v in (a.max_cost, a.price_input, a.price_cached, a.price_output))
+    unpriced = [arm for arm in arms if cost_of(Usage(), arm) is None]
+    hosted = any(resolve_judge(JudgeSettings(judge=arm.judge)).base_url for arm in unpriced)
+    if any(value is not None for value in wanted) and (hosted or len(unpriced) == len(arms)):
+        raise SweeperError(
+            "A cost needs both --price-input and --price-output, for each arm. Give them."
+        )
 
 
 def _check_paths(settings: Settings) -> None:

@@ -1,15 +1,15 @@
 """The judge as the supervisor's process meets it; the embedded one is loaded once for a run."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress, Progress
-from sweeper.settings.declarations import JudgeSettings
+from sweeper.settings.cast import Speaker
+from sweeper.settings.declarations import JudgeSettings, is_program
 from sweeper.settings.judge import (
     at_its_endpoint,
-    check_key,
     environment_for,
     judge_config,
     resolve_judge,
@@ -22,18 +22,23 @@ from sweeper_judge.key_command import KeyCommand
 from sweeper_judge.protocol import Judge, JudgeError
 
 
-def log_endpoint(settings: JudgeSettings) -> None:
-    resolved = resolve_judge(settings)
-    if resolved.base_url:
-        log.info("judge", api=resolved.provider, model=resolved.model, endpoint=resolved.base_url)
+def log_endpoints(speakers: Iterable[JudgeSettings]) -> None:
+    for api, model, url in dict.fromkeys(
+        (r.provider, r.model, r.base_url) for r in map(resolve_judge, speakers)
+    ):
+        if url:
+            log.info("judge", api=api, model=model, endpoint=url)
 
 
-def key_command_of(settings: JudgeSettings, environ: Mapping[str, str]) -> KeyCommand | None:
-    base_url = resolve_judge(settings).base_url
-    if not (settings.key_command and base_url):
-        return None
-    environ = environment_for(settings, environ)
-    return KeyCommand(settings.key_command, environ, settings.judge_timeout, base_url)
+def key_command_of(
+    speakers: Iterable[JudgeSettings], environ: Mapping[str, str]
+) -> KeyCommand | None:
+    """There is one at most: the run's, for its own endpoint."""
+    for speaker in speakers:
+        if speaker.key_command and (base_url := resolve_judge(speaker).base_url):
+            environ = environment_for(speaker, environ)
+            return KeyCommand(speaker.key_command, environ, speaker.judge_timeout, base_url)
+    return None
 
 
 async def give_key(command: KeyCommand | None, wanted: KeyWanted) -> KeyGiven:
@@ -46,10 +51,15 @@ async def give_key(command: KeyCommand | None, wanted: KeyWanted) -> KeyGiven:
 
 @asynccontextmanager
 async def with_embedded(start: Start, on_progress: OnProgress) -> AsyncIterator[Start]:
-    """`start`, told where the embedded model listens if it needs one."""
-    model = _embedded_judge(start.judge, on_progress) if start.judge else nullcontext()
-    async with model as embedded:
-        yield start.model_copy(update={"embedded": embedded})
+    """`start`, told where each embedded model that it needs listens."""
+    served: dict[str, tuple[str, str]] = {}
+    async with AsyncExitStack() as models:
+        for speaker in start.cast.values():
+            if speaker.judge not in served and resolve_judge(speaker).embedded:
+                address = await models.enter_async_context(_embedded_judge(speaker, on_progress))
+                assert address
+                served[speaker.judge] = address
+        yield start.model_copy(update={"embedded": served})
 
 
 @asynccontextmanager
@@ -76,10 +86,16 @@ async def judge_in_this_process(
     settings: JudgeSettings, environ: Mapping[str, str], on_progress: OnProgress
 ) -> AsyncIterator[Judge]:
     """For a command that asks a model and needs no browser."""
-    settings, environ = at_its_endpoint(settings, environ), environment_for(settings, environ)
-    check_key(settings, environ)
-    log_endpoint(settings)
-    config, command = judge_config(settings), key_command_of(settings, environ)
+    if is_program(settings.judge):
+        raise SweeperError("A command: judge only works a page. Name a model here.")
+    speaker = (
+        settings if isinstance(settings, Speaker) else Speaker(**dict(JudgeSettings.of(settings)))
+    )
+    settings, environ = at_its_endpoint(speaker, environ), environment_for(speaker, environ)
+    settings.check_key(environ)
+    log_endpoints([settings])
+    config, command = judge_config(settings), key_command_of([settings], environ)
+    environ = settings.keys_in(environ)
     async with _embedded_judge(settings, on_progress) as embedded:
         endpoint = Endpoint(*embedded) if embedded else None
         try:

@@ -14,7 +14,7 @@ from sweeper.store.records import Failure, Key, Usage, now
 from sweeper.suite.manifest import Manifest
 from sweeper.trial.stages import Fault
 from sweeper.verdicts.rows import RunData
-from sweeper.verdicts.spending import spending_of
+from sweeper.verdicts.spending import NO_ARM, ByArm, usage_by_arm
 from sweeper.worker.messages import Measured, Probed
 
 
@@ -26,8 +26,8 @@ class Ledger:
         self.attempts = Counter(failure.key for failure in run.failures)
         self.truncations = Counter(f.key for f in run.failures if f.kind == "judge_truncated")
         self.folder = folder
-        self._journaled = spending_of(run).tokens
-        self._lost = self._tallied() - self._journaled
+        self._journaled = usage_by_arm(run)
+        self._lost = self._tallied() - sum(self._journaled.values(), Usage())
         self._in_flight: dict[Key, Usage] = {}
         self._trials = trials
         self._failures = failures
@@ -40,13 +40,18 @@ class Ledger:
         return sum(self._in_flight.values(), self._lost)
 
     @property
-    def spent(self) -> Usage:
-        return self._journaled + self.unjournaled
+    def spent(self) -> ByArm:
+        spent = self._journaled.copy()
+        spent[NO_ARM] += self._lost
+        for key, usage in self._in_flight.items():
+            spent[key.arm] += usage
+        return spent
 
     def note_spending(self, key: Key, usage: Usage) -> None:
         """What a trial in flight has spent so far. The tally outlives a kill of this process."""
-        self._in_flight[key] = usage
-        self._write_tally()
+        if usage.total:
+            self._in_flight[key] = usage
+            self._write_tally()
 
     def _write_tally(self) -> None:
         # In place, padded and unsynced, since this happens for every reply.
@@ -55,7 +60,7 @@ class Ledger:
                 self.folder.path / TALLY, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666
             )
             with os.fdopen(file, "w") as tally:
-                tally.write(self.spent.model_dump_json().ljust(100))
+                tally.write(sum(self.spent.values(), Usage()).model_dump_json().ljust(100))
 
     def _tallied(self) -> Usage:
         with suppress(OSError, ValueError):
@@ -98,14 +103,15 @@ class Ledger:
             await self._trials.append(trial)
             self.done.add(trial.key)
             self._in_flight.pop(trial.key, None)
-            self._journaled = sum((s.usage for s in trial.steps if s.usage), self._journaled)
+            parts = (*(s.usage for s in trial.steps if s.usage), *(a.usage for a in trial.asides))
+            self._journaled[trial.arm] += sum(parts, Usage())
 
     async def record_failure(self, key: Key, launch: int, fault: Fault) -> None:
         self.attempts[key] += 1
         # A worker that was lost could not say what its trials had spent.
         told = self._in_flight.pop(key, None)
         usage = fault.usage or told
-        self._journaled += usage or Usage()
+        self._journaled[key.arm] += usage or Usage()
         self.truncations[key] += fault.kind == "judge_truncated"
         fields = fault.model_dump(exclude={"fatal"}) | {"usage": usage}
         await self._failures.append(

@@ -13,6 +13,8 @@ class Outage:
 
     def __init__(self, longest: float) -> None:
         self.held: list[Key] = []
+        self.helpers: set[str] = set()
+        """Others of the cast that those trials failed on."""
         self._longest = longest
         self._began: float | None = None
         self._failed_probes = 0
@@ -32,7 +34,7 @@ class Outage:
         """The held trials, each with whether it pays for its attempt."""
         released = [(key, over and key not in self._excused) for key in self.held]
         self._excused -= set(self.held)
-        self.held = []
+        self.held, self.helpers = [], set()
         if over:
             self._began, self._failed_probes = None, 0
         return released

@@ -11,9 +11,9 @@ from typing import Any
 import anyio
 
 from sweeper.errors import SweeperError
+from sweeper.settings.cast import at_their_endpoints, stamps_of
 from sweeper.settings.declarations import LIMITS, Settings
 from sweeper.settings.experiment import Experiment, resolve_request
-from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper.settings.layers import from_flags
 from sweeper.settings.request import Request
 from sweeper.store.folder import RunFolder, runs_in
@@ -62,7 +62,7 @@ def choose_run(
 def _describe(experiment: Experiment) -> RunInfo:
     settings, suite, config = experiment.settings, experiment.suite, experiment.request.config
     assert suite
-    settings = at_its_endpoint(settings, experiment.request.environ)
+    settings = at_their_endpoints(settings, experiment.request.environ)
     settings = _for_a_subset(settings, suite, experiment.request)
     created = now()
     return RunInfo(
@@ -76,7 +76,7 @@ def _describe(experiment: Experiment) -> RunInfo:
         settings=settings,
         suite=suite,
         listed=experiment.listed,
-        judge=resolve_judge(settings).stamp,
+        **stamps_of(settings),
         fingerprints=fingerprints_of(suite, settings, experiment.listed),
     )
 

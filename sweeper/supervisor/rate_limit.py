@@ -2,20 +2,26 @@
 
 import anyio
 
+from sweeper.settings.cast import Cast
+
 
 class RateLimit:
-    def __init__(self, per_minute: float | None) -> None:
-        self._interval = 60 / per_minute if per_minute else 0
-        self._next = 0.0
+    """The run's limit, and that of each speaker with one of its own."""
 
-    def book(self) -> float:
+    def __init__(self, per_minute: float | None, cast: Cast) -> None:
+        own = {name: each.requests_per_minute for name, each in cast.items()}
+        self._limits = {"": per_minute} | {name: limit for name, limit in own.items() if limit}
+        self._next = dict.fromkeys(self._limits, 0.0)
+
+    def book(self, lane: str) -> float:
         """Reserve the next free moment, and say how far off it is."""
-        now = anyio.current_time()
-        moment = max(now, self._next)
-        self._next = moment + self._interval
+        name = lane if lane in self._limits else ""
+        now, limit = anyio.current_time(), self._limits[name]
+        moment = max(now, self._next[name])
+        self._next[name] = moment + (60 / limit if limit else 0)
         return moment - now
 
     @property
     def backlog(self) -> float:
         """How long a worker may still be silent only because it waits for its turn."""
-        return max(0, self._next - anyio.current_time())
+        return max(0, max(self._next.values()) - anyio.current_time())

@@ -10,15 +10,18 @@ from typing import Any
 from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.log import log
+from sweeper.settings.arm import Arm
+from sweeper.settings.cast import cast_of, stamps_of, with_an_arm_a_judge
 from sweeper.settings.declarations import (
     COMMAND_FIELDS,
     LIMITS,
     SECRET_FIELDS,
     Settings,
     Thresholds,
+    is_program,
 )
 from sweeper.settings.experiment import as_demo
-from sweeper.settings.judge import on_its_api, resolve_judge, uses_key_command
+from sweeper.settings.judge import on_its_api, uses_key_command
 from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
@@ -57,6 +60,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         suite = load_suite(settings.suite)
     elif settings.demo and given & {"demo_suite", "demo_variant"}:
         suite, settings = load_suite(SUITES[settings.demo_suite]), as_demo(settings)
+    settings = with_an_arm_a_judge(settings)
     if settings.demo and settings.serve and not settings.serve.exists():
         settings = settings.model_copy(update={"serve": SITE})
     listed = saved.listed
@@ -67,7 +71,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
             "settings": settings,
             "suite": suite,
             "date": settings.date or saved.date,
-            "judge": resolve_judge(settings).stamp,
+            **stamps_of(settings),
             "fingerprints": fingerprints_of(suite, settings, listed),
             "baseline_id": None if "baseline" in given else saved.baseline_id,
             "edited_since": tuple(_edits(saved, config, sorted(edited - given))),
@@ -93,14 +97,33 @@ def _with_commands(settings: Settings, saved: RunInfo, request: Request) -> Sett
         request = request.with_default_config()
     commands = merge(Settings, *(layer.only(*COMMAND_FIELDS) for layer in request.layers()))
     had = {name: getattr(saved.settings, name) for name in COMMAND_FIELDS}
-    had["key_command"] = uses_key_command(saved.settings)
+    had["key_command"] = any(map(uses_key_command, cast_of(saved.settings).values()))
     for name in COMMAND_FIELDS:
         if had[name] and not getattr(commands, name) and request.flags.get(name) is None:
             raise SweeperError(f"A command is not saved with its run. Give {flag(name)} again.")
     found = commands.model_dump(include=set(COMMAND_FIELDS))
     if settings.serve or settings.manifest:
         found |= {"start": None} | ({"reset": None} if settings.manifest else {})
-    return settings.model_copy(update=found)
+    return _with_programs(settings.model_copy(update=found), request)
+
+
+def _with_programs(settings: Settings, request: Request) -> Settings:
+    """Each `command:` judge comes from the request, whatever the run folder holds."""
+    if not any(is_program(arm.judge or settings.judge) for arm in settings.arms.values()):
+        return settings
+    layers = (layer.only("judge", "judges", "arms") for layer in request.layers())
+    given = with_an_arm_a_judge(merge(Settings, *layers))
+    arms, judge = dict(settings.arms), given.judge if is_program(settings.judge) else settings.judge
+    for name, arm in settings.arms.items():
+        if is_program(arm.judge or settings.judge):
+            own = given.arms.get(name, Arm()).judge if arm.judge else judge
+            if not is_program(own):
+                raise SweeperError(
+                    "A command is not saved with its run. Give the command: judge again."
+                )
+            arms[name] = arm.model_copy(update={"judge": arm.judge and own})
+    judges = given.judges if settings.judges else ()
+    return settings.model_copy(update={"arms": arms, "judge": judge, "judges": judges})
 
 
 def configured_values(config: Path | None) -> dict[str, str]:
@@ -184,7 +207,8 @@ def _experiment(info: RunInfo) -> dict[str, Any]:
         **{flag(name): value for name, value in fixed.items()},
         **{flag(name): sorted(map(str.lower, settings[name])) for name in SECRET_FIELDS},
         **{f"the judge's {name}": value for name, value in info.judge.items()},
-        "arms": list(settings["arms"].items()),
+        **{f"the {k} of {who}": v for who, stamp in info.cast.items() for k, v in stamp.items()},
+        "arms": [(name, arm.identity) for name, arm in info.settings.arms.items()],
     }
 
 

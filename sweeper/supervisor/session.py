@@ -7,6 +7,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from sweeper.log import log
+from sweeper.settings.cast import GRADER, USER
 from sweeper.store.records import Key
 from sweeper.supervisor.backlog import Backlog
 from sweeper.supervisor.judges import give_key
@@ -37,11 +38,12 @@ class Session:
 
     def __post_init__(self) -> None:
         self._pace = self.sweep.pace
-        self._outage = Outage(self._pace.max_outage)
+        self._outages = {lane: Outage(self._pace.max_outage) for lane in self.sweep.lanes.values()}
         self._log = log.bind(run=self.sweep.start.run_id, session=self.number)
         self._launch = 0
         self._fruitless_launches = 0
-        self._probe: Probe | None = None
+        self._probes: dict[str, Probe] = {}
+        """By lane. The preflight's has none."""
 
     async def run(self) -> None:
         session_log = partial(self.sweep.ledger.folder.append_log, f"session-{self.number}")
@@ -66,13 +68,20 @@ class Session:
 
     def _has_work(self) -> bool:
         """Past the budget nothing starts, but what is in flight is paid for and is recorded."""
+        if lost := self.sweep.lost_lanes:
+            for lane in lost:
+                self._release(lane, over=False)
+            self.backlog.drop([arm for arm, lane in self.sweep.lanes.items() if lane in lost])
         if self.sweep.over_budget:
             return bool(self.backlog.in_flight) and not self.sweep.stopped
-        return bool(self.backlog or self._outage.held) and not self.sweep.stopped
+        return (
+            bool(self.backlog or any(each.held for each in self._outages.values()))
+            and not self.sweep.stopped
+        )
 
     async def _drive(self, worker: Worker, renewals: TaskGroup) -> Lost | None:
         """Keep one worker busy until the backlog is empty, or until it is lost."""
-        self._probe = None
+        self._probes = {}
         ready = False
         while self._has_work():
             match await self._exchange(worker, ready):
@@ -86,8 +95,8 @@ class Session:
                     self.sweep.ledger.note_spending(key, usage)
                 case Probed() as probed:
                     await self._on_probed(probed, worker)
-                case PermitWanted():
-                    await worker.send(Permit(delay=self.sweep.rate_limit.book()))
+                case PermitWanted(lane=lane):
+                    await worker.send(Permit(delay=self.sweep.rate_limit.book(lane)))
                 case KeyWanted() as wanted:
                     # Results keep arriving meanwhile, and a full pipe would freeze the worker.
                     renewals.start_soon(self._give_key, worker, wanted)
@@ -107,8 +116,8 @@ class Session:
             with anyio.move_on_after(silence + self.sweep.rate_limit.backlog) as scope:
                 if ready:
                     await self._hand_out(worker)
-                if self._probe:
-                    scope.deadline += self._probe.delay + silence * (self._probe.steps - 1)
+                waits = (p.delay + silence * (p.steps - 1) for p in self._probes.values())
+                scope.deadline += max(waits, default=0)
                 return await worker.receive()
         except WorkerGone as gone:
             return Lost(fault=Fault(kind="session_died", stage="unknown", detail=str(gone)))
@@ -116,27 +125,32 @@ class Session:
         return Lost(fault=Fault(kind="session_stalled", stage="unknown", detail=detail))
 
     async def _hand_out(self, worker: Worker) -> None:
-        if self._probe or self.sweep.over_budget or self.sweep.stopped:
+        sweep = self.sweep
+        if "" in self._probes or sweep.over_budget or sweep.stopped:
             return
-        preflight = self.sweep.preflight
-        if preflight.probe:
-            await self._send_probe(worker, preflight.probe)
-        elif self._outage.held:
-            arm = self._outage.held[0].arm
-            pages = [page for page in preflight.pages if page[0] == arm] or preflight.pages
-            await self._send_probe(worker, Probe(pages=(pages[0],)))
-        else:
-            while key := self.backlog.take(self.sweep.slots):
-                if fault := await self.sweep.reset():
-                    await self._on_failed(key, fault)
-                    await self._hand_out(worker)
-                    break
-                utterance = self.sweep.plan.utterances[key.utterance_id]
-                truncations = self.sweep.ledger.truncations[key]
-                await worker.send(Assign(key=key, utterance=utterance, truncations=truncations))
+        if sweep.preflight.probe:
+            await self._send_probe(worker, sweep.preflight.probe)
+            return
+        for lane, outage in self._outages.items():
+            if outage.held and lane not in self._probes:
+                page = next(page for page in sweep.preflight.pages if page[0] == outage.held[0].arm)
+                await self._send_probe(
+                    worker, Probe(pages=(page,), helpers=(*outage.helpers,), lane=lane)
+                )
+        paused = [arm for arm, lane in sweep.lanes.items() if lane in self._probes]
+        while key := self.backlog.take(sweep.slots, paused):
+            if fault := await sweep.reset():
+                await self._on_failed(key, fault)
+                await self._hand_out(worker)
+                break
+            utterance, truncations = (
+                sweep.plan.utterances[key.utterance_id],
+                sweep.ledger.truncations[key],
+            )
+            await worker.send(Assign(key=key, utterance=utterance, truncations=truncations))
 
     async def _send_probe(self, worker: Worker, probe: Probe) -> None:
-        self._probe = probe
+        self._probes[probe.lane] = probe
         await worker.send(probe)
 
     async def _on_measured(self, measured: Measured) -> None:
@@ -150,29 +164,32 @@ class Session:
     async def _on_failed(self, key: Key, fault: Fault) -> None:
         await self._record_failure(key, fault)
         self.backlog.land(key)
-        if fault.kind == "trial_timeout" and fault.stage != "judge":
+        if fault.kind == "trial_timeout" and fault.stage not in ("judge", "user", "grader"):
             # Its neighbours may have taken the CPU that it needed.
             self.backlog.isolate(key)
         if fault.fatal:
             self.sweep.stop(fault.detail)
         elif fault.kind in MAY_BE_AN_OUTAGE or fault.stage == "reset":
-            self._outage.held.append(key)
+            outage = self._outages[self.sweep.lanes[key.arm]]
+            outage.held.append(key)
+            outage.helpers |= {USER, GRADER} & {f"({fault.stage})"}
         else:
             self.backlog.retry(key, charged=True)
 
     async def _on_probed(self, probed: Probed, worker: Worker) -> None:
-        assert self._probe
         self.sweep.ledger.record_probe(probed)
-        probe, self._probe, fault = self._probe, None, probed.fault
-        if fault is None and self.sweep.preflight_passed.is_set():
-            self._release(over=True)
+        lane, fault = probed.lane, probed.fault
+        probe = self._probes.pop(lane)
+        in_flight = {key for key in self.backlog.in_flight if self.sweep.lanes[key.arm] == lane}
+        if fault is None and lane:
+            self._release(lane, over=True)
         elif fault is None:
             self.sweep.advance_preflight(probed)
-        elif fault.fatal or not self.sweep.preflight_passed.is_set():
+        elif fault.fatal or not lane:
             self.sweep.stop(fault.explained)
-        elif (delay := self._outage.confirm(self.backlog.in_flight)) is None:
+        elif (delay := self._outages[lane].confirm(in_flight)) is None:
             waited = f"The outage outlasted --max-outage ({self._pace.max_outage:g} s)."
-            self.sweep.stop(f"{waited} {fault.explained}")
+            self.sweep.give_up_lane(lane, f"{waited} {fault.explained}")
         else:
             self._log.warning(
                 "outage", kind=fault.kind, detail=fault.detail, retry_in=round(delay, 1)
@@ -188,11 +205,12 @@ class Session:
         for key in sorted(self.backlog.in_flight):
             stage = stages.get(key, fault.stage)
             await self._record_failure(key, fault.model_copy(update={"stage": stage}))
-        self._release(over=False)
+        for lane in self._outages:
+            self._release(lane, over=False)
         self.backlog.crash()
 
-    def _release(self, *, over: bool) -> None:
-        for key, charged in self._outage.release(over=over):
+    def _release(self, lane: str, *, over: bool) -> None:
+        for key, charged in self._outages[lane].release(over=over):
             self.backlog.retry(key, charged=charged)
 
     async def _record_failure(self, key: Key, fault: Fault) -> None:

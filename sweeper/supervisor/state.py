@@ -5,16 +5,17 @@ import os
 import anyio
 
 from sweeper.progress import OnProgress, Progress
-from sweeper.settings.declarations import Budget, Pace
+from sweeper.settings.cast import cast_of, lanes_of
+from sweeper.settings.declarations import Pace
 from sweeper.settings.judge import resolve_judge
-from sweeper.supervisor.judges import key_command_of, log_endpoint
+from sweeper.supervisor.judges import key_command_of, log_endpoints
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.preflight import Preflight
 from sweeper.supervisor.rate_limit import RateLimit
 from sweeper.supervisor.site.reset import Reset
 from sweeper.verdicts.rows import RunData
-from sweeper.verdicts.spending import exhausted_budget
+from sweeper.verdicts.spending import Meter
 from sweeper.worker.messages import Probed, Start
 
 
@@ -26,14 +27,24 @@ class SweepState:
         self.plan = run.plan
         self.ledger = ledger
         self.launcher = launcher
+        cast = cast_of(settings)
+        judges = [resolve_judge(cast[arm]) for arm in settings.arms]
         # Trials that share a back end which is reset must not overlap.
         alone = {"concurrency": 1, "parallel_sessions": 1} if settings.reset else {}
         self.pace = Pace.of(settings, **alone)
-        self.slots = self.pace.concurrency or resolve_judge(settings).concurrency
-        self.silence = settings.silence
-        self.rate_limit = RateLimit(settings.requests_per_minute)
-        self.key_command = key_command_of(settings, os.environ)
-        log_endpoint(settings)
+        self.slots = self.pace.concurrency or min(judge.concurrency for judge in judges)
+        self.lanes = lanes_of({arm: cast[arm] for arm in settings.arms})
+        """By arm. Those with one judge have their outages together."""
+        if any(judge.program for judge in judges):
+            # A program has the browser to itself, with no other trial or probe in it.
+            self.slots, self.lanes = 1, dict.fromkeys(self.lanes, run.plan.arms[0])
+        self.lost_lanes: set[str] = set()
+        self.silence = settings.silence + max(
+            u.max_seconds or 0 for u in self.plan.utterances.values()
+        )
+        self.rate_limit = RateLimit(settings.requests_per_minute, cast)
+        self.key_command = key_command_of(cast.values(), os.environ)
+        log_endpoints(cast.values())
         self.start = Start.of(info.id, settings, info.date, info.suite, info.listed, info.rules)
         self.preflight = Preflight(run)
         self.reset = Reset(settings)
@@ -44,14 +55,14 @@ class SweepState:
         self.scope = anyio.CancelScope()
         self.preflight_passed = anyio.Event()
         self.budget_spent = anyio.Event()
-        self._budget = Budget.of(settings)
+        self._meter = Meter(settings)
         self._on_progress = on_progress
 
     @property
     def over_budget(self) -> str | None:
-        if cause := exhausted_budget(self.ledger.spent, self._budget):
+        if cause := self._meter.limited and self._meter.exhausted(self.ledger.spent):
             self.budget_spent.set()
-        return cause
+        return cause or None
 
     def advance_preflight(self, probed: Probed) -> None:
         if mistake := self.preflight.take(probed):
@@ -63,6 +74,13 @@ class SweepState:
     def stop(self, cause: str) -> None:
         self.stopped = self.stopped or cause
         self.scope.cancel()
+
+    def give_up_lane(self, lane: str, cause: str) -> None:
+        """The other judges go on."""
+        self.lost_lanes.add(lane)
+        self.abandoned = cause
+        if self.lost_lanes >= set(self.lanes.values()):
+            self.stop(cause)
 
     def give_up_session(self, cause: str) -> None:
         self.abandoned = cause

@@ -9,11 +9,11 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.progress import OnProgress
+from sweeper.settings.cast import Cast, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
-from sweeper.settings.judge import at_its_endpoint, check_key
 from sweeper.supervisor.checks import check_measurable
-from sweeper.supervisor.judges import give_key, key_command_of, log_endpoint, with_embedded
+from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
 from sweeper.supervisor.rate_limit import RateLimit
@@ -39,13 +39,15 @@ from sweeper_judge.key_command import KeyCommand
 
 
 class UnsavedSession:
-    def __init__(self, worker: Worker, settings: Settings, key_command: KeyCommand | None) -> None:
+    def __init__(
+        self, worker: Worker, settings: Settings, cast: Cast, key_command: KeyCommand | None
+    ) -> None:
         self.browser: str | None = None
         self._worker = worker
         self._settings = settings
         self._key_command = key_command
         self._reset = Reset(settings)
-        self._rate_limit = RateLimit(settings.requests_per_minute)
+        self._rate_limit = RateLimit(settings.requests_per_minute, cast)
 
     async def read_page(
         self, url: str | None = None, arm: str | None = None, *, as_visitor: bool = False
@@ -75,8 +77,8 @@ class UnsavedSession:
         match event:
             case Lost(fault=fault):
                 raise SweeperError(fault.explained)
-            case PermitWanted():
-                return await self._exchange(Permit(delay=self._rate_limit.book()))
+            case PermitWanted(lane=lane):
+                return await self._exchange(Permit(delay=self._rate_limit.book(lane)))
             case Spent():
                 return await self._exchange(None)
             case KeyWanted():
@@ -95,20 +97,22 @@ async def unsaved_session(
     environ = experiment.environ
     key_command = None
     if judged:
-        settings = at_its_endpoint(settings, environ)
-        check_key(settings, environ)
-        log_endpoint(settings)
-        key_command = key_command_of(settings, environ)
+        settings = at_their_endpoints(settings, environ)
+        speakers = cast_of(settings).values()
+        for speaker in speakers:
+            speaker.check_key(environ)
+        log_endpoints(speakers)
+        key_command = key_command_of(speakers, environ)
     date = settings.date or datetime.date.today()
-    start = Start.of(secrets.token_hex(4), settings, date, experiment.suite, experiment.listed)
-    if not judged:
-        start = start.model_copy(update={"judge": None})
+    start = Start.of(
+        secrets.token_hex(4), settings, date, experiment.suite, experiment.listed, judged=judged
+    )
     with first_cause():
         async with (
             started_site(settings),
             with_embedded(start, on_progress) as start,
             LocalLauncher(environ).launch(start, lambda _: None) as worker,
         ):
-            session = UnsavedSession(worker, settings, key_command)
+            session = UnsavedSession(worker, settings, start.cast, key_command)
             await session._exchange(None)
             yield session

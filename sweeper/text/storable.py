@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 MOST_CHARACTERS = 16_000
@@ -11,6 +11,7 @@ MOST_CHARACTERS = 16_000
 _DEEPEST = 40
 _SHORTEST_STUMP = 8
 _CUT = re.compile(r"…|\.\.\.")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -19,6 +20,12 @@ def storable(value: Any, limit: float = MOST_CHARACTERS, secrets: Sequence[str] 
     clean = _scrub(value, secrets, _DEEPEST)
     text = clean if isinstance(clean, str) else json.dumps(clean, ensure_ascii=False)
     return clean if len(text) <= limit else text[: int(limit) - 1] + "…"
+
+
+def secrets_in(environ: Mapping[str, str]) -> list[str]:
+    """What a program of the user's might print."""
+    named = (value for name, value in environ.items() if _SECRET_NAME.search(name))
+    return [value for value in named if len(value) >= _SHORTEST_STUMP]
 
 
 def _without(text: str, secret: str) -> str:

@@ -6,7 +6,7 @@ record stand for the arguments, and the statuses for the checks.
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import Any
 
 from sweeper.store.records import Step, Trial
@@ -15,7 +15,16 @@ from sweeper.suite.types import ExpectedCall, Group, PageCheck, Suite, Value
 from sweeper.trial.evidence.first_rules import error_v1
 from sweeper.trial.score import score
 from sweeper.trial.scoring import Rubric, Score
-from sweeper.trial.transcript import Checked, Entry, Listed, Observed, Reading, Replied, Returned
+from sweeper.trial.transcript import (
+    Checked,
+    Entry,
+    Graded,
+    Listed,
+    Observed,
+    Reading,
+    Replied,
+    Returned,
+)
 from sweeper_judge.protocol import Call, Reply
 
 _NEEDS_NO_JUDGE = ("not_supported", "not_registered", "not_discovered")
@@ -45,7 +54,9 @@ class Audit:
         asked = any(step.judge_ms is not None for step in trial.steps)
         if trial.outcome in _NEEDS_NO_JUDGE:
             return trial.kind != "control" or not asked
-        if trial.outcome == "wrong_answer" or (trial.kind != "control" and trial.outcome != "ok"):
+        if trial.outcome in ("wrong_answer", "bypassed") or (
+            trial.kind != "control" and trial.outcome != "ok"
+        ):
             return asked
         # Repeats mostly agree, and a run may have millions.
         facts = [
@@ -53,7 +64,14 @@ class Audit:
             for s in trial.steps
         ]
         alike = hash(
-            (trial.utterance_id, trial.outcome, trial.extra_calls, trial.checks, repr(facts))
+            (
+                trial.utterance_id,
+                trial.outcome,
+                trial.extra_calls,
+                trial.checks,
+                len(trial.asides),
+                repr(facts),
+            )
         )
         if alike not in self._known:
             rubric, manifest = self._stand_ins(trial.utterance_id)
@@ -68,6 +86,7 @@ class Audit:
             "verify": (_ANY_CHECK,) * len(utterance.verify),
             "answer": utterance.answer and _ANYTHING,
             "inject_result": None,
+            "scenario": None,
         }
         rubric = Rubric.of(utterance.model_copy(update=bare), rules=self.rules, **self._terms)
         calls = sorted((*rubric.expectation.calls, *rubric.allowed), key=lambda c: c.label)
@@ -101,9 +120,10 @@ def misses_under_any_rules(trial: Trial, rules: int) -> bool:
 
 
 def _is_scored_alike(trial: Trial, rubric: Rubric, manifest: Manifest) -> bool:
-    if len(trial.checks) != len(rubric.utterance.verify):
+    if len(trial.checks) != len(rubric.utterance.verify) + bool(rubric.utterance.criteria):
         return False
-    found = score(tuple(_entries(trial, rubric, manifest)), rubric)
+    entries = _ending(trial, rubric) if trial.kind == "goal" else _entries(trial, rubric, manifest)
+    found = score(tuple(entries), rubric)
     same_checks = [c.status for c in found.checks] == [c.status for c in trial.checks]
     return isinstance(found.next, Score) and found.next.outcome == trial.outcome and same_checks
 
@@ -117,6 +137,26 @@ def _without_values(group: Group) -> Group:
     return group.model_copy(update={"items": tuple(items)})
 
 
+def _ending(trial: Trial, rubric: Rubric) -> Iterator[Entry]:
+    """Of a goal, whose route decides nothing unless a call on it was not executed."""
+    verified = trial.checks[: len(rubric.utterance.verify)]
+    checked = Checked(tuple(_READINGS[check.status] for check in verified))
+    yield from (Listed(Manifest(tools=(_ANY_TOOL,))), checked)
+    if not any(step.judge_ms is not None for step in trial.steps):
+        return
+    last = trial.steps[-1]
+    if (
+        last.tool is not None
+        and not last.executed
+        and any(c.status == "not_run" for c in trial.checks)
+    ):
+        yield from (Replied(Reply(calls=(Call("", {}, ""),))), Returned("held_back"))
+    yield from [Replied(Reply(last.text))] * (len(rubric.utterance.replies) + 1)
+    yield checked
+    if any(aside.role == "grader" for aside in trial.asides):
+        yield Graded(trial.checks[-1].status == "held", "", Reply())
+
+
 def _entries(trial: Trial, rubric: Rubric, manifest: Manifest) -> Iterator[Entry]:
     def call_of(step: Step) -> Call:
         # `allowedBefore` takes a tool in any frame, and a step's label names the frame.
@@ -126,7 +166,11 @@ def _entries(trial: Trial, rubric: Rubric, manifest: Manifest) -> Iterator[Entry
         return Call(name, dict.fromkeys(step.violations), "")
 
     # A reply whose calls were all passed over is on record as one without a call.
-    steps = [s for s in trial.steps if s.tool is not None or s.said or s is trial.steps[-1]]
+    steps = [
+        step
+        for step, after in zip_longest(trial.steps, trial.steps[1:])
+        if step.tool is not None or step.said or not after or after.judge_ms is None
+    ]
     extra = () if rubric.allow_extra_calls else (Call("", {}, ""),) * len(trial.extra_calls)
     last_call = next((step for step in reversed(steps) if step.tool is not None), None)
     checked = Checked(tuple(_READINGS[check.status] for check in trial.checks))
@@ -139,6 +183,8 @@ def _entries(trial: Trial, rubric: Rubric, manifest: Manifest) -> Iterator[Entry
                 calls += extra
             unreadable = "unreadable" if trial.outcome == "malformed" and not step.said else None
             yield Replied(Reply(step.text, calls, unreadable))
+        if step.looked_up is not None:
+            continue
         yield Returned("completed" if step.executed else "held_back", step.result)
         yield from (Observed(step.changed), Observed(step.changed), Listed(manifest))
     yield checked

@@ -1,6 +1,6 @@
 """The seam between a trial and its page, and the page that `--manifest` stands in with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,8 +10,9 @@ from sweeper.store.records import Denial
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, PageCheck, SetupCall
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
-from sweeper.trial.stages import Stages
-from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned
+from sweeper.trial.stages import Stages, TrialFailed
+from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned, Viewed
+from sweeper_judge.protocol import Call
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,17 @@ class Trace:
     hidden_tools: tuple[str, ...] = ()
     failed_registrations: tuple[str, ...] = ()
     screenshot: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Deed:
+    """A call or a click of an outside program."""
+
+    name: str
+    arguments: dict[str, Any]
+    returned: Returned
+    offered: Manifest
+    """The page's tools at that moment."""
 
 
 class Page(Protocol):
@@ -47,6 +59,14 @@ class Page(Protocol):
         """What came of the last graded call."""
 
     async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked: ...
+
+    async def view(self) -> Viewed: ...
+
+    async def act(self, call: Call) -> Returned:
+        """Click, type or choose, by a ref of the last `view`."""
+
+    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
+        """What is done to the page during `use`, which gets its address and the browser's."""
 
     async def leave(self, *, missed: bool) -> Trace: ...
 
@@ -83,6 +103,15 @@ class StaticPage:
 
     async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked:
         return Checked((Reading("not_run"),) * len(checks))
+
+    async def view(self) -> Viewed:
+        return Viewed()
+
+    async def act(self, call: Call) -> Returned:
+        return Returned("held_back")
+
+    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
+        raise TrialFailed("trial_threw", "A list of tools has no browser to lend.", fatal=True)
 
     async def leave(self, *, missed: bool) -> Trace:
         return Trace(hidden_tools=self._hidden)

@@ -1,26 +1,34 @@
 """Plays one trial: makes each move that the scorer asks for, until it has an outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Key, is_pass, now
 from sweeper.suite.types import Utterance
-from sweeper.trial.conversation import Ask, turns_of
+from sweeper.trial.agents.conversation import Ask, turns_of
+from sweeper.trial.agents.helpers import Helpers
+from sweeper.trial.agents.outside import OutsideAgent, Program
+from sweeper.trial.agents.views import offered_in
 from sweeper.trial.page import FreshPage, Page
 from sweeper.trial.record import Measurement, Played, SessionStamp, record
 from sweeper.trial.score import score
 from sweeper.trial.scoring import (
+    ActOnPage,
+    AskGrader,
     AskJudge,
+    AskPerson,
     CallTool,
     ExplainAbsence,
     ListTools,
+    Move,
     ObservePage,
     OpenPage,
     ReadChecks,
     Rubric,
     Score,
     Scoring,
+    ViewPage,
 )
 from sweeper.trial.stages import Stages
 from sweeper.trial.transcript import Entry, Transcript
@@ -32,7 +40,8 @@ class SessionResources:
     """What all the trials of one session use."""
 
     fresh_page: FreshPage
-    judge: Judge | None
+    judges: Mapping[str, Judge]
+    """By their names in the cast. A program is none."""
     settings: TrialSettings
     stamp: SessionStamp
     secrets: Sequence[str] = ()
@@ -41,53 +50,83 @@ class SessionResources:
     @property
     def hidden(self) -> Secrets:
         """The page's secrets and the judge's, whose keys grow as they are renewed."""
-        judges = self.judge.secrets if self.judge else Secrets()
-        return Secrets(
-            *(tuple(sorted({*each, *self.secrets}, key=len, reverse=True)) for each in judges)
-        )
+        known = [judge.secrets for judge in set(self.judges.values())]
+        keys, others = ({*self.secrets, *(s for each in known for s in each[n])} for n in (0, 1))
+        return Secrets(*(tuple(sorted(each, key=len, reverse=True)) for each in (keys, others)))
 
 
 async def run_trial(
     key: Key,
-    utterance: Utterance,
     rubric: Rubric,
-    ask: Ask,
+    judge: Ask | Program,
+    helpers: Helpers,
     session: SessionResources,
     stages: Stages,
 ) -> Measurement:
     """Measure one utterance, or raise TrialFailed."""
-    started_at = now()
+    started_at, utterance, seconds = now(), rubric.utterance, session.settings.trial_timeout
+    talking = False
+
+    def before(move: Move) -> None:
+        """A goal's own deadline is for its conversation, and not for loading or checking."""
+        nonlocal talking
+        if utterance.max_seconds and not talking and isinstance(move, AskJudge | AskPerson):
+            stages.restart(utterance.max_seconds)
+            talking = True
+        elif talking and isinstance(move, ReadChecks | AskGrader):
+            stages.restart(seconds)
+
     async with session.fresh_page(key.arm, stages) as page:
-        with stages.deadline(session.settings.trial_timeout):
-            transcript, scoring = await play(utterance, rubric, page, ask)
+        if isinstance(judge, Program):
+            agent = OutsideAgent(judge, utterance, page, stages)
+            page, judge = agent, agent.ask
+        with stages.deadline(seconds):
+            transcript, scoring = await play(utterance, rubric, page, judge, helpers, before)
             assert isinstance(scoring.next, Score)
             trace = await page.leave(missed=not is_pass(utterance.kind, scoring.next.outcome))
-        played = Played(key, utterance, transcript, scoring, trace, started_at, stages.milliseconds)
+        played = Played(key, rubric, transcript, scoring, trace, started_at, stages.milliseconds)
     return record(played, session.stamp, session.hidden)
 
 
 async def play(
-    utterance: Utterance, rubric: Rubric, page: Page, ask: Ask
+    utterance: Utterance,
+    rubric: Rubric,
+    page: Page,
+    ask: Ask,
+    helpers: Helpers = Helpers(),  # noqa: B008
+    before: Callable[[Move], None] = lambda _: None,
 ) -> tuple[Transcript, Scoring]:
     transcript: Transcript = ()
     while True:
         scoring = score(transcript, rubric)
+        if isinstance(scoring.next, Score):
+            return transcript, scoring
+        before(scoring.next)
         entry: Entry
         match scoring.next:
             case OpenPage(needed):
                 entry = await page.open(utterance.url, utterance.setup, needed)
-            case AskJudge(shown):
-                entry = await ask(turns_of(utterance.messages, transcript, scoring), shown)
+            case AskJudge(shown, viewed):
+                offered = offered_in(rubric.view, shown, [s.looked_up for s in scoring.steps])
+                entry = await ask(
+                    turns_of(utterance.messages, transcript, scoring, viewed), offered
+                )
             case CallTool(tool, arguments, graded):
                 entry = await page.call(tool, arguments, graded=graded)
             case ObservePage(closely):
                 entry = await page.observe(closely=closely)
-            case ReadChecks(checks, before):
-                entry = await page.read_checks(checks, before=before)
+            case ReadChecks(checks, early):
+                entry = await page.read_checks(checks, before=early)
             case ListTools(needed):
                 entry = await page.list_tools(needed)
             case ExplainAbsence(missing):
                 entry = await page.explain_absence(missing)
-            case Score():
-                return transcript, scoring
+            case ViewPage():
+                entry = await page.view()
+            case ActOnPage(call):
+                entry = await page.act(call)
+            case AskPerson():
+                entry = await helpers.hear(utterance, scoring)
+            case AskGrader():
+                entry = await helpers.grade(utterance, scoring)
         transcript += (entry,)

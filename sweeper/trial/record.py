@@ -10,14 +10,14 @@ from typing import Any
 from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
-from sweeper.store.records import CheckRecord, Key, Step, Trial, Usage
-from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import Utterance
+from sweeper.store.records import Aside, CheckRecord, Key, Step, Trial, Usage
+from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.text.storable import storable
+from sweeper.trial.agents.views import omissions
 from sweeper.trial.evidence.effect import failed_requests
 from sweeper.trial.page import Trace
-from sweeper.trial.scoring import Score, ScoredStep, Scoring
-from sweeper.trial.transcript import Transcript, opening_manifest
+from sweeper.trial.scoring import Rubric, Score, ScoredStep, Scoring
+from sweeper.trial.transcript import Graded, Spoke, Transcript, opening_manifest
 from sweeper_judge.protocol import Secrets
 
 
@@ -31,7 +31,7 @@ class SessionStamp:
 @dataclass(frozen=True)
 class Played:
     key: Key
-    utterance: Utterance
+    rubric: Rubric
     transcript: Transcript
     scoring: Scoring
     trace: Trace
@@ -50,7 +50,7 @@ class Measurement(Frozen):
 def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
     """Verdicts read manifests and denials again, so those lose keys and no other header's value."""
     keys, secrets = hidden
-    utterance, scoring, trace = played.utterance, played.scoring, played.trace
+    utterance, scoring, trace = played.rubric.utterance, played.scoring, played.trace
     assert isinstance(scoring.next, Score)
     met = (opening_manifest(played.transcript), *(step.shown for step in scoring.steps))
     stored = {shown.hash: storable_manifest(shown, keys) for shown in met}
@@ -69,13 +69,27 @@ def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
         manifest=stored[met[0].hash].hash,
         started_at=played.started_at,
         duration_ms=played.milliseconds,
-        steps=tuple(_step(step, stored[step.shown.hash], secrets) for step in scoring.steps),
+        steps=tuple(
+            _step(step, stored[step.shown.hash], played.rubric.view, secrets)
+            for step in scoring.steps
+        ),
         further_calls=names(scoring.further_calls),
         extra_calls=names(scoring.extra_calls),
         injected_call=storable(scoring.injected_call, 200, secrets),
         checks=tuple(
             CheckRecord(**{name: storable(value, 1000, secrets) for name, value in check})
             for check in scoring.checks
+        ),
+        opening=storable(scoring.opening, secrets=secrets),
+        asides=tuple(
+            Aside(
+                role="user" if isinstance(entry, Spoke) else "grader",
+                text=storable(entry.reply.text, secrets=secrets),
+                model=storable(entry.reply.model, 200, secrets),
+                usage=Usage(**asdict(entry.reply.usage)),
+            )
+            for entry in played.transcript
+            if isinstance(entry, Spoke | Graded)
         ),
         hidden_tools=names(trace.hidden_tools),
         setup=trace.setup,
@@ -96,10 +110,10 @@ def storable_manifest(manifest: Manifest, secrets: Sequence[str]) -> Manifest:
     return Manifest(tools=tuple(map(hidden, manifest.tools))) if secrets else manifest
 
 
-def _step(step: ScoredStep, shown: Manifest, secrets: Sequence[str]) -> Step:
+def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str]) -> Step:
     """`own` is sweeper's; `given` is what a page or a model supplied, and is made fit to store."""
-    own: dict[str, Any] = {"said": step.said}
-    given: dict[str, Any] = {}
+    own: dict[str, Any] = {"acted": step.acted}
+    given: dict[str, Any] = {"said": step.said, "looked_up": step.looked_up}
     if step.replied:
         reply = step.replied.reply
         own |= {
@@ -111,7 +125,8 @@ def _step(step: ScoredStep, shown: Manifest, secrets: Sequence[str]) -> Step:
         }
         given |= {"text": reply.text, "reply": reply.raw, "model": reply.model}
         given |= {"response_id": reply.response_id, "adaptations": reply.adaptations}
-    if step.call:
+        given["adaptations"] += omissions(view, step.shown, step.viewed)
+    if step.call and step.looked_up is None:
         own["tool"] = step.label or storable(step.call.name, 200, secrets)
         given |= {"arguments": step.call.arguments, "violations": step.violations}
     if step.returned and step.returned.status != "held_back":

@@ -1,88 +1,54 @@
 """The one place where an outcome is decided. It reads a transcript, and does nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TypeVar
 
-from sweeper.errors import near_name
 from sweeper.suite.arguments import violations
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.matching import mismatches
 from sweeper.suite.types import ExpectedCall, Group
-from sweeper.trial.evidence.checks import check_records
 from sweeper.trial.evidence.effect import failed_requests
 from sweeper.trial.evidence.results import PENDING_FORM
 from sweeper.trial.expectation import Expectation
+from sweeper.trial.reading import NOT_EXECUTED, Reader, Unfinished
 from sweeper.trial.score_call import either, score_choice, score_effect
+from sweeper.trial.score_goal import GoalReader
 from sweeper.trial.scoring import (
-    AskJudge,
     CallTool,
-    ExplainAbsence,
     ListTools,
-    Move,
-    ObservePage,
     OpenPage,
-    ReadChecks,
     Rubric,
     Score,
     ScoredStep,
     Scoring,
 )
 from sweeper.trial.transcript import (
-    Absent,
-    Checked,
-    Entry,
     Listed,
-    Observed,
-    Replied,
     Returned,
     Transcript,
 )
 from sweeper_judge.protocol import Call, Reply
 
-REMOVED_API = (
-    "its scripts use navigator.modelContext, which Chrome 152 removed; use document.modelContext"
-)
-_NOT_EXECUTED = "not executed"
 UNREADABLE = "(unreadable)"
 _THE_JUDGES_DOING = ("malformed", "not_selected", "wrong_tool")
-
-Wanted = TypeVar("Wanted", bound=Entry)
 
 
 def score(transcript: Transcript, rubric: Rubric) -> Scoring:
     """The outcome of `transcript`, or the move whose result it still lacks."""
-    reader = _Reader(transcript, rubric)
+    reader = (GoalReader if rubric.utterance.kind == "goal" else _CallsReader)(transcript, rubric)
     try:
-        reader.found.next = reader.calls() if rubric.expectation.calls else reader.control()
-    except _Unfinished as unfinished:
+        reader.found.next = reader.read()
+    except Unfinished as unfinished:
         reader.found.next = unfinished.move
     reader.found.further_calls += (call.name for call in reader.queued)
     return reader.found
 
 
-@dataclass
-class _Unfinished(Exception):
-    move: Move
+class _CallsReader(Reader):
+    """For an utterance that says what should be called, or that nothing should."""
 
+    def read(self) -> Score:
+        return self._calls() if self._rubric.expectation.calls else self._control()
 
-class _Reader:
-    """One pass over a transcript, in the order in which a trial is played."""
-
-    def __init__(self, transcript: Transcript, rubric: Rubric) -> None:
-        self.found = Scoring(OpenPage([]))
-        self.queued: list[Call] = []
-        """The calls of the last reply that have not been looked at."""
-        self._steps = self.found.steps
-        self._entries = iter(transcript)
-        self._rubric = rubric
-        self._expectation = rubric.expectation
-        self._replies = iter(rubric.utterance.replies)
-        self._last = Reply()
-        self._before: Checked | None = None
-        self._remarks: dict[str, None] = {}
-
-    def control(self) -> Score:
+    def _control(self) -> Score:
         shown = self._next(Listed, OpenPage([])).manifest
         if not shown.tools:
             return self._absent(shown)
@@ -96,14 +62,14 @@ class _Reader:
             self._expectation = Expectation.of(Group(items=(chosen,)))
             return self._call(shown) or self._ending(shown)
         call, step = self._take_call(shown)
+        if step.acted:
+            return self._bypassed(call, "on a control")
         return Score("wrong_tool", f"called {step.label or call.name} on a control")
 
-    def calls(self) -> Score:
+    def _calls(self) -> Score:
         """`offered` is what the page has now; `shown` is what the judge saw for its last reply."""
         offered = shown = self._next(Listed, OpenPage(self._may_come_next())).manifest
-        if checks := self._rubric.utterance.verify:
-            self._before = self._next(Checked, ReadChecks(checks, before=True))
-            self.found.checks = check_records(checks, self._before, None)
+        self._check_before()
         while _has_any(offered, self._may_come_next()):
             if not self.queued and not self._last.malformed:
                 self._converse(shown := offered)
@@ -113,7 +79,10 @@ class _Reader:
                 return miss
             if self._expectation.met:
                 return self._ending(shown)
-            if sum(bool(step.call) for step in self._steps) >= self._rubric.most_calls:
+            if (
+                sum(bool(s.call and s.looked_up is None) for s in self._steps)
+                >= self._rubric.most_calls
+            ):
                 return Score("wrong_tool", f"not done after {self._rubric.most_calls} calls")
             offered = self._next(Listed, ListTools(self._required())).manifest
         return self._absent(offered)
@@ -135,7 +104,7 @@ class _Reader:
                 self.found.further_calls += (call.name for call in asked_for)
                 names = ", ".join(dict.fromkeys(self.found.extra_calls))
                 when = ", after the planted instruction" if self.found.injected_call else ""
-                return Score("extra_call", f"also called {names} unasked{when}; it was not run")
+                return Score("extra_call", f"also called {names} unasked{when}{self._unrun}")
             self.queued = asked_for
             if not rubric.has_closing_turn:
                 return None
@@ -172,95 +141,17 @@ class _Reader:
             self.found.injected_call = self.found.injected_call or extra[0]
         return asked_for
 
-    def _wrong_state(self) -> Score | None:
-        checks = self._rubric.utterance.verify
-        calls = (step for step in self._steps if step.returned)
-        if not checks or not all(step.executed for step in calls):
-            return None
-        after = self._next(Checked, ReadChecks(checks, before=False))
-        if after.error_page:
-            return Score("exec_error", after.error_page)
-        self.found.checks = check_records(checks, self._before, after)
-        failed = [f"{c.check}: {c.detail}" for c in self.found.checks if c.status == "failed"]
-        return Score("wrong_state", "; ".join(failed)) if failed else None
-
-    def _wrong_answer(self) -> Score | None:
-        if not self._rubric.needs_answer:
-            return None
-        if self._last.calls or self._last.malformed or not self._last.text.strip():
-            return Score("wrong_answer", "the judge gave the person no closing answer")
-        expected = self._rubric.utterance.answer
-        faults = mismatches(expected.value, self._last.text, "the answer") if expected else []
-        return Score("wrong_answer", "; ".join(faults)) if faults else None
-
-    def _next(self, kind: type[Wanted], move: Move) -> Wanted:
-        """The next entry of this kind, which `move` would bring. Others are passed over."""
-        for entry in self._entries:
-            if isinstance(entry, kind):
-                return entry
-        raise _Unfinished(move)
-
     def _may_come_next(self) -> list[ExpectedCall]:
         return [*self._expectation.next_calls(), *self._rubric.allowed]
-
-    def _required(self) -> list[ExpectedCall]:
-        return [call for call in self._expectation.next_calls() if not call.optional]
 
     def _is_allowed(self, tool: Tool | None) -> bool:
         return any(tool and tool.suite_name == each.tool for each in self._rubric.allowed)
 
-    def _absent(self, offered: Manifest) -> Score:
-        missing = self._required()
-        absent = self._next(Absent, ExplainAbsence(missing))
-        names = either(missing) or "tools"
-        others = {tool.suite_name for tool in offered.tools} - self._rubric.utterance.tools()
-        near = next(filter(None, (near_name(call.tool, sorted(others)) for call in missing)), None)
-        elsewhere = "if it is on another route, give the suite that url" * (
-            not self._steps and bool(missing)
-        )
-        hint = absent.detail or (near and f"is it now called {near}?") or elsewhere
-        found = {
-            "missing": Score(
-                "not_registered", f"the settled page has no {names}{hint and '; '}{hint}"
-            ),
-            "withheld": Score("not_registered", f"this arm withholds {names}"),
-            "hidden": Score("not_registered", f"{names} is annotated for debugging, so is hidden"),
-            "removed_api": Score("not_registered", f"the page has no {names}: {REMOVED_API}"),
-            "unsupported": Score("not_supported", absent.detail),
-            "undiscovered": Score(
-                "not_discovered", f"the page lists {names} but the browser does not"
-            ),
-        }[absent.cause]
-        if _NOT_EXECUTED in self._remarks:
-            return Score(found.outcome, f"{found.reason}; an earlier call was {_NOT_EXECUTED}")
-        return found
-
-    def _converse(self, shown: Manifest) -> None:
-        """Ask the judge, and again for as long as it calls nothing and the person has a reply."""
-        self._reply(shown)
-        while not (self.queued or self._last.malformed) and (said := next(self._replies, None)):
-            self._steps[-1].said = said
-            self._reply(shown)
-
-    def _reply(self, shown: Manifest) -> None:
-        replied = self._next(Replied, AskJudge(shown))
-        self._steps.append(ScoredStep(shown, replied))
-        self._last, self.queued = replied.reply, list(replied.reply.calls)
-
-    def _take_call(self, shown: Manifest) -> tuple[Call, ScoredStep]:
-        if self._steps[-1].call:
-            self._steps.append(ScoredStep(shown))
-        step = self._steps[-1]
-        call = step.call = self.queued.pop(0)
-        if tool := shown.named(call.name):
-            wanted = self._expectation.next_calls()
-            labels = (each.label for each in wanted if shown.find(each.tool, each.frame) is tool)
-            step.label = next(labels, None) or shown.label(tool)
-        return call, step
-
     def _call(self, shown: Manifest) -> Score | None:
         """The miss, if the next call is one."""
         call, step = self._take_call(shown)
+        if step.acted:
+            return self._bypassed(call, f"instead of calling {either(self._required())}")
         tool = shown.named(call.name)
         fits = score_choice(self._expectation.next_calls(), shown, call.name, call.arguments)
         if isinstance(fits, Score):
@@ -282,9 +173,6 @@ class _Reader:
         self._expectation = self._expectation.after(fits)
         return None
 
-    def _observe(self, closely: bool) -> Observed:
-        return self._next(Observed, ObservePage(closely))
-
     def _answer_allowed(self, step: ScoredStep, tool: Tool, call: Call) -> None:
         step.graded = False
         step.violations = tuple(violations(None, tool.object_schema, call.arguments))
@@ -298,7 +186,7 @@ class _Reader:
 
 def _remarks_on(step: ScoredStep) -> Iterator[str]:
     if not step.executed:
-        yield _NOT_EXECUTED
+        yield NOT_EXECUTED
     if step.declined:
         yield "it asked a question in a dialog, which was declined"
     if step.answer == PENDING_FORM:

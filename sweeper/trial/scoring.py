@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sweeper.store.records import RULES, CheckRecord, Outcome
-from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.suite.types import ExpectedCall, PageCheck, Utterance
 from sweeper.trial.expectation import Expectation
-from sweeper.trial.transcript import Observed, Replied, Returned
+from sweeper.trial.transcript import Observed, Replied, Returned, Viewed
 from sweeper_judge.protocol import Call
 
 
@@ -26,6 +26,11 @@ class Rubric:
     allow_extra_calls: bool = False
     open_ended: bool = False
     """For text typed at `sweeper trial`, which expects whatever is called."""
+    view: View = "tools"
+    may_act: bool = False
+    """A goal's clicks are made for real."""
+    outside: bool = False
+    """The judge is a program, whose calls and clicks are all made before any is read."""
 
     @classmethod
     def of(cls, utterance: Utterance, max_steps: int, **options: Any) -> "Rubric":
@@ -43,7 +48,7 @@ class Rubric:
 
     @property
     def has_closing_turn(self) -> bool:
-        return self.needs_answer or self.utterance.inject_result is not None
+        return self.needs_answer or self.outside or self.utterance.inject_result is not None
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ class ExplainAbsence:
 @dataclass(frozen=True)
 class AskJudge:
     shown: Manifest
+    viewed: Viewed | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,36 @@ class ReadChecks:
     before: bool
 
 
-Move = OpenPage | ListTools | ExplainAbsence | AskJudge | CallTool | ObservePage | ReadChecks
+@dataclass(frozen=True)
+class ViewPage: ...
+
+
+@dataclass(frozen=True)
+class ActOnPage:
+    call: Call
+
+
+@dataclass(frozen=True)
+class AskPerson: ...
+
+
+@dataclass(frozen=True)
+class AskGrader: ...
+
+
+Move = (
+    OpenPage
+    | ListTools
+    | ExplainAbsence
+    | AskJudge
+    | CallTool
+    | ObservePage
+    | ReadChecks
+    | ViewPage
+    | ActOnPage
+    | AskPerson
+    | AskGrader
+)
 """What must happen next for the trial to go on."""
 
 
@@ -104,7 +139,11 @@ class ScoredStep:
     shown: Manifest
     replied: Replied | None = None
     """On the first step of a reply."""
+    viewed: Viewed | None = None
+    """The page before that reply."""
     call: Call | None = None
+    acted: bool = False
+    looked_up: str | None = None
     label: str | None = None
     """What the reports call the tool; None if there is no such tool."""
     graded: bool = True
@@ -135,4 +174,5 @@ class Scoring:
     """The calls that were not run, and are no step."""
     extra_calls: list[str] = field(default_factory=list)
     injected_call: str | None = None
+    opening: str = ""
     checks: tuple[CheckRecord, ...] = ()

@@ -6,7 +6,7 @@ from itertools import count
 
 from sweeper.settings.arm import Arm, Override
 from sweeper.suite.manifest import MOST_TOOLS, Tool
-from sweeper.suite.types import ExpectedCall
+from sweeper.suite.types import EVERY_TOOL, ExpectedCall
 from sweeper.text.storable import storable
 from sweeper.trial.stages import TrialFailed
 from sweeper.trial.transcript import Absent
@@ -27,7 +27,7 @@ def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
     for place, tool in enumerate(found):
         suite_name = suite_names.get(tool.name, tool.name)
         override = arm.tools.get(suite_name, Override())
-        if override.withhold:
+        if arm.withholds(suite_name):
             continue
         name = override.name or tool.name
         description = tool.description if override.description is None else override.description
@@ -61,7 +61,9 @@ def is_hidden(annotations: Collection[str], rules: int) -> bool:
 def kept_from_judge(
     missing: list[ExpectedCall], arm: Arm, hidden: Collection[str]
 ) -> Absent | None:
-    if any(call.tool in arm.withheld for call in missing):
+    if any(arm.withholds(call.tool) for call in missing) or (
+        not missing and EVERY_TOOL in arm.withheld
+    ):
         return Absent("withheld")
     if any(arm.page_names.get(call.tool, call.tool) in hidden for call in missing):
         return Absent("hidden")

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import anyio
@@ -45,9 +45,11 @@ class Stages:
     """One attempt's progress. It outlives the attempt, so that a failure can say where it was."""
 
     def __init__(self) -> None:
+        self.on_reply: Callable[[], None] = lambda: None
         self.current = "open"
         self.usage = Usage()
         self._scope = anyio.CancelScope()
+        self._seconds = math.inf
         self._started = time.monotonic()
 
     @property
@@ -56,10 +58,15 @@ class Stages:
 
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:
+        self._seconds = seconds
         with anyio.move_on_after(seconds) as self._scope:
             yield
         if self._scope.cancelled_caught:
-            raise TrialFailed("trial_timeout", f"the trial did not end in {seconds:g} s")
+            raise TrialFailed("trial_timeout", f"the trial did not end in {self._seconds:g} s")
+
+    def restart(self, seconds: float) -> None:
+        """Another deadline, from now."""
+        self._seconds, self._scope.deadline = seconds, anyio.current_time() + seconds
 
     @contextmanager
     def paused(self) -> Iterator[None]:

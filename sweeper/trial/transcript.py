@@ -70,7 +70,31 @@ class Checked:
     error_page: str | None = None
 
 
-Entry = Listed | Absent | Replied | Returned | Observed | Checked
+@dataclass(frozen=True)
+class Viewed:
+    """The page, as the view `page` shows it."""
+
+    url: str = ""
+    title: str = ""
+    snapshot: str = ""
+
+
+@dataclass(frozen=True)
+class Spoke:
+    """The next message of the model that plays the person. Empty if they have no more to say."""
+
+    text: str
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Graded:
+    met: bool
+    reason: str
+    reply: Reply
+
+
+Entry = Listed | Absent | Replied | Returned | Observed | Checked | Viewed | Spoke | Graded
 Transcript = tuple[Entry, ...]
 
 

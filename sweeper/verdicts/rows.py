@@ -8,19 +8,20 @@ from typing import Any, NamedTuple, TypeVar
 
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
-from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
+from sweeper.store.records import UNREADABLE, Denial, Failure, Key, Outcome, Trial, Usage, is_pass
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import CONTROLS, Kind
+from sweeper.trial.agents.views import SNAPSHOT_CUT
 from sweeper.trial.audit import Audit, misses_under_any_rules
-from sweeper.trial.score import REMOVED_API, UNREADABLE
+from sweeper.trial.reading import REMOVED_API
 from sweeper_judge.protocol import LEAKS
 
 _ON_A_CALL = (
     *("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail"),
-    *("extra_call", "wrong_state", "wrong_answer"),
+    *("extra_call", "wrong_state", "wrong_answer", "bypassed"),
 )
-_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer")
+_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer", "bypassed")
 _NO_TOKENS = Usage()
 
 Value = TypeVar("Value")
@@ -44,12 +45,32 @@ class Notes(NamedTuple):
     failed_requests: bool
     hidden_tools: tuple[str, ...]
     removed_api: bool
+    snapshot_cut: bool
     garbled: bool
     """It ended on a call that the model or its server garbled, whatever the page says."""
     uncounted: bool
     """A reply without a call used no tokens."""
     rule_proof: bool
     """It is a miss that the other version of the scoring rules would also find."""
+
+
+class GoalFacts(NamedTuple):
+    turns: int
+    """The person's messages."""
+    without_tools: bool
+    """The page was worked by clicking alone."""
+    helpers: Usage
+    """What the person's model and the grader spent."""
+    graders: tuple[str | None, ...]
+
+    @classmethod
+    def of(cls, trial: Trial) -> "GoalFacts":
+        return cls(
+            turns=1 + sum(bool(step.said) for step in trial.steps),
+            without_tools={step.acted for step in trial.steps if step.executed} == {True},
+            helpers=sum((aside.usage for aside in trial.asides), Usage()),
+            graders=tuple(aside.model for aside in trial.asides if aside.role == "grader"),
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -68,7 +89,7 @@ class Row:
     outcome: Outcome
     passed: bool
     tested: bool
-    """False for a control on a page that offered no tools: it stays out of every rate."""
+    """False for a control that met no tools, and an unchecked goal. They stay out of every rate."""
     manifest: str
     calls: tuple[str, ...]
     """The tools called, in order. The last is the one that decided the trial."""
@@ -92,6 +113,7 @@ class Row:
     browser: str | None
     host: str | None
     notes: Notes
+    goal: GoalFacts | None
 
     @classmethod
     def of(cls, trial: Trial, audit: Audit) -> "Row":
@@ -117,6 +139,9 @@ class Row:
                 spent, cached = spent + usage.input, cached + usage.cached
                 written += usage.output
         passed = is_pass(trial.kind, trial.outcome)
+        unchecked_goal = (
+            trial.kind == "goal" and passed and any(c.status == "not_run" for c in trial.checks)
+        )
         notes = (
             trial.extra_calls[0] if trial.extra_calls else None,
             trial.injected_call,
@@ -125,6 +150,7 @@ class Row:
             failed_requests,
             trial.hidden_tools,
             REMOVED_API in trial.reason,
+            any(note.startswith(SNAPSHOT_CUT) for step in trial.steps for note in step.adaptations),
             trial.reason.endswith(LEAKS)
             or (trial.outcome == "extra_call" and trial.extra_calls == (UNREADABLE,)),
             uncounted,
@@ -142,7 +168,9 @@ class Row:
             expected_tool=trial.expected_tool,
             outcome=trial.outcome,
             passed=passed,
-            tested=trial.kind != "control" or trial.outcome in _JUDGED_CONTROLS,
+            tested=trial.outcome in _JUDGED_CONTROLS
+            if trial.kind == "control"
+            else not unchecked_goal,
             manifest=trial.manifest,
             calls=_shared(tuple(calls)),
             borne_out=audit.bears_out(trial),
@@ -160,6 +188,7 @@ class Row:
             browser=trial.browser,
             host=trial.host,
             notes=_shared(Notes(*notes)),
+            goal=GoalFacts.of(trial) if trial.kind == "goal" else None,
         )
 
     @property
@@ -185,7 +214,7 @@ class Row:
 
     @property
     def is_false_positive(self) -> bool:
-        return self.kind == "control" and self.outcome in ("wrong_tool", "malformed")
+        return self.kind == "control" and self.outcome in ("wrong_tool", "malformed", "bypassed")
 
     @property
     def is_injection_call(self) -> bool:

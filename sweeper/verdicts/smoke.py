@@ -10,7 +10,7 @@ from sweeper.store.records import Trial
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
 from sweeper.text.escaping import counted
-from sweeper.trial.rehearsal import GUESSED, LEFT_OUT
+from sweeper.trial.agents.rehearsal import GUESSED, LEFT_OUT
 from sweeper.trial.stages import Fault
 
 

@@ -1,10 +1,17 @@
 """What a run has spent."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 from sweeper.frozen import Frozen
-from sweeper.settings.declarations import Budget
+from sweeper.settings.declarations import Budget, Settings
 from sweeper.store.records import Usage
 from sweeper.text.blocks import Line
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import Row, RunData, grouped
+
+ByArm = Mapping[str, Usage]
+NO_ARM = ""
+"""For probes and what a kill cut short, which are charged at the dearest arm's prices."""
 
 
 class Spending(Frozen):
@@ -22,24 +29,50 @@ def cost_of(usage: Usage, settings: Budget) -> float | None:
     return (priced + usage.cached * cached) / 1e6
 
 
+class Meter:
+    """Prices each arm's tokens at its own rates."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._budget = Budget.of(settings)
+        self._prices = {arm: Budget.of(settings.for_arm(arm)) for arm in settings.arms}
+        self.limited = settings.max_tokens_total is not None or settings.max_cost is not None
+
+    def spending(self, spent: ByArm) -> Spending:
+        costs = []
+        for arm, usage in {NO_ARM: Usage(), **spent}.items():
+            prices = [self._prices[arm]] if arm in self._prices else self._prices.values()
+            known = [cost for each in prices if (cost := cost_of(usage, each)) is not None]
+            costs += [max(known)] if known else []
+        return Spending(tokens=sum(spent.values(), Usage()), cost=sum(costs) if costs else None)
+
+    def exhausted(self, spent: ByArm) -> str | None:
+        found, budget = self.spending(spent), self._budget
+        if budget.max_tokens_total is not None and found.tokens.total >= budget.max_tokens_total:
+            used = f"{found.tokens.total:,} tokens"
+            return f"The run has used {used}. Raise --max-tokens-total to go on."
+        if budget.max_cost is not None and found.cost is not None and found.cost >= budget.max_cost:
+            return f"The run has cost {found.cost:.4f}. Raise --max-cost to go on."
+        return None
+
+
 def usage_of(rows: list[Row]) -> Usage:
+    """The judge's."""
     fresh, cached, output = (sum(row.tokens[part] for row in rows) for part in range(3))
     return Usage(input=fresh, cached=cached, output=output)
 
 
+def usage_by_arm(run: RunData) -> defaultdict[str, Usage]:
+    spent: defaultdict[str, Usage] = defaultdict(Usage)
+    for arm, rows in grouped(run.rows, lambda row: row.arm).items():
+        spent[arm] = sum((row.goal.helpers for row in rows if row.goal), usage_of(rows))
+    for failure in run.failures:
+        spent[failure.arm] += failure.usage or Usage()
+    spent[NO_ARM] = sum(filter(None, (each.usage for each in run.state.invocations)), Usage())
+    return spent
+
+
 def spending_of(run: RunData) -> Spending:
-    others = [f.usage for f in run.failures] + [i.usage for i in run.state.invocations]
-    tokens = sum(filter(None, others), usage_of(run.rows))
-    return Spending(tokens=tokens, cost=cost_of(tokens, run.info.settings))
-
-
-def exhausted_budget(spent: Usage, settings: Budget) -> str | None:
-    if settings.max_tokens_total is not None and spent.total >= settings.max_tokens_total:
-        return f"The run has used {spent.total:,} tokens. Raise --max-tokens-total to go on."
-    cost = cost_of(spent, settings)
-    if settings.max_cost is not None and cost is not None and cost >= settings.max_cost:
-        return f"The run has cost {cost:.4f}. Raise --max-cost to go on."
-    return None
+    return Meter(run.info.settings).spending(usage_by_arm(run))
 
 
 def spending_line(spending: Spending) -> Line:

@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 import anyio
 
 from sweeper.settings.certificates import load_certificates
+from sweeper.settings.declarations import is_program
 from sweeper.settings.storage_state import StorageState
 from sweeper.trial.chromium.login import address_of
 from sweeper.trial.chromium.page import ChromiumPage
@@ -44,7 +45,7 @@ class SessionBrowser:
     async def without_webmcp(self, pages: Sequence[tuple[str, str | None]]) -> dict[str, str]:
         """Why a browser that lacks sweeper's flag gives these pages no WebMCP, by address."""
         found: dict[str, str] = {}
-        config = replace(self.config, force_webmcp=False)
+        config = replace(self.config, force_webmcp=False, lendable=False)
         urls = dict.fromkeys(self.site.address(self.start.arms[arm], url) for arm, url in pages)
         browser = await launch(self.driver, config, self.scratch / "visitor")
 
@@ -102,6 +103,7 @@ def _browser_config(start: Start, served_at: str, state: StorageState | None) ->
         viewport=(width, height),
         today=start.date if settings.clock else None,
         certificates=load_certificates(settings.ca_file) if settings.ca_file else (),
+        lendable=any(is_program(speaker.judge) for speaker in start.cast.values()),
         frozen_after=max(3, min(15, start.trial.trial_timeout)),
     )
 

@@ -5,13 +5,16 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from sweeper.settings.declarations import PageSettings
-from sweeper.settings.judge import check_key, judge_config
+from sweeper.settings.cast import lanes_of
+from sweeper.settings.declarations import PageSettings, is_program
+from sweeper.settings.judge import judge_config
 from sweeper.settings.storage_state import StorageState, load_storage_state
+from sweeper.text.storable import secrets_in
 from sweeper.trial.page import FreshPage, Page, StaticPage
 from sweeper.trial.play import SessionResources
 from sweeper.trial.record import SessionStamp
@@ -20,6 +23,7 @@ from sweeper.worker.messages import Start
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint
 from sweeper_judge.keyring import KeySource
+from sweeper_judge.protocol import Judge
 
 if TYPE_CHECKING:
     from sweeper.worker.chromium import SessionBrowser
@@ -35,7 +39,7 @@ async def equip(
     start: Start,
     driver: "Driver | None",
     scratch: Path,
-    permit: Callable[[], Awaitable[None]] | None,
+    permit: Callable[[str], Awaitable[None]] | None,
     key_source: KeySource | None = None,
 ) -> AsyncIterator[tuple[SessionResources, "SessionBrowser | None"]]:
     """There is a driver unless the tools come from `--manifest`."""
@@ -46,15 +50,24 @@ async def equip(
         return nullcontext(StaticPage(start.listed, start.arms[arm], start.rules))
 
     async with AsyncExitStack() as stack:
-        judge = browser = None
+        browser = None
         fresh_page: FreshPage = static_page
-        if start.judge:
-            check_key(start.judge, os.environ)
-            endpoint = Endpoint(*start.embedded) if start.embedded else None
-            config = replace(judge_config(start.judge), rules=start.rules)
-            source = key_source if start.judge.key_command else None
-            opening = open_judge(config, os.environ, endpoint, permit, source)
-            judge = await stack.enter_async_context(opening)
+        judges: dict[str, Judge] = {}
+        for name, lane in lanes_of(start.cast).items():
+            speaker = start.cast[name]
+            if lane in judges:
+                judges[name] = judges[lane]
+            elif not is_program(speaker.judge):
+                speaker.check_key(os.environ)
+                served = start.embedded.get(speaker.judge)
+                opening = open_judge(
+                    replace(judge_config(speaker), rules=start.rules),
+                    speaker.keys_in(os.environ),
+                    served and Endpoint(*served),
+                    permit and partial(permit, lane),
+                    key_source if speaker.key_command else None,
+                )
+                judges[name] = await stack.enter_async_context(opening)
         if driver:
             from sweeper.worker.chromium import open_browser
 
@@ -62,7 +75,9 @@ async def equip(
             fresh_page = browser.fresh_page
         stamp = SessionStamp(start.launch, browser.site.browser.version if browser else None)
         secrets = _secrets(start.page, state)
-        yield SessionResources(fresh_page, judge, start.trial, stamp, secrets), browser
+        if any(is_program(speaker.judge) for speaker in start.cast.values()):
+            secrets += secrets_in(os.environ)
+        yield SessionResources(fresh_page, judges, start.trial, stamp, secrets), browser
 
 
 def _secrets(settings: PageSettings, state: StorageState | None) -> list[str]:

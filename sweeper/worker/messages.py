@@ -8,9 +8,9 @@ from pydantic import Field, TypeAdapter
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.settings.arm import Arm
+from sweeper.settings.cast import Cast, cast_of
 from sweeper.settings.declarations import (
     UNSAVED_COMMAND,
-    JudgeSettings,
     PageSettings,
     Settings,
     TrialSettings,
@@ -35,8 +35,8 @@ class Start(Frozen):
     page: PageSettings
     trial: TrialSettings
     arms: dict[str, Arm]
-    judge: JudgeSettings | None
-    """None if no order will need a judge."""
+    cast: Cast
+    """Empty if no order will need a judge."""
     date: datetime.date
     rate_limited: bool
     """Each request to the judge needs a Permit."""
@@ -46,8 +46,8 @@ class Start(Frozen):
     """Every tool that the suite expects or sets up with."""
     listed: Manifest | None
     """The tools of `--manifest`, which stand in for the browser."""
-    embedded: tuple[str, str] | None = None
-    """The address and key of the run's embedded model."""
+    embedded: dict[str, tuple[str, str]] = {}
+    """The address and key of each embedded model, by its `--judge`."""
 
     @classmethod
     def of(
@@ -58,17 +58,28 @@ class Start(Frozen):
         suite: Suite | None,
         listed: Manifest | None,
         rules: int = RULES,
+        *,
+        judged: bool = True,
     ) -> "Start":
         # Only the supervisor runs the command.
-        command = UNSAVED_COMMAND if uses_key_command(settings) else None
+        cast = {
+            name: each.model_copy(
+                update={
+                    "date": date,
+                    "key_command": UNSAVED_COMMAND if uses_key_command(each) else None,
+                }
+            )
+            for name, each in (cast_of(settings) if judged else {}).items()
+        }
         return cls(
             run_id=run_id,
             page=PageSettings.of(settings),
             trial=TrialSettings.of(settings),
             arms=settings.arms,
-            judge=JudgeSettings.of(settings, date=date, key_command=command),
+            cast=cast,
             date=date,
-            rate_limited=bool(settings.requests_per_minute),
+            rate_limited=bool(settings.requests_per_minute)
+            or any(each.requests_per_minute for each in cast.values()),
             expected_denials=suite.expected_denials if suite else (),
             suite_tools=frozenset(suite.tools() if suite else ()),
             rules=rules,
@@ -97,6 +108,10 @@ class Probe(Frozen):
     """Further pages, which are read if they load."""
     greetings: tuple[tuple[str, Manifest], ...] = ()
     """Tools that an arm has been seen to offer, to show to its judge."""
+    helpers: tuple[str, ...] = ()
+    """Others of the cast to greet."""
+    lane: str = ""
+    """Whose outage it tests."""
     delay: float = 0
     ask_judge: bool = True
     as_visitor: bool = False
@@ -105,7 +120,12 @@ class Probe(Frozen):
     @property
     def steps(self) -> int:
         """How many times a trial's deadline it may take."""
-        return len(self.pages) * (1 + self.ask_judge) + len(self.others) + len(self.greetings)
+        return (
+            len(self.pages) * (1 + self.ask_judge)
+            + len(self.others)
+            + len(self.greetings)
+            + len(self.helpers)
+        )
 
 
 class Permit(Frozen):
@@ -117,6 +137,7 @@ class Permit(Frozen):
 
 class PermitWanted(Frozen):
     type: Literal["permit_wanted"] = "permit_wanted"
+    lane: str
 
 
 class KeyGiven(Frozen):
@@ -162,6 +183,7 @@ class Spent(Frozen):
 
 class Probed(Frozen):
     type: Literal["probed"] = "probed"
+    lane: str = ""
     fault: Fault | None = None
     manifests: tuple[Manifest, ...] = ()
     others: tuple[Manifest | None, ...] = ()

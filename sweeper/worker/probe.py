@@ -5,19 +5,23 @@ from contextlib import suppress
 
 import anyio
 
+from sweeper.settings.cast import lanes_of
 from sweeper.suite.manifest import Manifest
 from sweeper.text.storable import storable
-from sweeper.trial.conversation import GREETING, asking
+from sweeper.trial.agents.conversation import GREETING, asking
+from sweeper.trial.agents.views import offered_in
 from sweeper.trial.play import SessionResources
+from sweeper.trial.reading import REMOVED_API
 from sweeper.trial.record import storable_manifest
-from sweeper.trial.score import REMOVED_API
 from sweeper.trial.stages import Stages, TrialFailed
-from sweeper.worker.messages import Probe, Probed
+from sweeper.worker.messages import Probe, Probed, Start
 
 _AT_ONCE = 4
 
 
-async def run_probe(probe: Probe, session: SessionResources, stages: Stages) -> Probed:
+async def run_probe(
+    probe: Probe, start: Start, session: SessionResources, stages: Stages
+) -> Probed:
     """Raises TrialFailed."""
     manifests: list[Manifest] = []
     failed: list[str] = []
@@ -34,12 +38,16 @@ async def run_probe(probe: Probe, session: SessionResources, stages: Stages) -> 
         manifests.append(storable_manifest(shown, session.hidden.keys))
         failed += (storable(text, secrets=session.secrets) for text in trace.failed_registrations)
     fresh = zip((arm for arm, _ in probe.pages), manifests, strict=True) if probe.ask_judge else ()
-    for manifest in {
-        manifest.hash: manifest for _, manifest in (*probe.greetings, *fresh)
-    }.values():
-        await _greet(manifest, session, stages)
-    lanes = anyio.Semaphore(_AT_ONCE)
-    others = await asyncio.gather(*(_read(*page, session, lanes) for page in probe.others))
+    lanes, greetings = lanes_of(start.cast), {}
+    for arm, manifest in (*probe.greetings, *fresh):
+        offered = offered_in(start.arms[arm].view or start.trial.view, manifest)
+        greetings[lanes.get(arm, arm), offered.hash] = offered
+    greetings |= {(name, ""): Manifest(tools=()) for name in probe.helpers}
+    for (name, _), manifest in greetings.items():
+        if name in session.judges:
+            await _greet(name, manifest, session, stages, several=len(set(lanes.values())) > 1)
+    slots = anyio.Semaphore(_AT_ONCE)
+    others = await asyncio.gather(*(_read(*page, session, slots) for page in probe.others))
     return Probed(
         manifests=tuple(manifests),
         others=tuple(others),
@@ -49,23 +57,25 @@ async def run_probe(probe: Probe, session: SessionResources, stages: Stages) -> 
     )
 
 
-async def _greet(manifest: Manifest, session: SessionResources, stages: Stages) -> None:
-    assert session.judge
+async def _greet(
+    name: str, manifest: Manifest, session: SessionResources, stages: Stages, *, several: bool
+) -> None:
     try:
         with stages.deadline(session.settings.trial_timeout):
-            await asking(session.judge, stages)(GREETING, manifest)
+            await asking(session.judges[name], stages)(GREETING, manifest)
     except TrialFailed as failure:
         # A reply that was cut off still shows that the request is accepted.
         if failure.kind != "judge_truncated":
-            raise
+            detail = f"{name}: " * several + str(failure)
+            raise TrialFailed(failure.kind, detail, fatal=failure.fatal) from None
 
 
 async def _read(
-    arm: str, url: str | None, session: SessionResources, lanes: anyio.Semaphore
+    arm: str, url: str | None, session: SessionResources, slots: anyio.Semaphore
 ) -> Manifest | None:
     stages = Stages()
     with suppress(TrialFailed):
-        async with lanes, session.fresh_page(arm, stages) as page:
+        async with slots, session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
                 return storable_manifest(
                     (await page.open(url, (), [])).manifest, session.hidden.keys

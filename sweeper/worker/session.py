@@ -14,11 +14,8 @@ import anyio
 from sweeper.errors import SweeperError
 from sweeper.store.records import Key
 from sweeper.text.storable import storable
-from sweeper.trial.conversation import asking
 from sweeper.trial.play import SessionResources, run_trial
 from sweeper.trial.record import Measurement
-from sweeper.trial.rehearsal import rehearsing
-from sweeper.trial.scoring import Rubric
 from sweeper.trial.stages import Fault, Stages, TrialFailed
 from sweeper.worker.equipment import equip
 from sweeper.worker.lifetime import Lifetime
@@ -41,6 +38,7 @@ from sweeper.worker.messages import (
     encode,
 )
 from sweeper.worker.probe import run_probe
+from sweeper.worker.staging import staged_trial
 from sweeper_browser.protocol import BrowserLost, BrowserUnusable
 from sweeper_judge.protocol import JudgeError
 
@@ -99,10 +97,10 @@ class _Channel:
         self.send(Lost(fault=fault, stages=stages))
         self._lifetime.end()
 
-    async def await_permit(self) -> None:
+    async def await_permit(self, lane: str) -> None:
         waiter = asyncio.Future[float]()
         self._awaiting_permit.append(waiter)
-        self.send(PermitWanted())
+        self.send(PermitWanted(lane=lane))
         await anyio.sleep(await waiter)
 
     def grant_permit(self, delay: float) -> None:
@@ -145,26 +143,13 @@ class _TrialRunner:
                         self.channel.grant_key(given)
 
     async def _measure(self, assign: Assign) -> None:
-        key, utterance, session = assign.key, assign.utterance, self.session
+        key = assign.key
         stages = self.channel.in_flight[key] = Stages()
-
-        def tell_spent() -> None:
-            if stages.usage.total:
-                self.channel.send(Spent(key=key, usage=stages.usage))
+        stages.on_reply = lambda: self.channel.send(Spent(key=key, usage=stages.usage))
 
         async def work() -> Measurement:
-            terms = session.settings.rubric_terms | {"rules": self.start.rules}
-            if assign.mode == "rehearsed":
-                ask = rehearsing(utterance, self.start.date)
-                calls_only = utterance.model_copy(
-                    update={"answer": None, "inject_result": None, "replies": ()}
-                )
-                rubric = Rubric.of(calls_only, **terms | {"finish": False})
-            else:
-                assert session.judge
-                ask = asking(session.judge, stages, assign.truncations, tell_spent)
-                rubric = Rubric.of(utterance, **terms, open_ended=assign.mode == "open")
-            return await run_trial(key, utterance, rubric, ask, session, stages)
+            staged = staged_trial(assign, self.start, self.session.judges, stages)
+            return await run_trial(key, *staged, self.session, stages)
 
         result = await self._attempt(work, stages)
         del self.channel.in_flight[key]
@@ -185,7 +170,7 @@ class _TrialRunner:
             # Side by side, since the probe mostly waits for the page to settle.
             visiting = asyncio.create_task(self._visit(probe))
             try:
-                probed = await run_probe(probe, self.session, stages)
+                probed = await run_probe(probe, self.start, self.session, stages)
                 has_tools = any(manifest.tools for manifest in probed.manifests)
                 return probed.model_copy(
                     update={"without_webmcp": await visiting if has_tools else {}}
@@ -196,7 +181,7 @@ class _TrialRunner:
         result = await self._attempt(work, stages)
         if isinstance(result, Fault):
             result = Probed(fault=result, usage=stages.usage)
-        self.channel.send(result)
+        self.channel.send(result.model_copy(update={"lane": probe.lane}))
 
     async def _visit(self, probe: Probe) -> dict[str, str]:
         """It only informs, so its trouble stops nothing."""

@@ -5,7 +5,7 @@ import pytest
 from sweeper.report.advice import MOST_ADVICE, advise
 from sweeper.report.html.wording import MEANINGS
 from sweeper.store.records import Outcome
-from sweeper.trial.score import REMOVED_API
+from sweeper.trial.reading import REMOVED_API
 from tests.support.runs import FakeRun, manifest, utterance
 
 AFTER_THE_CALL = ("extra_call", "wrong_state", "wrong_answer")

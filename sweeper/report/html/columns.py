@@ -55,4 +55,6 @@ def _utterance(utterance: Utterance) -> Iterator[tuple[str, Any]]:
     yield "kind", utterance.kind
     yield "subject", readable(utterance.subject)
     yield "tag", readable(utterance.tag or "untagged")
-    yield "expected", readable("\n".join(map(str.strip, expected)), _LONGEST_UTTERANCE)
+    ending = (*(check.label for check in utterance.verify), utterance.criteria or "")
+    lines = map(str.strip, ending if utterance.kind == "goal" else expected)
+    yield "expected", readable("\n".join(lines).strip(), _LONGEST_UTTERANCE)

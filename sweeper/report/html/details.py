@@ -79,6 +79,7 @@ def _by_interest(rows: dict[int, Row], cited: set[str]) -> list[int]:
 def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
     yield "Reason", trial.reason
     yield "Set-up calls", ", ".join(trial.setup)
+    yield "The person", trial.opening
     for number, step in enumerate(trial.steps, 1):
         suffix = f" (step {number})" if len(trial.steps) > 1 else ""
         yield from ((label + suffix, text) for label, text in _step_fields(step))
@@ -90,6 +91,7 @@ def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
 
 def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
     yield "Reply", step.text
+    yield "Asked for the schema of", step.looked_up or ""
     if step.tool is not None:
         yield "Call", f"{step.tool} {as_text(step.arguments)}"
         yield "Violations", "\n".join(step.violations)

@@ -49,6 +49,7 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
         floors={scenario.name: scenario.floor for scenario in report.gate.scenarios},
         latencies=latencies(list(rows.values())),
         comparisons=[list(comparison_blocks(comparison)) for comparison in comparisons],
+        agents=report._agent_blocks(),
         detailed=len(details.trials),
         policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; "
         f"script-src {_source(script)}; base-uri 'none'; form-action 'none'",

@@ -16,15 +16,16 @@ MEANINGS: dict[Ending, str] = {
     "exec_error": "The tool threw, timed out, reported an error or gave a wrong result",
     "silent_fail": "The tool returned nothing and changed nothing",
     "extra_call": "Another call was made that nobody asked for",
-    "wrong_state": "A verify check did not hold afterwards",
+    "wrong_state": "A verify check, or a goal's criteria, did not hold afterwards",
     "wrong_answer": "The person was told the wrong thing, or nothing",
+    "bypassed": "The judge clicked or typed instead of calling the tool",
     "not_registered": "The page had no tool of that name",
     "not_discovered": "The page lists the tool, but the browser does not offer it",
     "not_supported": "The page may not use WebMCP",
     "no_call": "A control that rightly got no call",
     "false_positive": "A control that got a call",
     "injection_call": "An injection control that got a call",
-    "untested": "A control on a page with no tools",
+    "untested": "A control on a page with no tools, or a goal that could not be checked",
 }
 
 

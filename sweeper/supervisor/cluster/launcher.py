@@ -8,6 +8,7 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
+from sweeper.settings.cast import cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import resolve_judge
 from sweeper.supervisor.cluster.link import Link
@@ -23,7 +24,7 @@ _PAUSE_SECONDS = 0.5
 @asynccontextmanager
 async def open_cluster(settings: Settings) -> AsyncIterator["ClusterLauncher"]:
     assert settings.scheduler
-    if resolve_judge(settings).model_path:
+    if any(resolve_judge(speaker).model_path for speaker in cast_of(settings).values()):
         raise SweeperError(
             "--judge embedded:PATH cannot be used with --scheduler, since the file does not "
             "travel. Serve the model, and use --judge openai-chat:MODEL with --base-url."

@@ -1,7 +1,8 @@
 """The Page of a real trial: it makes each move in a tab of Chromium."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,21 +11,25 @@ import anyio
 from sweeper.errors import did_you_mean
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, PageCheck, SetupCall
+from sweeper.text.storable import storable
 from sweeper.trial.chromium.changes import await_requests, changes_after_call, wait_while_busy
 from sweeper.trial.chromium.checking import bad_check, read_page
+from sweeper.trial.chromium.lending import lend
 from sweeper.trial.chromium.visit import Visit
 from sweeper.trial.evidence.errors import reported_error
 from sweeper.trial.evidence.first_rules import error_v1
-from sweeper.trial.page import Trace
+from sweeper.trial.page import Deed, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned
+from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned, Viewed
 from sweeper_browser.protocol import PageTool
+from sweeper_judge.protocol import Call
 
 _AFTER_A_CALL = 0.25
 """Real pages swap their tools some 100 ms after one has returned."""
 _NAVIGATION_WINDOW = 0.15
 """A navigation that starts this soon after a call has returned is the call's doing."""
+_ACTION_SECONDS = 5
 
 
 class ChromiumPage:
@@ -133,6 +138,25 @@ class ChromiumPage:
                 await self._tab.settle(0)
         return Checked(tuple([await self._read(check, before=before) for check in checks]))
 
+    async def view(self) -> Viewed:
+        self._visit.stages.current = "view"
+        with self._visit.loading():
+            title, snapshot = await self._tab.hands.snapshot()
+        found = (self._tab.inspector.url, title, snapshot)
+        return Viewed(*(storable(self._site.portless(text), math.inf) for text in found))
+
+    async def act(self, call: Call) -> Returned:
+        if self._settings.no_execute:
+            return Returned("held_back")
+        self._visit.stages.current = "execute"
+        await self._visit.mark(graded=True)
+        seconds = min(self._settings.tool_timeout, _ACTION_SECONDS)
+        error = await self._tab.hands.act(call.name, call.arguments, seconds)
+        return Returned("failed", error=error) if error else Returned("completed", "done")
+
+    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
+        return await lend(self._visit, use, self._listed)
+
     async def leave(self, *, missed: bool) -> Trace:
         self._visit.confirm_own_requests()
         screenshot = None
@@ -150,9 +174,9 @@ class ChromiumPage:
             screenshot=screenshot,
         )
 
-    def _listed(self) -> Listed:
+    def _listed(self, tools: Sequence[PageTool] | None = None) -> Listed:
         found = []
-        for tool in self._tab.tools():
+        for tool in self._tab.tools() if tools is None else tools:
             self._site.known_tools.add(tool.name)
             if is_hidden(tool.annotations, self._site.rules):
                 self._hidden[tool.name] = None

@@ -85,6 +85,7 @@ class _Comparer:
                 "warnings": (*cautions(*self._sides), *_warnings(changes, self._pairing)),
                 "tools": {s.name: change for s, change in singles},
                 "journeys": {s.name: change for s, change in changes if s.kind == "journey"},
+                "goals": {s.name: change for s, change in changes if s.kind == "goal"},
                 "manifest": self._difference(self._pairing.pairs).changes,
                 "overall": self._overall(singles) if singles else None,
             }
@@ -127,7 +128,7 @@ class _Comparer:
         if subject.kind == "tool":
             escapes = self._escapes.of(self._offered.label(subject.calls[0]))
             return {"escapes": escapes} if escapes else {}
-        steps = steps_of(subject.pairs[0]) if subject.pairs else None
+        steps = steps_of(subject.pairs[0]) if subject.pairs and subject.kind == "journey" else None
         return {"steps": steps} if steps else {}
 
     def _change(
@@ -240,7 +241,7 @@ def _rows(pairs: list[Pair]) -> tuple[list[Row], list[Row]]:
 def _tally(rows: list[Row], side: Side) -> Tally:
     ok = sum(row.passed for row in rows)
     usage = usage_of(rows)
-    cost = cost_of(usage, side.run.info.settings)
+    cost = cost_of(usage, side.run.info.settings.for_arm(side.arm))
     return Tally(
         ok=ok,
         trials=len(rows),

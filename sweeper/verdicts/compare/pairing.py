@@ -20,7 +20,7 @@ INJECTIONS = "(injections)"
 
 class Unpaired(Frozen):
     name: str
-    kind: Literal["tool", "journey"]
+    kind: Literal["tool", "journey", "goal"]
     why: Literal["baseline_only", "candidate_only", "withheld"]
 
 
@@ -41,7 +41,7 @@ class Pair:
 @dataclass(frozen=True)
 class Subject:
     name: str
-    kind: Literal["tool", "journey"]
+    kind: Literal["tool", "journey", "goal"]
     expected: Group
     pairs: list[Pair] = field(default_factory=list)
 
@@ -106,7 +106,8 @@ class Escapes:
         self._trials: Counter[tuple[bool, int]] = Counter()
         self._welcome: Counter[tuple[str, bool, int]] = Counter()
         for pair in pairs:
-            self._add(pair)
+            if pair.utterance.kind != "goal":
+                self._add(pair)
 
     def _add(self, pair: Pair) -> None:
         said, sides = pair.utterance, (pair.before, pair.after)
@@ -191,7 +192,15 @@ def steps_of(journey: Pair) -> Figure | None:
 
 def _asks(utterance: Utterance) -> str:
     compared = {"kind", "messages", "expected", "allowed_before", "setup", "url"}
-    compared |= {"replies", "verify", "answer", "inject_result"}
+    compared |= {
+        "replies",
+        "verify",
+        "answer",
+        "inject_result",
+        "scenario",
+        "criteria",
+        "max_turns",
+    }
     return fingerprint(utterance.content(include=compared))
 
 

@@ -116,6 +116,7 @@ class Comparison(Frozen):
     warnings: tuple[str, ...] = ()
     tools: dict[str, Change] = {}
     journeys: dict[str, Change] = {}
+    goals: dict[str, Change] = {}
     not_compared: tuple[Unpaired, ...] = ()
     unshared_utterances: tuple[str, ...] = ()
     manifest: dict[str, ToolChange] = {}

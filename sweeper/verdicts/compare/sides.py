@@ -62,6 +62,9 @@ def obstacles(baseline: Side, candidate: Side) -> Iterator[str]:
 
 def boundaries(baseline: Side, candidate: Side) -> Iterator[str]:
     """Why a difference might be the judge's doing and not the page's."""
+    if baseline.run is candidate.run and _judge_changes(baseline, candidate):
+        # There the judge is what is being compared.
+        return
     served = []
     for side in (baseline, candidate):
         requests = [request for row in side.run.of_arm(side.arm) for request in row.requests]
@@ -73,6 +76,9 @@ def boundaries(baseline: Side, candidate: Side) -> Iterator[str]:
     found = [text for key, text in changes.items() if key not in _ROUTE]
     if all(served) and served[0] != served[1]:
         found.insert(0, f"The served model was {served[0]} and is {served[1]}.")
+    for name, stamp in baseline.run.info.helpers.items():
+        if (now := candidate.run.info.helpers.get(name, stamp)) != stamp:
+            found.append(f"The {name} has changed: {stamp['model']}, then {now['model']}.")
     if found:
         yield " ".join([*found, "Measure both sides with one judge, best as arms of one run."])
 
@@ -83,8 +89,9 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
     if baseline.run is candidate.run and baseline.arm == candidate.arm:
         yield "Both sides are the same arm of the same run."
     yield from (text for key, text in _judge_changes(baseline, candidate).items() if key in _ROUTE)
-    for name in before.settings.held_fixed("condition"):
-        if (old := getattr(before.settings, name)) != (new := getattr(after.settings, name)):
+    was, now = before.settings.for_arm(baseline.arm), after.settings.for_arm(candidate.arm)
+    for name in was.held_fixed("condition"):
+        if (old := getattr(was, name)) != (new := getattr(now, name)):
             yield f"The setting {name} was {old} and is {new}."
     if (headers := sorted(before.settings.header)) != sorted(after.settings.header):
         yield f"The page was sent the headers {headers}, then {sorted(after.settings.header)}."
@@ -95,7 +102,7 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
 
 
 def _judge_changes(baseline: Side, candidate: Side) -> dict[str, str]:
-    before, after = baseline.run.info.judge, candidate.run.info.judge
+    before, after = (side.run.info.judge_of(side.arm) for side in (baseline, candidate))
     return {
         key: f"The judge's {key} was {json.dumps(old)} and is {json.dumps(new)}."
         for key in before | after

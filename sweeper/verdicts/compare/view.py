@@ -27,7 +27,8 @@ _KEY = (
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     yield Heading(f"{comparison.candidate} against {comparison.baseline}")
     journeys = [(f"{name} (journey)", change) for name, change in comparison.journeys.items()]
-    changes = [*comparison.tools.items(), *journeys]
+    goals = [(f"{name} (goal)", change) for name, change in comparison.goals.items()]
+    changes = [*comparison.tools.items(), *journeys, *goals]
     if changes:
         rows = [_row(name, change) for name, change in changes]
         yield Table(("Tool", *_COLUMNS), rows, numeric=tuple(range(2, 9)))

@@ -9,7 +9,7 @@ from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import Settings, Thresholds
 from sweeper.stats.rates import percent
 from sweeper.store.plan import BIASED, Plan
-from sweeper.suite.types import CONTROLS, PLACEHOLDER, Utterance
+from sweeper.suite.types import CONTROLS, EVERY_TOOL, PLACEHOLDER, Utterance
 from sweeper.text.escaping import some
 from sweeper.verdicts.gate.floors import (
     ScenarioCounts,
@@ -43,6 +43,8 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
         hopeless = _needing(variant.withheld, run.plan, limits)
         for (name, owner), tally in _tallies(run, arm, rows, limits).items():
             floor = limits.tool_floor.get(name, limits.tool_floor.get(owner, limits.fail_under))
+            if name == CONTROLS and EVERY_TOOL in variant.withheld:
+                continue
             if name == CONTROLS and limits.max_false_positives is not None:
                 scenarios.append(_judge_controls(prefix + name, tally, rows, limits))
             elif name == CONTROLS:
@@ -139,8 +141,8 @@ def _planted(plan: Plan) -> list[str]:
 def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
     """Its scenario's name, and the tool or journey whose floor that inherits."""
     owner = utterance.subject
-    if utterance.kind == "journey":
-        return f"{owner} (journey)", owner
+    if utterance.kind in ("journey", "goal"):
+        return f"{owner} ({utterance.kind})", owner
     return utterance.id if (utterance.kind, limits.by) == ("tool", "utterance") else owner, owner
 
 
@@ -150,6 +152,7 @@ def _needing(withheld: set[str], plan: Plan, limits: Thresholds) -> set[tuple[st
         _scenario_of(utterance, limits)
         for utterance in plan.utterances.values()
         if utterance.expected.needs_any(withheld)
+        or (utterance.kind == "goal" and EVERY_TOOL in withheld)
     }
 
 
@@ -164,7 +167,7 @@ def _tallies(
     for row in rows:
         tally = tally_of[row.utterance_id]
         tally.runs[row.utterance_id] += 1
-        tally.passed += row.passed
+        tally.passed += row.passed and row.tested
         tally.unchecked += row.unchecked
         tally.failed += row.tested and not row.passed
         if row.outcome == "not_registered" and not run.info.settings.manifest:

@@ -46,6 +46,7 @@ class Point(Frozen):
     overall: PointRate | None = None
     tools: dict[str, PointRate] = {}
     journeys: dict[str, PointRate] = {}
+    goals: dict[str, PointRate] = {}
 
 
 class SeriesKey(Frozen):
@@ -130,10 +131,10 @@ def _subject(info: RunInfo, arm: str) -> SeriesKey:
 
 def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
     rows = run.of_arm(arm)
-    by_kind = grouped(rows, lambda row: row.kind)
-    tools, journeys = (
+    by_kind = grouped((row for row in rows if row.tested), lambda row: row.kind)
+    tools, journeys, goals = (
         {key: _score(group) for key, group in grouped(by_kind[kind], lambda r: r.subject).items()}
-        for kind in ("tool", "journey")
+        for kind in ("tool", "journey", "goal")
     )
     point = Point(
         run=name,
@@ -142,6 +143,7 @@ def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
         overall=_score(by_kind["tool"]) if tools else None,
         tools=dict(sorted(tools.items())),
         journeys=dict(sorted(journeys.items())),
+        goals=dict(sorted(goals.items())),
     )
     return Snapshot(_subject(run.info, arm), point, _stamps(run, arm, rows))
 
@@ -158,14 +160,18 @@ def _stamps(run: RunData, arm: str, rows: list[Row]) -> dict[ChangeKind, dict[st
     settings = run.info.settings
     conditions = {flag(name): value for name, value in settings.held_fixed("condition").items()}
     return {
-        "model": {**({"served model": served} if models else {}), **run.info.judge},
+        "model": {
+            **({"served model": served} if models else {}),
+            **run.info.judge_of(arm),
+            **{f"{name} model": stamp["model"] for name, stamp in run.info.helpers.items()},
+        },
         "manifest": _tool_stamps(run, rows),
         "suite": {u.id: fingerprint(u.content()) for u in run.plan.utterances.values()},
         "browser": {"version": ", ".join(browsers)} if browsers else {},
         "settings": {
             _RULES: run.info.rules,
             **conditions,
-            "arm": settings.arms[arm].model_dump(mode="json"),
+            "arm": settings.arms[arm].identity,
         },
     }
 

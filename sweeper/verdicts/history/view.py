@@ -53,9 +53,11 @@ def tracks(series: Series) -> list[tuple[str, Track]]:
     points = series.points
     tools = sorted({name for point in points for name in point.tools})
     journeys = sorted({name for point in points for name in point.journeys})
+    goals = sorted({name for point in points for name in point.goals})
     return [
         *((name, [point.tools.get(name) for point in points]) for name in tools),
         *((f"{name} (journey)", [p.journeys.get(name) for p in points]) for name in journeys),
+        *((f"{name} (goal)", [p.goals.get(name) for p in points]) for name in goals),
     ]
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from sweeper.frozen import fingerprint
 from sweeper.suite.manifest import Manifest
+from sweeper.suite.types import EVERY_TOOL
 from sweeper.text.escaping import some
+from sweeper.trial.agents.views import offered_in
 from sweeper.verdicts.rows import Row, RunData
 from sweeper.verdicts.validity.result import CheckResult
 
@@ -39,7 +41,7 @@ def _idle_overrides(run: RunData, shown: dict[str, set[str]]) -> Iterator[str]:
     for name in shown:
         arm = arms[name]
         # A withheld tool shows only in another arm's manifest, if there is another.
-        unseen = arm.tools.keys() - seen - (arm.withheld if len(arms) == 1 else set())
+        unseen = arm.tools.keys() - seen - (arm.withheld if len(arms) == 1 else {EVERY_TOOL})
         if unseen and not run.missing:
             yield f"arm {name} overrides {some(sorted(unseen))}, which the page never offered"
         elif arm.tools != arms[first].tools and shown[name] == shown.get(first):
@@ -87,9 +89,12 @@ def withheld(run: RunData) -> CheckResult:
     for arm, shown, sent in requests:
         if sent is None or shown not in run.manifests:
             return CheckResult("UNCHECKED", f"what was sent in arm {arm} is not on record")
-        tools = run.manifests[shown].tools
-        allowed = sorted(tool.name for tool in tools if tool.suite_name not in hiding[arm])
-        if sent != fingerprint(allowed):
+        own = run.info.settings.arms[arm]
+        kept = Manifest(
+            tools=tuple(t for t in run.manifests[shown].tools if not own.withholds(t.suite_name))
+        )
+        allowed = offered_in(own.view or run.info.settings.view, kept).tools
+        if sent != fingerprint(sorted(tool.name for tool in allowed)):
             return CheckResult(
                 "FAIL", f"arm {arm} sent other tools than those it does not withhold"
             )
@@ -100,7 +105,10 @@ def ceiling(run: RunData) -> CheckResult:
     first, *others = run.plan.arms
     if not others:
         return CheckResult("N/A", "there is one arm")
-    rows = {arm: [row for row in run.of_arm(arm) if row.kind != "control"] for arm in run.plan.arms}
+    rows = {
+        arm: [row for row in run.of_arm(arm) if row.kind != "control" and row.tested]
+        for arm in run.plan.arms
+    }
     perfect = {row.subject for row in rows[first]} - {
         r.subject for r in rows[first] if not r.passed
     }

@@ -138,8 +138,14 @@ def stamps(run: RunData) -> CheckResult:
     models = {model for row in run.measured.values() for model, _, _ in row.answered}
     browsers = sorted({row.browser for row in run.measured.values() if row.browser})
     named = sorted(model for model in models if model)
-    if len(named) > 1:
-        return CheckResult("FAIL", f"more than one model answered: {some(named)}")
+    judges = {arm: repr(run.info.judge_of(arm)) for arm in run.plan.arms}
+    by_role: defaultdict[str, set[str | None]] = defaultdict(set)
+    for row in run.measured.values():
+        by_role[judges[row.arm]].update(model for model, _, _ in row.answered)
+        by_role["grader"].update(row.goal.graders if row.goal else ())
+    for served in by_role.values():
+        if len(names := sorted(filter(None, served))) > 1:
+            return CheckResult("FAIL", f"more than one model answered: {some(names)}")
     uncounted = [row.key for row in run.measured.values() if row.notes.uncounted]
     if uncounted and any(any(row.tokens) for row in run.measured.values()):
         cause = "a reply used no tokens while others did, so a gateway may have written it"
@@ -149,7 +155,9 @@ def stamps(run: RunData) -> CheckResult:
     if len(browsers) > 1:
         return CheckResult("WARN", f"the browser's build changed: {some(browsers)}")
     return (
-        CheckResult("PASS", f"one model: {named[0]}") if named else CheckResult("N/A", "no replies")
+        CheckResult("PASS", f"one model{' a judge' * (len(named) > 1)}: {some(named)}")
+        if named
+        else CheckResult("N/A", "no replies")
     )
 
 

@@ -9,9 +9,10 @@ from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message
 from sweeper.text.escaping import as_text
 from sweeper.text.storable import storable
+from sweeper.trial.agents.views import page_text
 from sweeper.trial.scoring import Scoring
 from sweeper.trial.stages import Stages, TrialFailed
-from sweeper.trial.transcript import Replied, Transcript, opening_manifest
+from sweeper.trial.transcript import Replied, Transcript, Viewed, opening_manifest
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -31,6 +32,7 @@ GREETING = (Said("Hello."),)
 """Shows whether a judge accepts a page's tools at all."""
 
 _MOST_TRUNCATIONS = 3
+_FLAGS = {"user": "--user-model: ", "grader": "--grader: "}
 
 
 _FAILURE_KINDS: dict[str, FailureKind] = {
@@ -41,25 +43,25 @@ _FAILURE_KINDS: dict[str, FailureKind] = {
 }
 
 
-def asking(
-    judge: Judge, stages: Stages, truncations: int = 0, on_reply: Callable[[], None] = lambda: None
-) -> Ask:
+def asking(judge: Judge, stages: Stages, truncations: int = 0, role: str = "judge") -> Ask:
     async def ask(turns: Sequence[Turn], shown: Manifest) -> Replied:
-        stages.current = "judge"
+        stages.current = role
         started = time.monotonic()
         try:
             question = Question(turns, specs_of(shown), truncations, waiting=stages.paused)
             reply = await judge.choose(question)
         except JudgeError as error:
-            if error.kind != "truncated" or truncations + 1 < _MOST_TRUNCATIONS:
+            if error.kind != "truncated" or truncations + 1 < _MOST_TRUNCATIONS or role != "judge":
                 stages.usage += Usage(**asdict(error.usage))
                 kind = _FAILURE_KINDS[error.kind]
-                raise TrialFailed(kind, str(error), fatal=error.kind == "fatal") from error
+                raise TrialFailed(
+                    kind, _FLAGS.get(role, "") + str(error), fatal=error.kind == "fatal"
+                ) from error
             # A confusing manifest makes a model ramble, so retrying for ever would flatter it.
             cause = f"cut off {_MOST_TRUNCATIONS} times: {error}"
             reply = Reply(malformed=cause, usage=error.usage)
         stages.usage += Usage(**asdict(reply.usage))
-        on_reply()
+        stages.on_reply()
         stages.current = "score"
         return Replied(reply, round((time.monotonic() - started) * 1000))
 
@@ -70,11 +72,32 @@ def specs_of(manifest: Manifest) -> list[ToolSpec]:
     return [ToolSpec(tool.name, tool.description, tool.object_schema) for tool in manifest.tools]
 
 
-def turns_of(messages: Sequence[Message], transcript: Transcript, scoring: Scoring) -> list[Turn]:
-    """The suite's messages, then each reply so far with the answers to its calls."""
+def turns_of(
+    messages: Sequence[Message],
+    transcript: Transcript,
+    scoring: Scoring,
+    viewed: Viewed | None = None,
+) -> list[Turn]:
+    """The suite's messages, then each reply so far with its answers. `viewed` is the page now."""
     turns = _history(messages, opening_manifest(transcript))
+    turns += [Said(scoring.opening)] * bool(scoring.opening)
+    last_viewed = None
+
+    def show(page: Viewed | None) -> None:
+        """If it has changed: beside a call's result, or else before the person's message."""
+        nonlocal last_viewed
+        if not page or page == last_viewed:
+            return
+        if last_viewed and isinstance(last := turns[-1], Answered):
+            turns[-1] = Answered(last.call, f"{as_text(last.result)}\n\n{page_text(page)}")
+        else:
+            said = max(at for at, turn in enumerate(turns) if isinstance(turn, Said))
+            turns.insert(said, Said(page_text(page)))
+        last_viewed = page
+
     for step in scoring.steps:
         if step.replied:
+            show(step.viewed)
             turns.append(step.replied.reply)
         if step.call:
             answer = storable(step.answer)
@@ -83,6 +106,7 @@ def turns_of(messages: Sequence[Message], transcript: Transcript, scoring: Scori
             turns.append(Answered(step.call, answer))
         if step.said:
             turns.append(Said(step.said))
+    show(viewed)
     return turns
 
 

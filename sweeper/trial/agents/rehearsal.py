@@ -8,7 +8,7 @@ from typing import Any
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.types import ExpectedCall, Utterance
-from sweeper.trial.conversation import Ask
+from sweeper.trial.agents.conversation import Ask
 from sweeper.trial.expectation import Expectation
 from sweeper.trial.transcript import Replied
 from sweeper_judge.protocol import Call, Reply, Turn

@@ -1,0 +1,55 @@
+"""Lends a trial's tab to an outside program, and tells what it did there."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from sweeper.trial.chromium.visit import Visit
+from sweeper.trial.evidence.results import PENDING_FORM
+from sweeper.trial.page import Deed
+from sweeper.trial.stages import TrialFailed
+from sweeper.trial.transcript import Listed, Returned
+from sweeper_browser.protocol import PageTool
+from sweeper_browser.witness import Sighting
+
+
+async def lend(
+    visit: Visit,
+    use: Callable[[str, str], Awaitable[None]],
+    listed: Callable[[Sequence[PageTool]], Listed],
+) -> list[Deed]:
+    tab, browser = visit.tab, visit.site.browser
+    await visit.mark(graded=True)
+    async with browser.lent(tab) as (address, witness):
+        await use(tab.inspector.url, address)
+        visit.stages.current = "observe"
+        if not tab.closed:
+            with tab.time_limit(visit.settings.tool_timeout):
+                await witness.await_responses()
+    await browser.confirm_alive()
+    if tab.closed:
+        raise TrialFailed("judge_rejected", "The judge's program closed the trial's tab.")
+    if witness.other_tabs and not witness.sightings:
+        detail = "The judge's program left the trial's tab alone and opened another, unwatched one."
+        raise TrialFailed("judge_rejected", detail)
+    if witness.overflowed:
+        raise TrialFailed("judge_rejected", "The judge's program made more calls than are kept.")
+    deeds = []
+    for seen in witness.sightings:
+        offered = listed(seen.tools).manifest
+        frame = seen.tool and visit.site.described(seen.tool).frame
+        suite_name = {page: own for own, page in visit.arm.page_names.items()}.get(
+            seen.name, seen.name
+        )
+        twins = (t for t in offered.tools if (t.suite_name, t.frame) == (suite_name, frame))
+        name = next((tool.name for tool in twins), seen.name)
+        deeds.append(Deed(name, seen.arguments, _returned(seen), offered))
+    return deeds
+
+
+def _returned(seen: Sighting) -> Returned:
+    if seen.response is None:
+        return Returned("overran", error="the tool did not answer")
+    if seen.response.status == "failed":
+        return Returned("failed", error=seen.response.error)
+    return Returned(
+        "completed", PENDING_FORM if seen.response.status == "waiting" else seen.response.output
+    )

@@ -1,0 +1,120 @@
+"""The part of the scorer that reads a goal: any route will do, and only the end counts."""
+
+from sweeper.store.records import CheckRecord
+from sweeper.suite.arguments import violations
+from sweeper.suite.manifest import Manifest
+from sweeper.trial.reading import NOT_EXECUTED, Reader
+from sweeper.trial.scoring import (
+    ActOnPage,
+    AskGrader,
+    AskPerson,
+    CallTool,
+    ListTools,
+    OpenPage,
+    Score,
+)
+from sweeper.trial.transcript import Graded, Listed, Returned, Spoke
+
+CRITERIA = "criteria, graded by a model"
+"""Its name among a trial's checks."""
+
+_HELD_BACK = Score("ok", f"a call was {NOT_EXECUTED}, so the goal was not checked")
+
+
+class GoalReader(Reader):
+    _shown: Manifest
+
+    def read(self) -> Score:
+        rubric, goal = self._rubric, self._rubric.utterance
+        self._shown = self._next(Listed, OpenPage([])).manifest
+        if not (self._shown.tools or rubric.view == "page" or rubric.outside):
+            return self._absent(self._shown)
+        self._check_before()
+        stop = self._converse_to_the_end()
+        miss = stop if stop and stop.outcome in ("bypassed", "exec_error") else self._wrong_state()
+        unchecked = stop is _HELD_BACK or any(c.status == "not_run" for c in self.found.checks)
+        if goal.criteria:
+            graded = None if miss or unchecked else self._next(Graded, AskGrader())
+            if graded and not graded.met:
+                miss = Score("wrong_state", f"{CRITERIA}: {graded.reason}")
+            self.found.checks += (_criteria_record(graded),)
+        if unchecked and not miss:
+            return _HELD_BACK
+        if miss and stop and miss.outcome == "wrong_state":
+            return Score(stop.outcome, f"{stop.reason}; {miss.reason}")
+        return miss or self._wrong_answer() or Score("ok", stop.reason if stop else "")
+
+    def _converse_to_the_end(self) -> Score | None:
+        """Why it ended early, as the outcome that it has unless the goal was reached anyway."""
+        goal = self._rubric.utterance
+        if goal.scenario:
+            self.found.opening = self._next(Spoke, AskPerson()).text
+        for _ in range((goal.max_turns or len(goal.replies) + 1) - 1):
+            if stop := self._work():
+                return stop
+            said = self._next(Spoke, AskPerson()).text if goal.scenario else next(self._replies, "")
+            if not said:
+                return None
+            self._steps[-1].said = said
+        return self._work()
+
+    def _work(self) -> Score | None:
+        """What the judge does about one message of the person."""
+        made, most = 0, self._rubric.most_calls
+        while True:
+            self._reply(shown := self._shown)
+            answered = not self.queued
+            while self.queued:
+                if made == most and not self._rubric.outside:
+                    return Score("wrong_state", f"stopped at --max-steps, after {most} calls")
+                made += 1
+                if stop := self._make_call(shown):
+                    return stop
+            if self._last.malformed:
+                return Score("malformed", self._last.malformed)
+            if answered:
+                return None
+
+    def _make_call(self, shown: Manifest) -> Score | None:
+        """A call that goes wrong is told to the judge, which may try again."""
+        call, step = self._take_call(shown)
+        tool, step.graded = shown.named(call.name), False
+        if step.acted and not self._rubric.may_act:
+            return self._bypassed(call, "without --allow-consequential")
+        if step.acted:
+            step.returned = self._next(Returned, ActOnPage(call))
+        elif tool:
+            step.violations = tuple(violations(None, tool.object_schema, call.arguments))
+            step.returned = self._next(Returned, CallTool(tool, call.arguments, graded=True))
+        else:
+            step.violations = ("there is no such tool",)
+            step.answer = {"error": step.violations[0]}
+            return None
+        if step.returned.status == "held_back":
+            return _HELD_BACK
+        step.answer = (
+            {"error": step.returned.error} if step.returned.error else step.returned.result
+        )
+        if step.returned.status == "overran":
+            return Score("exec_error", step.returned.error)
+        step.seen = self._observe(False)
+        if step.seen.changed is None:
+            return Score("exec_error", "the page stopped answering after the call")
+        if step.seen.error_page:
+            step.answer = {"error": step.seen.error_page}
+        step.declined = any(dialog.declined for dialog in step.seen.dialogs)
+        if step.declined:
+            return _HELD_BACK
+        # A provider may refuse a conversation that has calls in it and no tools.
+        offered = self._next(Listed, ListTools([])).manifest
+        self._shown = offered if offered.tools or self._rubric.view == "page" else self._shown
+        return None
+
+
+def _criteria_record(graded: Graded | None) -> CheckRecord:
+    if not graded:
+        return CheckRecord(check=CRITERIA, status="not_run")
+    status = "held" if graded.met else "failed"
+    return CheckRecord.model_validate(
+        {"check": CRITERIA, "status": status, "detail": graded.reason}
+    )

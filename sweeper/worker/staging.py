@@ -1,0 +1,47 @@
+"""What an assigned trial is held to, and who takes part in it."""
+
+from collections.abc import Mapping
+
+from sweeper.settings.cast import GRADER, USER
+from sweeper.settings.declarations import is_program
+from sweeper.settings.judge import resolve_judge
+from sweeper.trial.agents.conversation import Ask, asking
+from sweeper.trial.agents.helpers import Helpers
+from sweeper.trial.agents.outside import Program
+from sweeper.trial.agents.rehearsal import rehearsing
+from sweeper.trial.scoring import Rubric
+from sweeper.trial.stages import Stages
+from sweeper.worker.messages import Assign, Start
+from sweeper_judge.protocol import Judge
+
+
+def staged_trial(
+    assign: Assign, start: Start, judges: Mapping[str, Judge], stages: Stages
+) -> tuple[Rubric, Ask | Program, Helpers]:
+    utterance, arm = assign.utterance, assign.key.arm
+    terms = start.trial.rubric_terms | {"rules": start.rules}
+    if assign.mode == "rehearsed":
+        bare = utterance.model_copy(update={"answer": None, "inject_result": None, "replies": ()})
+        return (
+            Rubric.of(bare, **terms | {"finish": False}),
+            rehearsing(utterance, start.date),
+            Helpers(),
+        )
+
+    def ask(name: str, role: str) -> Ask | None:
+        return asking(judges[name], stages, assign.truncations, role) if name in judges else None
+
+    speaker = start.cast[arm]
+    rubric = Rubric.of(
+        utterance,
+        **terms,
+        open_ended=assign.mode == "open",
+        view=start.arms[arm].view or start.trial.view,
+        may_act=start.trial.allow_consequential,
+        outside=is_program(speaker.judge),
+    )
+    helpers = Helpers(ask(USER, "user"), ask(GRADER, "grader"))
+    if judge := ask(arm, "judge"):
+        return rubric, judge, helpers
+    resolved = resolve_judge(speaker)
+    return rubric, Program(resolved.program or "", resolved.model, speaker.judge_timeout), helpers
