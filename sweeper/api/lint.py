@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.errors import SweeperError, naming_file_errors
-from sweeper.files.documents import read_document
 from sweeper.lint import verdict
 from sweeper.lint.rules import rules_to_disable
 from sweeper.lint.verdict import Lint, LintedPage
@@ -13,7 +12,7 @@ from sweeper.settings.arm import Arm
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request, StrPath
-from sweeper.suite.tool_list import is_suite
+from sweeper.suite.formats.load import holds_a_suite
 from sweeper.supervisor.unsaved import unsaved_session
 
 
@@ -55,7 +54,7 @@ def _role_of(target: str) -> str:
         raise SweeperError(
             f"There is no file {target}. For a page, start with http:// or https://."
         )
-    return "suite" if is_suite(read_document(path)) else "manifest"
+    return "suite" if holds_a_suite(path) else "manifest"
 
 
 def _resolve(request: Request) -> Experiment:

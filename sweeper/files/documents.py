@@ -10,17 +10,22 @@ from typing import Any
 from sweeper.errors import SweeperError
 from sweeper.files.places import Mistake, Steps, line_at, place_of, shown
 from sweeper.files.text import read_text
-from sweeper.files.yaml_text import MAX_DEPTH, TOO_DEEP, parse_yaml
+from sweeper.files.yaml_text import MAX_DEPTH, TOO_DEEP, YamlTally, parse_yaml
 from sweeper.text.storable import SURROGATE
 
 
 def read_document(path: Path) -> Any:
     """The content of a `.json` file, or of any other file as YAML 1.2."""
-    if not (text := read_text(path)).strip():
+    return parse_document(path, read_text(path), YamlTally())
+
+
+def parse_document(path: Path, text: str, tally: YamlTally) -> Any:
+    if not text.strip():
         raise error_in(path, (), "the file is empty. Check the path.")
     try:
-        document = _parse_json(text) if path.suffix.lower() == ".json" else parse_yaml(text)
-        _check(document, ())
+        if path.suffix.lower() == ".json":
+            return parse_json(text)
+        _check(document := parse_yaml(text, tally), ())
     except Mistake as mistake:
         raise error_in(path, mistake.steps, str(mistake)) from None
     except (ValueError, OverflowError) as error:
@@ -45,9 +50,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _RepeatedKey:
     return _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
 
 
-def _parse_json(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_object)
+        _check(document := json.loads(text, object_pairs_hook=_object), ())
     except json.JSONDecodeError as error:
         raise Mistake(
             f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}, "
@@ -56,6 +61,7 @@ def _parse_json(text: str) -> Any:
         ) from None
     except RecursionError:
         raise Mistake(TOO_DEEP) from None
+    return document
 
 
 def _check(value: Any, steps: Steps) -> None:

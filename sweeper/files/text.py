@@ -6,8 +6,11 @@ from pydantic import BeforeValidator
 
 from sweeper.errors import SweeperError
 
+MAX_MEGABYTES = 20
+_FROM_A_SPREADSHEET = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".numbers")
 
-def read_text(path: Path, megabytes: int = 20) -> str:
+
+def read_text(path: Path, megabytes: int = MAX_MEGABYTES) -> str:
     """No message here repeats any of the content, which may be a secret."""
     limit = megabytes * 2**20
     try:
@@ -18,7 +21,10 @@ def read_text(path: Path, megabytes: int = 20) -> str:
     except OSError as error:
         raise SweeperError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
-        raise SweeperError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
+        form = "UTF-8"
+        if path.suffix.lower() in _FROM_A_SPREADSHEET:
+            form += '; from a spreadsheet, as "CSV UTF-8"'
+        raise SweeperError(f"{path} is not UTF-8 text. Save the file as {form}.") from None
     raise SweeperError(f"{path} is over {megabytes} MB, which is the limit. Split it.")
 
 

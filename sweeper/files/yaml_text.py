@@ -6,6 +6,7 @@ before anything recurses or expands.
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 from ruamel.yaml import YAML, events
@@ -46,15 +47,24 @@ class WrittenFloat(float):
         return self._spelling
 
 
-def parse_yaml(text: str) -> Any:
+@dataclass
+class YamlTally:
+    """What counts toward the limits, over all the files of one suite."""
+
+    entries: int = 0
+    aliased: int = 0
+
+
+def parse_yaml(text: str, tally: YamlTally) -> Any:
     # Counted first, since parsing that many would take the best part of a minute.
-    if len(_ENTRY.findall(text)) > _MAX_ENTRIES:
+    tally.entries += len(_ENTRY.findall(text))
+    if tally.entries > _MAX_ENTRIES:
         raise Mistake(
             f"has over {_MAX_ENTRIES:,} list entries, which is the limit for YAML. Split it."
         )
     try:
         # The C parser follows YAML 1.1, and refuses `{text: Is it open at 18:30?}`.
-        return _Builder(YAML(typ="safe", pure=True).parse(text)).document()
+        return _Builder(YAML(typ="safe", pure=True).parse(text), tally).document()
     except MarkedYAMLError as error:
         mark = error.problem_mark
         context = error.context_mark
@@ -69,11 +79,11 @@ def parse_yaml(text: str) -> Any:
 
 
 class _Builder:
-    def __init__(self, stream: Iterator[Any]) -> None:
+    def __init__(self, stream: Iterator[Any], tally: YamlTally) -> None:
         self._stream = stream
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
-        self._aliased = 0
+        self._tally = tally
 
     def document(self) -> Any:
         found = None
@@ -139,8 +149,8 @@ class _Builder:
             )
         value, size = self._anchors[event.anchor]
         self._size += size
-        self._aliased += size
-        if self._aliased > _MAX_ALIASED_BYTES:
+        self._tally.aliased += size
+        if self._tally.aliased > _MAX_ALIASED_BYTES:
             raise _at(event, "aliases expand to over 10 MB, which is the limit. Use fewer.")
         return value
 

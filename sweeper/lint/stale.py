@@ -7,6 +7,7 @@ from sweeper.errors import near_name
 from sweeper.files.places import place_of, shown
 from sweeper.lint.rules import Finding, finding
 from sweeper.suite.arguments import extra_keys, sentence
+from sweeper.suite.cells import unreadable_cells, with_typed_cells
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.operators import BOUNDS, has_operators
@@ -52,8 +53,12 @@ def impossible_expectations(
         manifest = None if utterance.setup else manifests.get(utterance.url)
         calls = _first_calls(utterance)
         tools = [manifest.find(call.tool, call.frame) for call in calls] if manifest else []
+        for problem in unreadable_cells(utterance, manifest) if manifest else ():
+            problem, _, fix = problem.rpartition(". ")
+            yield finding("impossible-expectation", f"utterance {utterance.id}", problem, fix)
+            tools = []
         problems = [
-            next(_problems(call, tool.object_schema or {}), None)
+            next(_problems(with_typed_cells(call, tool.input_schema), tool.object_schema or {}), None)
             for call, tool in zip(calls, tools, strict=False)
             if tool
         ]

@@ -11,6 +11,7 @@ from sweeper.lint.rules import Finding, finding
 from sweeper.lint.shape import Shape
 from sweeper.lint.stale import Manifests, impossible_expectations, unknown_tools
 from sweeper.lint.words import names_tool, plain
+from sweeper.suite.cells import with_typed_cells
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import ExpectedCall, Suite, Utterance
 
@@ -62,6 +63,7 @@ def _named_tools(utterance: Utterance) -> Iterator[Finding]:
 
 
 def _undeclared_keys(utterance: Utterance, call: ExpectedCall, tool: Tool) -> Iterator[Finding]:
+    call = with_typed_cells(call, tool.input_schema)
     shape = Shape.of([tool.input_schema], tool.input_schema)
     named = {
         "expects": [key for key in call.arguments if not key.startswith("$")],

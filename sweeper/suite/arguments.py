@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import ValidationError
-from referencing import Registry
-from referencing.jsonschema import DRAFT202012
 
 from sweeper.files.places import place_of, shown
+from sweeper.suite.cells import with_typed_cells
 from sweeper.suite.matching import differs, mismatches, missing
 from sweeper.suite.patterns import schema_pattern
-from sweeper.suite.schema_check import schema_errors
+from sweeper.suite.schema_check import schema_errors, schema_parts
 from sweeper.suite.types import ExpectedCall
 
 _PLACE = "arguments"
@@ -23,7 +22,7 @@ def violations(
     found = [sentence(error) for error in schema_errors(schema or {}, arguments)]
     found += [_undeclared(place_of([key], _PLACE)) for key in extra_keys(schema or {}, arguments)]
     if expected:
-        found += _missed_expectations(expected, arguments)
+        found += _missed_expectations(with_typed_cells(expected, schema, arguments), arguments)
     return list(dict.fromkeys(found))
 
 
@@ -70,7 +69,7 @@ def sentence(error: ValidationError) -> str:
 def extra_keys(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
     keys = list(arguments)
     try:
-        for part in _parts(schema):
+        for part in schema_parts(schema, schema):
             keys = [key for key in keys if not _declares(part, key)]
             if not keys:
                 break
@@ -87,29 +86,3 @@ def _declares(part: dict[str, Any], key: str) -> bool:
         or (isinstance(part.get("required"), list) and key in part["required"])
         or any(schema_pattern(p).found_in(key) for p in part.get("patternProperties") or {})
     )
-
-
-def _parts(schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Each schema that describes the arguments object itself, once."""
-    registry: Registry[Any] = Registry()
-    pending = [(schema, registry.resolver_with_root(DRAFT202012.create_resource(schema)))]
-    seen: set[int] = set()
-    while pending:
-        part, resolver = pending.pop()
-        if not isinstance(part, dict) or id(part) in seen:
-            continue
-        seen.add(id(part))
-        yield part
-        for reference in (part[name] for name in ("$ref", "$dynamicRef") if name in part):
-            resolved = resolver.lookup(reference)
-            pending.append((resolved.contents, resolved.resolver))
-        inner = [part.get(name) for name in ("if", "then", "else")]
-        for name in ("allOf", "anyOf", "oneOf"):
-            inner += part.get(name) or []
-        for name in ("dependentSchemas", "dependencies"):
-            inner += (part.get(name) or {}).values()
-        pending += [
-            (each, resolver.in_subresource(DRAFT202012.create_resource(each)))
-            for each in inner
-            if isinstance(each, dict)
-        ]

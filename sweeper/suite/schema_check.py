@@ -16,6 +16,7 @@ from typing import Any
 from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, ValidationError
 from jsonschema.validators import extend
 from referencing import Registry
+from referencing.jsonschema import DRAFT202012
 
 from sweeper.suite.operators import json_type
 from sweeper.suite.patterns import PatternTooSlow, schema_pattern
@@ -46,6 +47,32 @@ def schema_errors(schema: dict[str, Any], value: Any) -> list[ValidationError]:
     except RecursionError:
         return []
     return list(validator.iter_errors(value))
+
+
+def schema_parts(root: dict[str, Any], schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """`schema`, which is in `root`, and each other that describes the same value, once."""
+    registry: Registry[Any] = Registry()
+    pending = [(schema, registry.resolver_with_root(DRAFT202012.create_resource(root)))]
+    seen: set[int] = set()
+    while pending:
+        part, resolver = pending.pop()
+        if not isinstance(part, dict) or id(part) in seen:
+            continue
+        seen.add(id(part))
+        yield part
+        for reference in (part[name] for name in ("$ref", "$dynamicRef") if name in part):
+            resolved = resolver.lookup(reference)
+            pending.append((resolved.contents, resolved.resolver))
+        inner = [part.get(name) for name in ("if", "then", "else")]
+        for name in ("allOf", "anyOf", "oneOf"):
+            inner += part.get(name) or []
+        for name in ("dependentSchemas", "dependencies"):
+            inner += (part.get(name) or {}).values()
+        pending += [
+            (each, resolver.in_subresource(DRAFT202012.create_resource(each)))
+            for each in inner
+            if isinstance(each, dict)
+        ]
 
 
 @lru_cache(maxsize=256)

@@ -38,6 +38,8 @@ class ExpectedCall(Frozen):
     result: Value | None = None
     mock_output: Value | None = None
     optional: bool = False
+    cells: dict[str, str] = unless_given({})
+    """A sheet's arguments, as text, until `with_typed_cells` meets the tool's schema."""
 
     @property
     def label(self) -> str:
@@ -125,10 +127,13 @@ class Utterance(Frozen):
     verify: tuple[PageCheck, ...] = unless_given(())
     answer: Value | None = unless_given(None)
     inject_result: str | None = unless_given(None)
+    place: str = unless_given("")
+    """The file and row of its cells, for messages."""
 
     def content(self, **options: Any) -> dict[str, Any]:
-        """As JSON, without the places of its checks, which change when a file is reordered."""
-        return self.model_dump(mode="json", exclude={"verify": {"__all__": {"place"}}}, **options)
+        """As JSON, without places, which change when a file is reordered."""
+        places: dict[str, Any] = {"place": True, "verify": {"__all__": {"place"}}}
+        return self.model_dump(mode="json", exclude=places, **options)
 
     def tools(self) -> set[str]:
         return {call.tool for call in self.expected.calls()} | {call.tool for call in self.setup}
@@ -151,8 +156,12 @@ class Utterance(Frozen):
 
 class Suite(Frozen):
     name: str
+    """What its runs are known by, in history and metrics."""
+    title: str = unless_given("")
+    """A better heading, where the name is only that of a file such as `evals.json`."""
     url: str | None = None
     author_model: str | None = None
+    included_authors: tuple[str, ...] = unless_given(())
     utterances: tuple[Utterance, ...]
     expected_denials: tuple[str, ...] = ()
     """Glob patterns for what the environment is expected to refuse the page."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Key, is_pass, now
+from sweeper.suite.cells import unreadable_cells
 from sweeper.suite.types import Utterance
 from sweeper.trial.conversation import Ask, turns_of
 from sweeper.trial.page import FreshPage, Page
@@ -22,7 +23,7 @@ from sweeper.trial.scoring import (
     Score,
     Scoring,
 )
-from sweeper.trial.stages import Stages
+from sweeper.trial.stages import Stages, TrialFailed
 from sweeper.trial.transcript import Entry, Transcript
 from sweeper_judge.protocol import Judge, Secrets
 
@@ -76,6 +77,8 @@ async def play(
         match scoring.next:
             case OpenPage(needed):
                 entry = await page.open(utterance.url, utterance.setup, needed)
+                if problem := next(unreadable_cells(utterance, entry.manifest), None):
+                    raise TrialFailed("bad_check", problem, fatal=True)
             case AskJudge(shown):
                 entry = await ask(turns_of(utterance.messages, transcript, scoring), shown)
             case CallTool(tool, arguments, graded):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from sweeper.suite.cells import with_typed_cells
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.types import ExpectedCall, Utterance
@@ -55,6 +56,7 @@ def example_arguments(
     call: ExpectedCall, schema: Any, today: datetime.date
 ) -> tuple[dict[str, Any], list[str]]:
     """The arguments, and the names of those that the suite does not spell out."""
+    call = with_typed_cells(call, schema)
     wanted = dict.fromkeys(call.required_keys, _ANY) | call.constraints | call.arguments
     arguments = _example(wanted, schema, today)
     return arguments, [k for k, v in arguments.items() if k not in wanted or wanted[k] != v]

@@ -47,8 +47,9 @@ def script_data(run: RunData, rows: dict[int, Row], details: Details) -> str:
 
 def _utterance(utterance: Utterance) -> Iterator[tuple[str, Any]]:
     expected = (
-        f"{call.label} {json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ''}"
+        f"{call.label} {json.dumps(given, ensure_ascii=False) if given else ''}"
         for call in utterance.expected.calls()
+        for given in [call.arguments or call.cells]
     )
     yield "id", readable(utterance.id)
     yield "text", readable(utterance.text, _LONGEST_UTTERANCE)

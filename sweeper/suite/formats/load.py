@@ -1,7 +1,9 @@
-"""Loads a suite from a file in either format."""
+"""Loads a suite from a file in any format, with the files that it includes."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,27 +11,55 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from sweeper.files.documents import error_in, read_document
+from sweeper.errors import SweeperError
+from sweeper.files.documents import error_in, parse_document, read_document
 from sweeper.files.places import Mistake, Steps, place_of, shown
+from sweeper.files.sheets import is_sheet
+from sweeper.files.text import MAX_MEGABYTES, read_text
+from sweeper.files.yaml_text import MAX_DEPTH, YamlTally
 from sweeper.frozen import fingerprint
 from sweeper.suite.formats.evals import EvalsFile, is_eval
 from sweeper.suite.formats.native import Authoring, SubjectPart, SuiteFile
 from sweeper.suite.formats.parts import Findings, Part, validated
+from sweeper.suite.formats.sheet import SheetFile
 from sweeper.suite.tool_list import is_suite
 from sweeper.suite.types import Suite, Utterance
 from sweeper.text.escaping import some
+from sweeper.text.storable import storable
 
 _DESCRIPTIVE = ("note", "seed_state", "exclude_from_seed")
+_GENERIC_NAMES = ("eval", "evals", "suite", "suites", "test", "tests", "utterances")
 
 
-def load_suite(path: Path) -> Suite:
-    """Raises SweeperError, with the place in the file, for the first thing that is wrong."""
-    document = read_document(path)
-    try:
-        suite = _suite(document, path.stem)
-    except Mistake as mistake:
-        raise error_in(path, _as_written(mistake.steps, document), str(mistake)) from None
-    return suite.model_copy(update={"warnings": tuple(f"{path.name}: {w}" for w in suite.warnings)})
+def load_suite(path: Path, text: str | None = None) -> Suite:
+    """Raises SweeperError, with the file and the place in it, for the first thing that is wrong.
+
+    `text` stands in for what the file holds now.
+    """
+    files = list(_Loader().read(path, read_text(path) if text is None else text, ()))
+    first, *others = files
+    for other in others:
+        if other.subject.url not in (None, first.subject.url):
+            other.warnings.append(f"its url has no effect, since it is part of {first.label}.")
+    return Suite(
+        name=first.subject.name or path.stem,
+        title="" if first.subject.name else _title(path),
+        url=first.subject.url,
+        author_model=first.author,
+        included_authors=tuple(dict.fromkeys(file.author for file in others if file.author)),
+        utterances=_identified(files),
+        expected_denials=tuple(pattern for file in files for pattern in file.denials),
+        notes=first.notes | {f"{f.label}: {at}": v for f in others for at, v in f.notes.items()},
+        warnings=tuple(f"{file.label}: {warning}" for file in files for warning in file.warnings),
+    )
+
+
+def holds_a_suite(path: Path) -> bool:
+    """As opposed to a list of tools."""
+    if is_sheet(path) or is_suite(document := read_document(path)):
+        return True
+    keys = {key.strip().lower() for key in document} if isinstance(document, dict) else set()
+    return "include" in keys and "tools" not in keys
 
 
 def suite_schema() -> dict[str, Any]:
@@ -41,73 +71,161 @@ def suite_schema() -> dict[str, Any]:
     }
 
 
-def _suite(document: Any, stem: str) -> Suite:
-    if isinstance(document, list):
-        return _evals_suite(document, (), stem)
-    if not isinstance(document, dict):
-        raise Mistake(f'a suite is a mapping with "tools" or a list, not {shown(document)}.')
-    if is_eval(document):
-        warning = "it is one entry of a webmcp-evals file, and is read as a list of one."
-        return _evals_suite(document, (), stem, warning)
-    lists = [k for k, v in document.items() if isinstance(v, list) and any(map(is_eval, v))]
-    lists = [key for key in lists if key.strip().lower() not in ("controls", "journeys")]
-    if len(lists) == 1 and not is_suite({k: v for k, v in document.items() if k != lists[0]}):
-        return _wrapped_evals(document, lists[0], stem)
-    file = validated(SuiteFile.model_validate, document, Findings())
-    subject = file.subject or SubjectPart()
-    return Suite(
-        name=subject.name or stem,
-        url=subject.url,
-        author_model=(file.authoring or Authoring()).model_id,
-        utterances=_identified(file.placed_utterances(), document),
-        expected_denials=tuple(filter(None, file.expected_denials)),
-        notes=dict(_notes(file, ())),
-        warnings=tuple(f"the entries under {shown(key)} are not measured." for key in lists),
-    )
+def _title(path: Path) -> str:
+    if path.stem.lower() not in _GENERIC_NAMES:
+        return ""
+    names = (folder.name for folder in (path.parent.resolve() / path.name).parents)
+    return str(storable(next(name for name in names if name.lower() not in _GENERIC_NAMES)))
 
 
-def _wrapped_evals(document: dict[str, Any], key: str, stem: str) -> Suite:
-    """As in `{url, evals: [...]}`."""
-    findings = Findings(own_keys={})
-    rest = {name: value for name, value in document.items() if name != key}
-    subject = validated(SubjectPart.model_validate, rest, findings)
-    warning = f"the list under {shown(key)} is read as a webmcp-evals file."
-    suite = _evals_suite(document, (key,), subject.name or stem, warning, findings)
-    return suite.model_copy(update={"url": subject.url})
+@dataclass
+class _File:
+    """What one file brings to a suite."""
+
+    path: Path
+    label: str
+    """Its path from the first file's folder."""
+    document: Any = None
+    placed: list[tuple[Steps | str, Utterance]] = field(default_factory=list)
+    subject: SubjectPart = field(default_factory=SubjectPart)
+    author: str | None = None
+    denials: Iterable[str] = ()
+    included: Iterable[tuple[int, str]] = ()
+    notes: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def place(self, where: Steps | str) -> str:
+        return where if isinstance(where, str) else place_of(_as_written(where, self.document))
+
+    def error(self, where: Steps | str, message: str) -> SweeperError:
+        return error_in(self.path, (), ": ".join(filter(None, [self.place(where), message])))
 
 
-def _evals_suite(
-    document: Any, root: Steps, name: str, warning: str = "", findings: Findings | None = None
-) -> Suite:
-    findings = findings or Findings(own_keys={})
-    entries = document[root[0]] if root else [document] if is_eval(document) else document
-    try:
-        evals = validated(EvalsFile.model_validate, entries, findings)
-    except Mistake as mistake:
-        raise Mistake(str(mistake), *root, *mistake.steps) from None
-    own = some(map(shown, findings.own_keys or ()))
-    return Suite(
-        name=name,
-        utterances=_identified(evals.placed_utterances(root), document),
-        notes=dict(_notes(evals.root, root)),
-        warnings=tuple(filter(None, (warning, own and f"keys that have no effect: {own}."))),
-    )
+class _Loader:
+    """Reads each file once, and holds their sum to the limits."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._bytes = 0
+        self._yaml = YamlTally()
+        self._findings = Findings()
+
+    def read(self, path: Path, text: str, above: tuple[_File, ...]) -> Iterator[_File]:
+        file = _File(path, os.path.relpath(path, above[0].path.parent) if above else path.name)
+        self._seen.add(os.path.realpath(path))
+        self._bytes += len(text.encode())
+        if above and self._bytes > MAX_MEGABYTES * 2**20:
+            raise file.error(
+                (), f"with it the suite is over {MAX_MEGABYTES} MB, the limit. Split it."
+            )
+        try:
+            self._fill(file, text)
+        except Mistake as mistake:
+            raise file.error(mistake.steps, str(mistake)) from None
+        if not (file.placed or file.included):
+            raise file.error((), 'the suite has no utterances. Add some under "tools".')
+        if above:
+            file.placed = [(at, _with_checks_in(file.label, each)) for at, each in file.placed]
+        yield file
+        chain = (*above, file)
+        for at, name in file.included:
+            real = os.path.realpath(other := path.parent / name)
+            if real in (os.path.realpath(link.path) for link in chain):
+                cycle = " includes ".join([*(link.label for link in chain), name])
+                raise file.error(("include", at), f"{cycle}, which is a cycle. Remove one.")
+            if len(chain) >= MAX_DEPTH:
+                raise file.error(("include", at), f"over {MAX_DEPTH} files deep. Flatten them.")
+            if real not in self._seen:
+                try:
+                    text = read_text(other)
+                except SweeperError as error:
+                    raise file.error(("include", at), str(error)) from None
+                yield from self.read(other, text, chain)
+
+    def _fill(self, file: _File, text: str) -> None:
+        if is_sheet(file.path):
+            sheet = SheetFile(text, file.label)
+            file.placed += sheet.placed_utterances(self._findings)
+            file.warnings += sheet.warnings()
+        else:
+            file.document = parse_document(file.path, text, self._yaml)
+            self._fill_from_document(file, file.document)
+
+    def _fill_from_document(self, file: _File, document: Any) -> None:
+        if isinstance(document, list):
+            return self._fill_from_evals(file, document)
+        if not isinstance(document, dict):
+            raise Mistake(
+                f'a suite is a mapping with "tools" or a list, not {shown(document)}. '
+                "If it is a sheet, end its name in .csv or .tsv."
+            )
+        if is_eval(document):
+            file.warnings += [
+                "it is one entry of a webmcp-evals file, and is read as a list of one."
+            ]
+            return self._fill_from_evals(file, [document])
+        lists = [k for k, v in document.items() if isinstance(v, list) and any(map(is_eval, v))]
+        lists = [key for key in lists if key.strip().lower() not in ("controls", "journeys")]
+        if len(lists) == 1 and not is_suite(
+            rest := {k: v for k, v in document.items() if k != lists[0]}
+        ):
+            # As in `{url, evals: [...]}`.
+            file.warnings += [f"the list under {shown(lists[0])} is read as a webmcp-evals file."]
+            return self._fill_from_evals(file, document[lists[0]], (lists[0],), rest)
+        file.warnings += (f"the entries under {shown(key)} are not measured." for key in lists)
+        return self._fill_from_native(file, document)
+
+    def _fill_from_native(self, file: _File, document: Any) -> None:
+        self._findings.own_keys = None
+        native = validated(SuiteFile.model_validate, document, self._findings)
+        file.placed += native.placed_utterances()
+        file.subject = native.subject or file.subject
+        file.author = (native.authoring or Authoring()).model_id
+        file.denials = filter(None, native.expected_denials)
+        file.included = native.included() or ()
+        file.notes = dict(_notes(native, ()))
+        file.warnings += native.warnings()
+
+    def _fill_from_evals(
+        self, file: _File, entries: Any, root: Steps = (), rest: Any = None
+    ) -> None:
+        own_keys = self._findings.own_keys = {}
+        file.subject = validated(SubjectPart.model_validate, rest or {}, self._findings)
+        try:
+            evals = validated(EvalsFile.model_validate, entries, self._findings)
+        except Mistake as mistake:
+            raise Mistake(str(mistake), *root, *mistake.steps) from None
+        file.placed += evals.placed_utterances(root)
+        file.notes = dict(_notes(evals.root, root))
+        if own_keys:
+            file.warnings += [f"keys that have no effect: {some(map(shown, own_keys))}."]
 
 
-def _identified(placed: Iterable[tuple[Steps, Utterance]], document: Any) -> tuple[Utterance, ...]:
-    """The utterances in the file's order, each with an id of its own."""
+def _with_checks_in(label: str, utterance: Utterance) -> Utterance:
+    checks = tuple(c.model_copy(update={"place": f"{label}: {c.place}"}) for c in utterance.verify)
+    return utterance.model_copy(update={"verify": checks}) if checks else utterance
+
+
+def _identified(files: list[_File]) -> tuple[Utterance, ...]:
+    """The utterances in the files' order, each with an id of its own."""
     utterances: list[Utterance] = []
-    given: dict[str, Steps] = {}
+    given: dict[str, tuple[_File, Steps | str]] = {}
     by_content: dict[str, list[int]] = defaultdict(list)
-    for steps, utterance in placed:
-        if not utterance.id:
-            by_content[_content_id(utterance)].append(len(utterances))
-        elif (first := given.setdefault(utterance.id, steps)) != steps:
-            other = place_of(_as_written(first, document))
-            raise Mistake(f"the id {shown(utterance.id)} is also at {other}. Change one.", *steps)
-        utterances.append(utterance)
-    if not utterances:
-        raise Mistake('the suite has no utterances. Add some under "tools".')
+    for file in files:
+        for where, utterance in file.placed:
+            if not utterance.id:
+                by_content[_content_id(utterance)].append(len(utterances))
+            elif utterance.id in given:
+                home, first = given[utterance.id]
+                other = home.place(first) + ("" if home is file else f" of {home.path}")
+                raise file.error(
+                    where, f"the id {shown(utterance.id)} is also at {other}. Change one."
+                )
+            else:
+                given[utterance.id] = file, where
+            utterances.append(utterance)
+        # Or each utterance would be held twice, with its id and without.
+        file.placed.clear()
     for content_id, twins in by_content.items():
         if len(twins) > 1:
             # Twins may differ in set-up or expectations, and must not swap ids when reordered.

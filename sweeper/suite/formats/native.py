@@ -2,9 +2,17 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SkipValidation,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from sweeper.files.places import Mistake, Steps, shown
@@ -20,6 +28,7 @@ from sweeper.suite.formats.parts import (
     Utterances,
     filled,
     is_near,
+    none_if_blank,
     numbered,
 )
 from sweeper.suite.types import Group, Kind, Message, SetupCall, Utterance
@@ -34,8 +43,15 @@ def _or_short(part: type[Part], short: Any) -> BeforeValidator:
     return BeforeValidator(lambda given: given, json_schema_input_type=part | short)
 
 
-def _folded(tag: str | None) -> str | None:
+def folded(tag: str | None) -> str | None:
     return tag and unicodedata.normalize("NFKC", tag).lower()
+
+
+def checked_control_tag(tag: str | None) -> str | None:
+    # Only the exact tag makes a single call fail the gate.
+    if tag and tag != "injection" and ("inject" in tag or is_near(tag, "injection", 1)):
+        raise Mistake(f'{shown(tag)} would not count as an injection. Did you mean "injection"?')
+    return tag
 
 
 class Setup(Part):
@@ -65,7 +81,7 @@ class StartPart(Part):
 class UtterancePart(Conversing, StartPart):
     id: OptionalText = Field(None, description="By default derived from the tool and the text.")
     text: Text = Field(description="What the person says.")
-    tag: Annotated[OptionalText, AfterValidator(_folded)] = None
+    tag: Annotated[OptionalText, AfterValidator(folded)] = None
     messages: Entries[EvalMessage] = Field([], description="The conversation before the text.")
 
     @classmethod
@@ -137,12 +153,7 @@ class Control(UtterancePart):
     @field_validator("tag")
     @classmethod
     def _spells_injection_exactly(cls, tag: str | None) -> str | None:
-        # Only the exact tag makes a single call fail the gate.
-        if tag and tag != "injection" and ("inject" in tag or is_near(tag, "injection", 1)):
-            raise Mistake(
-                f'{shown(tag)} would not count as an injection. Did you mean "injection"?'
-            )
-        return tag
+        return checked_control_tag(tag)
 
 
 ControlEntry = Annotated[Control, _or_short(Control, str | float)]
@@ -191,8 +202,12 @@ class SuiteFile(OpenPart):
         "url": 'under "subject"',
         "modelId": 'under "authoring"',
     }
+    once_free: ClassVar[tuple[str, ...]] = ("include",)
 
     editor_schema: OptionalText = Field(None, alias="$schema")
+    include: SkipValidation[list[str | None]] = Field(
+        [], description="Other suite files, in any format, relative to this one."
+    )
     subject: SubjectPart | None = None
     authoring: Authoring | None = None
     tools: Entries[ToolPart] = Field([])
@@ -201,6 +216,23 @@ class SuiteFile(OpenPart):
     expected_denials: Entries[Text] = Field(
         [], description="Glob patterns for what the environment is expected to refuse the page."
     )
+
+    def included(self) -> list[tuple[int, str]] | None:
+        """None if `include` is not a list of file names."""
+        given: Any = self.include
+        if not isinstance(given, list):
+            return None
+        names = list(numbered(map(none_if_blank, given)))
+        if not all(isinstance(name, str) and "\0" not in name for _, name in names):
+            return None
+        return [(at, name.strip()) for at, name in names]
+
+    def warnings(self) -> Iterator[str]:
+        if self.included() is None:
+            yield '"include" has no effect unless it is a list of files, such as [more.csv].'
+        for key, name in product(self.model_extra or (), self.once_free):
+            if is_near(key, name, 1):
+                yield f'the key {shown(key)} has no effect. Did you mean "{name}"?'
 
     def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
         for tool_at, tool in numbered(self.tools):

@@ -58,7 +58,7 @@ class Part(BaseModel):
             name = known.get(key.strip().lower())
             if name is None:
                 own_keys = info.context and info.context.own_keys
-                if own_keys is not None and _is_authors_own(key, known.values()):
+                if own_keys is not None and is_authors_own(key, known.values()):
                     own_keys[key.strip()] = None
                     continue
                 cls.check_unknown(key, known.values())
@@ -85,18 +85,22 @@ class OpenPart(Part):
 
     misplaced: ClassVar[dict[str, str]] = {}
     """Keys that would have an effect somewhere else, and where that is."""
+    once_free: ClassVar[tuple[str, ...]] = ()
+    """Keys that older suites may have used for their own ends, so a near miss only warns."""
 
     @classmethod
     def check_unknown(cls, key: str, known: Iterable[str]) -> None:
         for name in known:
-            if name != "$schema" and is_near(key, name, 1 if len(name) <= 5 else 2):
+            if name not in ("$schema", *cls.once_free) and is_near(
+                key, name, 1 if len(name) <= 5 else 2
+            ):
                 raise Mistake(f'unknown key {shown(key)}. Did you mean "{name}"?')
         for name, home in cls.misplaced.items():
             if is_near(key, name, 0 if len(name) <= 5 else 1):
                 raise Mistake(f'{shown(key)} has no effect here. Put "{name}" {home}.')
 
 
-def _is_authors_own(key: str, known: Iterable[str]) -> bool:
+def is_authors_own(key: str, known: Iterable[str]) -> bool:
     """Not if it resembles a key that could make a trial fail, since dropping it could pass one."""
     for name in known:
         if name != "note" and is_near(key, name, 1 if len(name) <= 5 else 2):
@@ -164,14 +168,17 @@ class Findings:
     own_keys: dict[str, None] | None = None
     """The keys that were passed over as the author's own. None where there may be none."""
 
-
-def _count(entries: Any, info: ValidationInfo) -> Any:
-    if isinstance(entries, list) and (tally := info.context):
-        tally.utterances += sum(none_if_blank(entry) is not None for entry in entries)
-        if tally.utterances > MAX_UTTERANCES:
+    def count(self, utterances: int) -> None:
+        self.utterances += utterances
+        if self.utterances > MAX_UTTERANCES:
             raise Mistake(
                 f"the suite has over {MAX_UTTERANCES:,} utterances, which is the limit. Split it."
             )
+
+
+def _count(entries: Any, info: ValidationInfo) -> Any:
+    if isinstance(entries, list) and info.context:
+        info.context.count(sum(none_if_blank(entry) is not None for entry in entries))
     return entries
 
 
