@@ -26,6 +26,7 @@ from sweeper.verdicts.validity.validate import validate
 class About(Frozen):
     id: str
     suite: str
+    title: str
     created_at: datetime.datetime
     page: str
     judge: dict[str, Any]
@@ -160,6 +161,7 @@ def _about(run: RunData) -> About:
     return About(
         id=info.id,
         suite=info.suite.name,
+        title=info.suite.title or info.suite.name,
         created_at=info.created_at,
         page=settings.page_label,
         judge=info.judge,

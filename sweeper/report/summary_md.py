@@ -24,7 +24,7 @@ def summary_markdown(report: Report) -> str:
 
 def _blocks(report: Report) -> Iterator[Block]:
     about, coverage = report.run, report.coverage
-    yield Heading(f"{_verdict(report)}: sweeper on {shortened(about.suite, _LONGEST_NAME)}")
+    yield Heading(f"{_verdict(report)}: sweeper on {shortened(about.title, _LONGEST_NAME)}")
     yield from _few(report.gate.reasons)
     yield from _few(about.caveats)
     if report.validity.verdict == "VALID":

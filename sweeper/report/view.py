@@ -24,7 +24,7 @@ _LEGEND = (
 
 def report_blocks(report: Report) -> Iterator[Block]:
     about, coverage = report.run, report.coverage
-    yield Heading(f"sweeper: {about.suite}" + (" (demo)" if about.demo else ""))
+    yield Heading(f"sweeper: {about.title}" + (" (demo)" if about.demo else ""))
     yield Line(f"Page: {about.page}, judge: {about.judge['provider']}:{about.judge['model']}")
     yield Line(
         f"Measured {coverage.measured} of {coverage.planned} trials "

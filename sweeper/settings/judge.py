@@ -16,6 +16,11 @@ from sweeper_judge.providers.hosts import HOSTED
 
 Judging = TypeVar("Judging", bound=JudgeSettings)
 
+_BETWEEN_NAMES = re.compile(
+    r"[(),;+&]|(?<!\S)(?:by|via|from|on|at|in|for|with|using|through|and|then|[-/\u2013\u2014])(?!\S)",
+    re.IGNORECASE,
+)
+
 
 def judge_config(settings: JudgeSettings) -> JudgeConfig:
     return JudgeConfig(
@@ -76,17 +81,21 @@ def is_smoke_level(settings: JudgeSettings) -> bool:
 
 
 def is_same_model(author: str | None, judge: str) -> bool:
-    """Whatever the spelling, and with or without a `provider:` or `vendor/` in front."""
+    """Whatever the spelling, and with or without a `provider:` or `vendor/` in front.
+
+    `author` is free text, and may be such as "DeepSeek V4 by Ann, then gpt-5".
+    """
 
     def spellings(name: str) -> set[str]:
         forms = (name, name.rpartition("/")[2])
         return {re.sub(r"[\W_]", "", form.casefold()) for form in forms}
 
-    if not author:
-        return False
-    with suppress(ValueError):
-        author = resolve(JudgeConfig(author)).model
-    return bool(spellings(author) & spellings(judge))
+    for name in filter(None, (author, *map(str.strip, _BETWEEN_NAMES.split(author or "")))):
+        with suppress(ValueError):
+            name = resolve(JudgeConfig(name)).model
+        if spellings(name) & spellings(judge):
+            return True
+    return False
 
 
 def environment_for(settings: JudgeSettings, environ: Mapping[str, str]) -> dict[str, str]:

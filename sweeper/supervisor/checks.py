@@ -22,7 +22,9 @@ from sweeper.verdicts.spending import cost_of
 def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
     check_measurable(info.settings, plan.utterances.values() if info.rules > 1 else ())
-    check_author(info.suite, info.settings)
+    # A run of the first release passed that release's looser check, and must still resume.
+    if info.rules > 1:
+        check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
     if info.settings.start and info.settings.scheduler:
@@ -84,7 +86,8 @@ def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manif
 
 def check_author(suite: Suite, settings: Settings) -> None:
     model = resolve_judge(settings).model
-    if is_same_model(suite.author_model, model) and not settings.allow_author_judge:
+    authors = (suite.author_model, *suite.included_authors)
+    if any(is_same_model(each, model) for each in authors) and not settings.allow_author_judge:
         raise SweeperError(
             f"The judge, {model}, also wrote the suite (authoring.modelId), and "
             "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."

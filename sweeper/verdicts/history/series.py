@@ -59,6 +59,7 @@ class SeriesKey(Frozen):
 
 
 class Series(SeriesKey):
+    title: str
     points: tuple[Point, ...]
     """Oldest first."""
 
@@ -80,6 +81,7 @@ class Snapshot:
     """What is kept of an arm once its run has left memory."""
 
     subject: SeriesKey
+    title: str
     point: Point
     stamps: dict[ChangeKind, dict[str, Any]] = field(default_factory=dict)
     """What the run does not show, such as the model if none was asked, is left out."""
@@ -99,14 +101,17 @@ def snapshots(name: str, run: RunData) -> list[Snapshot]:
 
 def without_rates(name: str, info: RunInfo, status: RunStatus, detail: str) -> list[Snapshot]:
     point = Point(run=name, created_at=_utc(info), status=status, detail=detail)
-    return [Snapshot(_subject(info, arm), point) for arm in info.settings.arms]
+    return [Snapshot(_subject(info, arm), info.suite.title, point) for arm in info.settings.arms]
 
 
 def history_of(taken: Iterable[Snapshot], unreadable: Iterable[Unreadable]) -> History:
     groups: defaultdict[SeriesKey, list[Snapshot]] = defaultdict(list)
     for snapshot in sorted(taken, key=lambda s: (s.point.created_at, s.point.run)):
         groups[snapshot.subject].append(snapshot)
-    series = (Series(**dict(key), points=tuple(_marked(group))) for key, group in groups.items())
+    series = (
+        Series(**dict(key), title=group[-1].title or key.suite, points=tuple(_marked(group)))
+        for key, group in groups.items()
+    )
     return History(series=tuple(series), unreadable=tuple(unreadable))
 
 
@@ -143,7 +148,7 @@ def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
         tools=dict(sorted(tools.items())),
         journeys=dict(sorted(journeys.items())),
     )
-    return Snapshot(_subject(run.info, arm), point, _stamps(run, arm, rows))
+    return Snapshot(_subject(run.info, arm), run.info.suite.title, point, _stamps(run, arm, rows))
 
 
 def _score(rows: list[Row]) -> PointRate:

@@ -45,7 +45,7 @@ def title(series: Series) -> str:
         "not executed": not series.executed,
     }
     noted = ", ".join(note for note, applies in notes.items() if applies)
-    return f"{series.suite} on {series.page}" + (f" ({noted})" if noted else "")
+    return f"{series.title} on {series.page}" + (f" ({noted})" if noted else "")
 
 
 def tracks(series: Series) -> list[tuple[str, Track]]:
