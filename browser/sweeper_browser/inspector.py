@@ -47,6 +47,22 @@ _RESOLVE = """async function () {
 }"""
 _PASSWORD = """[...document.querySelectorAll("input[type=password]")]
   .some(field => field.checkVisibility())"""
+# A fragment is a route, unless it is a place on a page. Rails and htmx mark links that act.
+_LINKS = """(() => {
+  const within = root => [...root.querySelectorAll("*")].flatMap(each => [
+    ...each.matches("a[href], area[href]") ? [each] : [],
+    ...each.shadowRoot ? within(each.shadowRoot) : []]);
+  const acts = "[download], [data-method], [data-turbo-method], [hx-post], [hx-delete]";
+  const links = within(document).filter(a => a.origin === origin && a.href.startsWith(origin));
+  return links.filter(a => !a.matches(acts)).slice(0, 5000).map(a => {
+    const here = a.pathname === location.pathname && a.search === location.search;
+    const place = document.getElementById(a.hash.slice(1))?.checkVisibility();
+    const route = /^#[!/]/.test(a.hash) || (here && !place && a.hash !== "#top");
+    const words = [a.textContent, a.ariaLabel, a.title, a.querySelector("img")?.alt];
+    return [origin + a.pathname + a.search + (route ? a.hash : ""),
+      words.map(text => text?.trim().slice(0, 100)).join(" ")];
+  });
+})()"""
 _OLD_API = r"""navigator\)?\??\.modelContext\b|modelContext["'`]\s*in\s*(window\.)?navigator"""
 _CURRENT_API = r"""document\)?\??\.modelContext\b|modelContext["'`]\s*in\s*document"""
 _MOST_SCRIPTS = 200
@@ -82,6 +98,10 @@ class Inspector:
 
         iframes = [frame for frame in self._page.frames if frame.parent_frame and frame.url]
         return await asyncio.gather(self._target.evaluate(expression), *map(in_iframe, iframes))
+
+    async def links(self) -> list[tuple[str, str]]:
+        """The address and the words of each link to the top frame's own origin."""
+        return [(str(url), str(words)) for url, words in await self._target.evaluate(_LINKS) or ()]
 
     async def asks_for_password(self) -> bool:
         return any(await self.in_every_frame(_PASSWORD))

@@ -2,23 +2,34 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, JudgeSettings, Settings
-from sweeper.settings.experiment import Experiment
-from sweeper.settings.judge import is_same_model, resolve_judge
+from sweeper.settings.experiment import Experiment, check_page, resolve_request
+from sweeper.settings.judge import at_its_endpoint, check_key, environment_for, is_same_model, resolve_judge
 from sweeper.settings.layers import DEFAULT_CONFIG
 from sweeper.settings.request import Request
+from sweeper.starter.crawl import Found, crawl, from_root
 from sweeper.starter.drafts import AUTHOR_PROMPT, STYLES, Draft, draft_utterances
-from sweeper.starter.files import SCHEMA_FILE, SUITE_FILE, config_text, suite_text
+from sweeper.starter.extend import check_extendable, extend_suite
+from sweeper.starter.files import (
+    SCHEMA_FILE,
+    SUITE_FILE,
+    Additions,
+    config_text,
+    placeholder,
+    suite_text,
+)
+from sweeper.starter.requests import LABELLER_PROMPT, Labelled, label_requests, read_requests
 from sweeper.suite.formats.load import suite_schema
-from sweeper.suite.manifest import Manifest
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.unsaved import unsaved_session
 
@@ -33,85 +44,176 @@ class Started(Frozen):
     """The tools that have only a placeholder."""
     author: str | None
     author_is_judge: bool
+    added: tuple[str, ...]
+    """The tools that no suite had before."""
+    urls: dict[str, str]
+    """Of the tools that are not on the first page."""
+    followed: tuple[str, ...]
+    skipped: tuple[str, ...]
+    """The links that look as if they would sign out, delete or the like."""
+    failed: dict[str, str]
+    unvisited: int
+    labelled: int
+    unlabelled: tuple[str, ...]
 
 
 async def init(
-    *, draft_with: str | None, per_tool: int, on_progress: OnProgress, **flags: Any
+    *,
+    draft_with: str | None = None,
+    per_tool: int,
+    links: int,
+    add: bool,
+    requests_file: Path | None = None,
+    on_progress: OnProgress,
+    **flags: Any,
 ) -> Started:
-    """Writes into the working folder, and never over a file."""
-    for name in (DEFAULT_CONFIG, SUITE_FILE):
-        if os.path.lexists(name):
-            raise SweeperError(
-                f"{name} exists, and init never overwrites. Move it, or use another folder."
-            )
-    request = replace(Request.of(flags=flags), config=None)
-    settings = request.settings()
+    """Writes into the working folder, and never over a file; or with `add`, into the suite."""
+    experiment, start = _existing(flags) if add else (_fresh(flags), None)
+    settings, suite, environ = experiment.settings, experiment.suite, experiment.request.environ
     if not (settings.url or settings.serve or settings.manifest):
         raise SweeperError(
             "There is no page. Give its address, as in `sweeper init http://localhost:3000`, "
             "or publish a folder with --serve DIR."
         )
-    author = None
-    if draft_with:
-        author = _author_settings(settings, draft_with)
-        if "judge" not in settings.model_fields_set:
-            # The address then belongs to the author alone.
-            flags.pop("base_url", None)
-            settings = settings.model_copy(update={"base_url": None})
+    model = draft_with or (settings.judge if requests_file else None)
+    if suite and settings.suite:
+        check_extendable(settings.suite, by_a_model=bool(model))
+    utterances = suite.utterances if suite else ()
+    requests = read_requests(requests_file, (u.text for u in utterances)) if requests_file else []
+    author = _author_settings(settings, model) if model else None
+    if draft_with and "judge" not in settings.model_fields_set:
+        # The address then belongs to the author alone.
+        flags.pop("base_url", None)
+        settings = settings.model_copy(update={"base_url": None})
     judge = resolve_judge(settings).model
-    author_model = resolve_judge(author).model if author else None
-    async with unsaved_session(Experiment(settings, None, request), judged=False) as session:
-        manifest = (await session.read_page()).tools_or_error()
-    drafts = await _draft(author, manifest, per_tool, request, on_progress) if author else {}
+    if author:
+        check_key(at_its_endpoint(author, environ), environment_for(author, environ))
+    # The tools as the page has them, whatever an arm would show a judge.
+    arms = {name: arm.model_copy(update={"tools": {}}) for name, arm in settings.arms.items()}
+    looking = replace(experiment, settings=settings.model_copy(update={"arms": arms}))
+    async with unsaved_session(looking, judged=False) as session:
+        read_page = partial(session.read_page, links=links > 0)
+        crawled = await crawl(read_page, start, links, on_progress)
+    found = list(crawled.found.values())
+    expected = {(call.tool, call.frame) for u in utterances for call in u.expected.calls()}
+    new = [f for f in found if not any(f.page.find(*call) is f.tool for call in expected)]
+
+    labelled, drafts = Labelled(), dict[str, list[Draft]]()
+    if author and requests:
+        labeller = author.model_copy(update={"system_prompt": LABELLER_PROMPT})
+        async with judge_in_this_process(labeller, environ, on_progress) as asked:
+            labelled = await label_requests(asked, requests, found, on_progress)
+    unasked = [each for each in new if each.label not in labelled.by_tool]
+    if author and draft_with and unasked:
+        drafts = await _draft(author, unasked, per_tool, environ, on_progress)
+    placeholders = {f.label: [placeholder(f.tool)] for f in unasked if not drafts.get(f.label)}
+    said = drafts | placeholders | labelled.by_tool
+    counts = sum(map(len, drafts.values())), len(requests) - len(labelled.unlabelled)
+    additions = Additions(
+        [(each, said[each.label]) for each in found if each.label in said],
+        labelled.controls,
+        resolve_judge(author).model if author and any(counts) else None,
+    )
+    with naming_file_errors():
+        if not (suite and settings.suite):
+            files = _write_new(settings, flags, additions)
+        elif files := [os.path.relpath(settings.suite)] * bool(additions.size):
+            extend_suite(settings.suite, additions)
+    return Started(
+        files=tuple(files),
+        tools=tuple(crawled.found),
+        drafted=counts[0],
+        placeholders=tuple(placeholders),
+        author=additions.author,
+        author_is_judge=is_same_model(additions.author, judge),
+        added=tuple(each.label for each in new),
+        urls={each.label: each.url for each in found if each.url},
+        followed=tuple(crawled.followed),
+        skipped=tuple(crawled.skipped),
+        failed=crawled.failed,
+        unvisited=len(crawled.waiting),
+        labelled=counts[1],
+        unlabelled=tuple(labelled.unlabelled),
+    )
+
+
+def _fresh(flags: dict[str, Any]) -> Experiment:
+    for name in (DEFAULT_CONFIG, SUITE_FILE):
+        if os.path.lexists(name):
+            raise SweeperError(
+                f"{name} exists, and init never overwrites. Pass --add to extend the suite, or "
+                "use another folder."
+            )
+    request = replace(Request.of(flags=flags), config=None)
+    return Experiment(request.settings(), None, request)
+
+
+def _existing(flags: dict[str, Any]) -> tuple[Experiment, str | None]:
+    """The project, and where on its site to look: a URL on that site names one of its pages."""
+    request = Request.of(flags=flags).with_default_config()
+    if not request.settings().suite:
+        if not Path(SUITE_FILE).exists():
+            raise SweeperError(
+                f"There is no suite to add to: no {SUITE_FILE}, and no `suite` in sweeper.toml or "
+                "SWEEPER_SUITE. Name it there, or leave out --add."
+            )
+        request = Request.of(SUITE_FILE, request.config, flags)
+    experiment = resolve_request(request)
+    assert experiment.suite
+    check_page(given := experiment.settings)
+    own = replace(request, flags={**request.flags, "url": None}).settings()
+    home = own.url if own.serve else own.url or experiment.suite.url
+    usual, asked = (urljoin("/", url or "") for url in (home, given.url))
+    same_site = (own.serve, urlsplit(usual)[:2]) == (given.serve, urlsplit(asked)[:2])
+    if not (same_site and given.url) or from_root(usual) == from_root(asked):
+        return experiment, None
+    return replace(experiment, settings=given.model_copy(update={"url": home})), from_root(asked)
+
+
+def _write_new(settings: Settings, flags: dict[str, Any], additions: Additions) -> list[str]:
     name = urlsplit(settings.url or "").hostname or (settings.serve or Path.cwd()).resolve().name
     files = {
-        str(DEFAULT_CONFIG): config_text(_to_save(settings, flags), manifest),
-        SUITE_FILE: suite_text(name, manifest, drafts, author_model),
+        str(DEFAULT_CONFIG): config_text(_to_save(settings, flags), additions.tools[0][0].tool),
+        SUITE_FILE: suite_text(name, additions),
     }
     if not os.path.lexists(SCHEMA_FILE):
         files[SCHEMA_FILE] = json.dumps(suite_schema(), indent=1) + "\n"
-    with naming_file_errors():
-        for path, text in files.items():
-            with Path(path).open("x", encoding="utf-8") as file:
-                file.write(text)
-    return Started(
-        files=tuple(files),
-        tools=tuple(map(manifest.label, manifest.tools)),
-        drafted=sum(map(len, drafts.values())),
-        placeholders=tuple(manifest.label(t) for t in manifest.tools if not drafts.get(t.name)),
-        author=author_model,
-        author_is_judge=is_same_model(author_model, judge),
-    )
+    for path, text in files.items():
+        with Path(path).open("x", encoding="utf-8") as file:
+            file.write(text)
+    return list(files)
 
 
 def _author_settings(settings: Settings, model: str) -> JudgeSettings:
     """The author shares the judge's address and credentials only if that misdirects no key."""
     providers = {spec.partition(":")[0].strip().lower() for spec in (settings.judge, model)}
     shares_url = "judge" not in settings.model_fields_set or len(providers) == 1
+    own: dict[str, Any] = {"system_prompt": AUTHOR_PROMPT, "judge_timeout": _DRAFT_TIMEOUT}
+    if model == settings.judge:
+        return JudgeSettings.of(settings, **own)
     return JudgeSettings(
         judge=model,
         base_url=settings.base_url if shares_url else None,
         env_file=settings.env_file,
         key_command=settings.key_command if shares_url else None,
         judge_header=settings.judge_header if shares_url else {},
-        system_prompt=AUTHOR_PROMPT,
-        judge_timeout=_DRAFT_TIMEOUT,
+        **own,
     )
 
 
 async def _draft(
     author: JudgeSettings,
-    manifest: Manifest,
+    found: list[Found],
     per_tool: int,
-    request: Request,
+    environ: Mapping[str, str],
     on_progress: OnProgress,
 ) -> dict[str, list[Draft]]:
     drafts: dict[str, list[Draft]] = {}
-    async with judge_in_this_process(author, request.environ, on_progress) as model:
-        for tool in manifest.tools:
-            on_progress(Progress("tools drafted", len(drafts), len(manifest.tools)))
-            each = max(1, per_tool // len(STYLES))
-            drafts[tool.name] = await draft_utterances(model, tool, manifest, each)
+    of_a_style = max(1, per_tool // len(STYLES))
+    async with judge_in_this_process(author, environ, on_progress) as model:
+        for each in found:
+            on_progress(Progress("tools drafted", len(drafts), len(found)))
+            drafts[each.label] = await draft_utterances(model, each.tool, each.page, of_a_style)
     return drafts
 
 

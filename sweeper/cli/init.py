@@ -1,6 +1,7 @@
 """`sweeper init`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +10,9 @@ from sweeper.api.starter import Started, init
 from sweeper.cli.options import GroupedCommand, given, json_option, setting_options
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
+from sweeper.files.places import shown
 from sweeper.text.blocks import Line
+from sweeper.text.escaping import some
 
 _SETTINGS = (
     *("serve", "judge", "base_url", "env_file", "browser", "settle", "storage_state", "header"),
@@ -21,7 +24,7 @@ _SETTINGS = (
 @click.command("init", cls=GroupedCommand)
 @click.argument("url", required=False)
 @click.option(
-    "--draft-with", metavar="PROVIDER:MODEL", help="Have this model write the utterances."
+    "--draft-with", metavar="PROVIDER:MODEL", help="Have this model write or label the utterances."
 )
 @click.option(
     "--per-tool",
@@ -30,28 +33,76 @@ _SETTINGS = (
     metavar="N",
     help="How many it writes. Default: 6.",
 )
+@click.option(
+    "--crawl",
+    type=click.IntRange(0, 1000),
+    default=0,
+    metavar="N",
+    help="Also follow up to N links on the site.",
+)
+@click.option("--add", is_flag=True, help="Add to the existing suite the tools that it lacks.")
+@click.option(
+    "--from",
+    "requests_file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Visitors' requests, one a line or in a sheet, for --draft-with or the judge to label.",
+)
 @json_option
 @setting_options(_SETTINGS)
-def command(as_json: bool, draft_with: str | None, per_tool: int, **flags: Any) -> None:
+def command(as_json: bool, crawl: int, **options: Any) -> None:
     """Read the tools of the page at URL, and write a sweeper.toml and a suite.yaml here.
 
-    Example: sweeper init http://localhost:3000 --draft-with anthropic:MODEL
+    Example: sweeper init http://localhost:3000 --crawl 20 --draft-with anthropic:MODEL
     """
     started = run_with_progress(
-        lambda display: init(
-            draft_with=draft_with, per_tool=per_tool, on_progress=display, **given(flags)
-        )
+        lambda display: init(links=crawl, on_progress=display, **given(options))
     )
-    show(started, _lines(started), as_json=as_json)
+    show(started, _lines(started, crawled=crawl > 0), as_json=as_json)
 
 
-def _lines(started: Started) -> Iterator[Line]:
-    yield Line(f"Found {len(started.tools)} tools: {', '.join(started.tools)}.")
+def _crawl_lines(started: Started) -> Iterator[Line]:
+    yield Line(f"Links followed: {len(started.followed)}.")
+    if started.unvisited:
+        yield Line(f"Links left: {started.unvisited}. Raise --crawl to follow them.", "warn")
+    if started.skipped:
+        yield Line(f"Skipped, as they may sign out or change something: {some(started.skipped)}.")
+    if failed := [f"{link} ({cause})" for link, cause in started.failed.items()]:
+        yield Line(f"Not read: {some(failed, '; ')}.", "warn")
+    yield Line(
+        "Only links were followed. A tool that appears only after an action needs `setup` in the "
+        "suite; for a page that no link leads to, run sweeper init --add URL."
+    )
+
+
+def _lines(started: Started, *, crawled: bool) -> Iterator[Line]:
+    urls = started.urls
+    tools = ", ".join(f"{tool} ({urls[tool]})" if tool in urls else tool for tool in started.tools)
+    yield Line(f"Found {len(started.tools)} tools: {tools}.")
+    if crawled:
+        yield from _crawl_lines(started)
+    if started.unlabelled:
+        left = some(map(shown, started.unlabelled))
+        yield Line(f"Left out, as the model named no single tool for them: {left}.", "warn")
+    if not started.files:
+        yield Line("There is nothing to add to the suite.")
+        return
+    if started.added != started.tools:
+        yield Line(f"New to the suite: {', '.join(started.added) or 'no tool'}.")
     yield Line(f"Wrote {', '.join(started.files)}.")
-    if started.author:
+    if started.labelled:
+        yield Line(
+            f"{started.author} labelled {started.labelled} requests, which are tagged "
+            "model-labelled. Check each label, and remove personal data."
+        )
+    if started.drafted:
         yield Line(f"{started.author} drafted {started.drafted} utterances. Read them first.")
     if started.placeholders:
-        tools = ", ".join(started.placeholders) if started.author else "each tool"
+        tools = (
+            "each tool"
+            if started.placeholders == started.tools
+            else ", ".join(started.placeholders)
+        )
         yield Line(f"Replace the placeholder for {tools} with what people really say.", "warn")
     if started.author_is_judge:
         yield Line(

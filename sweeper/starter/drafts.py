@@ -96,15 +96,20 @@ def vet(tool: Tool, tag: str, proposal: Any) -> Draft | None:
         return None
     if names_tool(text, tool.suite_name):
         return None
+    return Draft(text=text, tag=tag, arguments=stated_arguments(tool, text, arguments))
+
+
+def stated_arguments(tool: Tool, text: str, arguments: Any) -> dict[str, Any]:
+    """Those that the words contain and the schema accepts."""
     # What the schema requires and the words leave open is the judge's to choose.
     unavoidable = set(violations(None, tool.object_schema, {}))
-    kept = {
+    return {
         name: value
         for name, value in (arguments.items() if isinstance(arguments, dict) else ())
         if _is_said(value, text)
+        and not name.lstrip().startswith("$")
         and set(violations(None, tool.object_schema, {name: value})) <= unavoidable
     }
-    return Draft(text=text, tag=tag, arguments=kept)
 
 
 def _is_said(value: Any, text: str) -> bool:

@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from textwrap import indent
 from typing import Any
 
+from sweeper.starter.crawl import Found
 from sweeper.starter.drafts import Draft
-from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.manifest import Tool
 from sweeper.suite.types import PLACEHOLDER
 from sweeper.text.escaping import printable
 
@@ -41,57 +44,91 @@ _COMMENTED_SETTINGS = """
 """
 
 
-def config_text(settings: Mapping[str, Any], manifest: Manifest) -> str:
+def config_text(settings: Mapping[str, Any], tool: Tool) -> str:
     lines = [
-        f"{key} = {_quoted(value)}\n" for key, value in {"suite": SUITE_FILE, **settings}.items()
+        f"{key} = {quoted(value)}\n" for key, value in {"suite": SUITE_FILE, **settings}.items()
     ]
-    hints = _COMMENTED_SETTINGS.format(tool=_quoted(manifest.tools[0].suite_name))
+    hints = _COMMENTED_SETTINGS.format(tool=quoted(tool.suite_name))
     # TOML refuses a key twice, so a hint for one that is set could not be uncommented.
     taken = tuple(f"# {key} = " for key in settings)
     lines += [line for line in hints.splitlines(keepends=True) if not line.startswith(taken)]
     return "".join(lines)
 
 
-def suite_text(
-    name: str, manifest: Manifest, drafts: Mapping[str, list[Draft]], author: str | None
-) -> str:
+@dataclass(frozen=True)
+class Additions:
+    """What goes into a new suite, or onto the end of one."""
+
+    tools: list[tuple[Found, list[Draft]]]
+    controls: list[Draft]
+    author: str | None
+
+    @property
+    def size(self) -> int:
+        return len(self.controls) + sum(len(drafts) for _, drafts in self.tools)
+
+    def tool_entries(self) -> tuple[list[Any], str]:
+        """As values, and as a YAML list with comments."""
+        entries, lines = [], []
+        for found, drafts in self.tools:
+            tool = found.tool
+            frame = tool.frame if found.label != tool.suite_name else None
+            keys = _given(name=tool.suite_name, frame=frame, url=found.url)
+            entries.append(keys | {"utterances": list(map(_utterance, drafts))})
+            lines += ["", f"# {printable(tool.description)[:300]}", *_item(keys), "  utterances:"]
+            if drafts[0].tag == PLACEHOLDER:
+                lines += [
+                    "    # A copy of the description, and so too easy. Replace it, and its tag."
+                ]
+            lines += (f"    {line}" for draft in drafts for line in _item(_utterance(draft)))
+        return entries, "\n".join([*lines, ""])
+
+    def control_entries(self) -> tuple[list[Any], str]:
+        entries = list(map(_utterance, self.controls))
+        return entries, "".join(f"{line}\n" for entry in entries for line in _item(entry))
+
+
+def placeholder(tool: Tool) -> Draft:
+    sentence = re.split(r"(?<=[.!?])\s", tool.description.strip())[0]
+    return Draft(text=sentence or tool.suite_name, tag=PLACEHOLDER)
+
+
+def authoring(model: str) -> dict[str, str]:
+    note = "model-written or model-labelled; read each utterance before trusting the rates"
+    return {"modelId": model, "note": note}
+
+
+def suite_text(name: str, additions: Additions) -> str:
     lines = [
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
-        f"subject: {{name: {_quoted(name)}}}",
+        f"subject: {{name: {quoted(name)}}}",
     ]
-    if author:
-        note = "model-written; read each utterance before trusting the rates"
-        lines.append(f"authoring: {{modelId: {_quoted(author)}, note: {_quoted(note)}}}")
+    if additions.author:
+        lines.append(f"authoring: {quoted(authoring(additions.author))}")
     lines += [
         "",
         "# Write what people really say, without naming the tool: some plain, some",
         "# paraphrase, some oblique. Add expectedArgs where the words supply a value.",
-        "tools:",
+        "tools:" + indent(additions.tool_entries()[1], "  "),
+        _CONTROLS + indent(additions.control_entries()[1], "    "),
     ]
-    for tool in manifest.tools:
-        lines += _tool_lines(tool, manifest, drafts.get(tool.name, []))
-    return "\n".join([*lines, _CONTROLS])
+    return "\n".join(lines)
 
 
-def _tool_lines(tool: Tool, manifest: Manifest, drafts: list[Draft]) -> Iterator[str]:
-    yield f"  # {printable(tool.description)[:300]}"
-    yield f"  - name: {_quoted(tool.suite_name)}"
-    if manifest.find(tool.suite_name) is not tool:
-        yield f"    frame: {_quoted(tool.frame)}"
-    yield "    utterances:"
-    if not drafts:
-        yield "      # A copy of the description, and so too easy. Replace it, and its tag."
-        sentence = re.split(r"(?<=[.!?])\s", tool.description.strip())[0]
-        drafts = [Draft(text=sentence or tool.suite_name, tag=PLACEHOLDER)]
-    for draft in drafts:
-        yield f"      - text: {_quoted(draft.text)}"
-        yield f"        tag: {draft.tag}"
-        if draft.arguments:
-            yield f"        expectedArgs: {_quoted(draft.arguments)}"
-    yield ""
+def _given(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value}
 
 
-def _quoted(value: Any) -> str:
+def _utterance(draft: Draft) -> dict[str, Any]:
+    return _given(text=draft.text, tag=draft.tag, expectedArgs=draft.arguments)
+
+
+def _item(keys: dict[str, Any]) -> Iterator[str]:
+    for at, (key, value) in enumerate(keys.items()):
+        yield f"{' ' if at else '-'} {key}: {value if key == 'tag' else quoted(value)}"
+
+
+def quoted(value: Any) -> str:
     """JSON is also YAML and TOML, once what neither allows raw is escaped."""
     text = json.dumps(value, ensure_ascii=False)
     return re.sub(

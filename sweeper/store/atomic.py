@@ -10,11 +10,13 @@ WRITER = secrets.token_hex(8)
 """In the name of this process's unfinished files. A run records it, to know what a kill left."""
 
 
-def replace_file(target: Path, content: str | bytes) -> None:
+def replace_file(target: Path, content: str | bytes, mode: int | None = None) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name}.{WRITER}.partial")
     try:
         with partial.open("wb") as file:
+            if mode is not None:
+                partial.chmod(mode)
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())

@@ -48,10 +48,17 @@ class UnsavedSession:
         self._rate_limit = RateLimit(settings.requests_per_minute)
 
     async def read_page(
-        self, url: str | None = None, arm: str | None = None, *, as_visitor: bool = False
+        self,
+        url: str | None = None,
+        arm: str | None = None,
+        *,
+        as_visitor: bool = False,
+        links: bool = False,
     ) -> Probed:
         page = (self._settings.arm_named(arm), url)
-        event = await self._exchange(Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor))
+        event = await self._exchange(
+            Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor, links=links)
+        )
         assert isinstance(event, Probed)
         return event
 

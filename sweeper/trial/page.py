@@ -48,6 +48,9 @@ class Page(Protocol):
 
     async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked: ...
 
+    async def links(self) -> tuple[str, list[tuple[str, str]]]:
+        """Its address, and the address and words of each link to its own origin."""
+
     async def leave(self, *, missed: bool) -> Trace: ...
 
 
@@ -83,6 +86,9 @@ class StaticPage:
 
     async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked:
         return Checked((Reading("not_run"),) * len(checks))
+
+    async def links(self) -> tuple[str, list[tuple[str, str]]]:
+        return "", []
 
     async def leave(self, *, missed: bool) -> Trace:
         return Trace(hidden_tools=self._hidden)

@@ -101,6 +101,7 @@ class Probe(Frozen):
     ask_judge: bool = True
     as_visitor: bool = False
     """Also load them in a browser that lacks the flag for WebMCP."""
+    links: bool = False
 
     @property
     def steps(self) -> int:
@@ -170,6 +171,10 @@ class Probed(Frozen):
     """Why the page may not use WebMCP, if it may not."""
     without_webmcp: dict[str, str] = {}
     """By address: why a visitor's browser gives the page no WebMCP."""
+    address: str = ""
+    """Where the last page ended up, if its links were asked for."""
+    links: tuple[tuple[str, str], ...] = ()
+    """The address and the words of each."""
     usage: Usage = Usage()
 
     def tools_or_error(self) -> Manifest:

@@ -21,7 +21,7 @@ async def run_probe(probe: Probe, session: SessionResources, stages: Stages) -> 
     """Raises TrialFailed."""
     manifests: list[Manifest] = []
     failed: list[str] = []
-    unsupported = None
+    unsupported, address, links = None, "", list[tuple[str, str]]()
     for arm, url in probe.pages:
         async with session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
@@ -30,6 +30,8 @@ async def run_probe(probe: Probe, session: SessionResources, stages: Stages) -> 
                     absent = await page.explain_absence([])
                     causes = {"unsupported": absent.detail, "removed_api": REMOVED_API}
                     unsupported = causes.get(absent.cause)
+                if probe.links:
+                    address, links = await page.links()
                 trace = await page.leave(missed=False)
         manifests.append(storable_manifest(shown, session.hidden.keys))
         failed += (storable(text, secrets=session.secrets) for text in trace.failed_registrations)
@@ -45,6 +47,9 @@ async def run_probe(probe: Probe, session: SessionResources, stages: Stages) -> 
         others=tuple(others),
         failed_registrations=tuple(failed),
         unsupported=unsupported,
+        address=address,
+        # A link that holds a secret would put it in a suite.
+        links=tuple((a, storable(w)) for a, w in links if a == storable(a, 2000, session.secrets)),
         usage=stages.usage,
     )
 

@@ -133,6 +133,11 @@ class ChromiumPage:
                 await self._tab.settle(0)
         return Checked(tuple([await self._read(check, before=before) for check in checks]))
 
+    async def links(self) -> tuple[str, list[tuple[str, str]]]:
+        with self._visit.loading():
+            found = await self._tab.inspector.links()
+        return self._tab.inspector.url, found
+
     async def leave(self, *, missed: bool) -> Trace:
         self._visit.confirm_own_requests()
         screenshot = None
