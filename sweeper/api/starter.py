@@ -171,7 +171,9 @@ def _existing(flags: dict[str, Any]) -> tuple[Experiment, str | None]:
 
 
 def _write_new(settings: Settings, flags: dict[str, Any], additions: Additions) -> list[str]:
-    name = urlsplit(settings.url or "").hostname or (settings.serve or Path.cwd()).resolve().name
+    folder = (settings.serve or Path.cwd()).resolve()
+    folder = folder.parent if folder.name in ("dist", "build", "public", "out") else folder
+    name = urlsplit(settings.url or "").hostname or folder.name
     files = {
         str(DEFAULT_CONFIG): config_text(_to_save(settings, flags), additions.tools[0][0].tool),
         SUITE_FILE: suite_text(name, additions),

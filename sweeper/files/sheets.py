@@ -41,6 +41,8 @@ class Sheet:
     @classmethod
     def of(cls, text: str, is_header: Callable[[set[str]], bool], wanted: str) -> "Sheet":
         """The header is the first row whose cells, in lower case, `is_header` accepts."""
+        if not text.strip():
+            raise Mistake("the file is empty. Check the path.")
         found = []
         for delimiter in _ONE_COLUMN + _DELIMITERS:
             reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)

@@ -1,8 +1,10 @@
 """Loads a suite from a file in any format, with the files that it includes."""
 
+import gc
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -31,6 +33,19 @@ _DESCRIPTIVE = ("note", "seed_state", "exclude_from_seed")
 _GENERIC_NAMES = ("eval", "evals", "suite", "suites", "test", "tests", "utterances")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a growing suite for garbage would nearly double the time to load it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def load_suite(path: Path, text: str | None = None) -> Suite:
     """Raises SweeperError, with the file and the place in it, for the first thing that is wrong.
 

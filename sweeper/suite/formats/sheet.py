@@ -1,6 +1,7 @@
 """A spreadsheet as a suite: one utterance a row."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
@@ -19,10 +20,12 @@ _LIKE_AN_ARGUMENT = re.compile(r"(expected.?)?(arg|argument|param|parameter)s?[\
 _TOOL_NAME = re.compile(r"(?!(none|null)$)[\w.-]*\w[\w.-]*", re.IGNORECASE)
 _REWRITTEN = re.compile(
     r"\d{1,4}/\d\d?/\d{1,4}( .*)?|\d\d?([.-])\d\d?\2\d{4}( .*)?|\d\d?-[A-Z][a-z]{2}(-\d+)?"
-    r"|\d\d?:\d\d:00(\s[AP]M)?|\d([.,]\d+)?E\+\d\d"
+    r"|\d\d?:\d\d:00(\s[AP]M)?|\d([.,]\d+)?E\+[1-9]\d"
 )
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _FORMULA_ERROR = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM|NULL|ERROR|SPILL)!|NAME\?)")
+_FIELDS_SET = {"id", "kind", "messages", "expected"}
+"""Shared by all rows. A set for each would be a sixth of a large sheet's memory."""
 
 
 def suite_sheet(text: str) -> Sheet:
@@ -31,12 +34,12 @@ def suite_sheet(text: str) -> Sheet:
 
 class SheetFile:
     def __init__(self, text: str, name: str) -> None:
-        self._sheet, self._name = suite_sheet(text), name
+        self._sheet, self._name = suite_sheet(unicodedata.normalize("NFC", text)), name
         self._columns: dict[str, int] = {}
         self._arguments: dict[int, str] = {}
         self._unused: list[str] = []
         self._doubts: list[str] = []
-        self._expected: dict[tuple[object, ...], Group] = {}
+        self._tools: dict[str | None, str] = {}
         for at, heading in enumerate(self._sheet.header):
             try:
                 self._add_column(at, heading)
@@ -44,13 +47,11 @@ class SheetFile:
                 raise Mistake(f"{cell_place(self._sheet.header_row, at)}: {mistake}") from None
 
     def placed_utterances(self, findings: Findings) -> Iterator[tuple[str, Utterance]]:
-        rows = list(islice(self._sheet.rows(), MAX_UTTERANCES + 1))
-        findings.count(len(rows))
+        # Counted first, so that a sheet over the limit is refused at once.
+        findings.count(rows := sum(1 for _ in islice(self._sheet.rows(), MAX_UTTERANCES + 1)))
         if not rows:
             raise Mistake("there are no rows under the header. Add some.")
-        rows.reverse()
-        while rows:
-            row, cells = rows.pop()
+        for row, cells in self._sheet.rows():
             yield cell_place(row, self._columns.get("id", 0)), self._utterance(row, cells)
 
     def warnings(self) -> Iterator[str]:
@@ -77,7 +78,7 @@ class SheetFile:
                 f"a sheet cannot have the column {shown(heading)}. Give each argument a column "
                 "such as args.count, and write anything more in a YAML suite."
             )
-        elif name not in ("", "note", "notes", "comment", "comments"):
+        elif name not in ("", "note", "notes", "comment", "comments", "remarks"):
             self._unused.append(shown(heading))
 
     def _utterance(self, row: int, cells: dict[int, str]) -> Utterance:
@@ -94,6 +95,10 @@ class SheetFile:
         if tool and not _TOOL_NAME.fullmatch(tool):
             advice = "Write one name, or nothing for a control."
             raise wrong(columns["tool"], f"{shown(tool)} is not a tool's name. {advice}")
+        if tool and (first := self._tools.setdefault(folded(tool.rstrip(".")), tool)) != tool:
+            raise wrong(
+                columns["tool"], f"{shown(tool)} is {shown(first)} above. Spell them alike."
+            )
         if url and not re.match(r"/(?![/\\\s])", url):
             raise wrong(columns["url"], f"{shown(url)} is not a path from the root, such as /cart.")
         try:
@@ -113,16 +118,17 @@ class SheetFile:
                 if grouped or _REWRITTEN.fullmatch(cell):
                     self._doubts.append(f"{shown(cell)} in {cell_place(row, at)}")
                 arguments[name] = cell
-        # Rows that expect the same share it, which a large sheet needs to fit in memory.
-        if (same := (tool, *arguments.items())) not in self._expected:
-            calls = (ExpectedCall(tool=tool, cells=arguments),) if tool else ()
-            self._expected[same] = Group(items=calls)
-        return Utterance(
+        # Defaults are given, since copying them takes pydantic longer than all the rest.
+        calls = (
+            [ExpectedCall(tool=tool, cells=arguments, arguments={}, constraints={})] if tool else []
+        )
+        return Utterance.model_construct(
+            _FIELDS_SET,
             id=given_id or "",
             kind="tool" if tool else "control",
             tag=tag,
             messages=(Message(kind="user", content=text),),
-            expected=self._expected[same],
+            expected=Group(items=tuple(calls)),
             url=url,
             place=f"{self._name}: row {row}" if arguments else "",
         )

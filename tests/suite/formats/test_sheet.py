@@ -17,6 +17,7 @@ SAVED = {
     + SHEET.replace("\nG", "\n,,,,\n\nG")
     + ",,,,\n",
     "typed.csv": ', TAG , Text, Args.size, Tool, URL, Note\n, Plain, "A hat, please", 007, add, /shop, x\n,OFF_TOPIC,Grüß dich',
+    "decomposed.csv": SHEET.replace("ü", "u\u0308"),
     "joined.csv": SHEET.replace("\nG", "\ntext,tool,tag,url,args.size\nG"),
 }
 
@@ -57,6 +58,7 @@ def test_a_row_has_the_id_and_fingerprint_that_it_would_have_in_yaml(tmp_path):
         ("Title\n\ntext,tool\nHi,a\n,add", "row 5, column A (text): is blank"),
         ('text,tool\n"Two\nlines",a\nHi, you,add', "row 3, column C: this column has no heading"),
         ("text,tool,tag\nHi, you there,add", 'row 2, column B (tool): "you there" is not a tool'),
+        ("text,tool\nHi,add\nHo,Add", 'row 3, column B (tool): "Add" is "add" above'),
         ("text,tool\nHi,-", "or nothing for a control"),
         ("text,tool\n#REF!,add", "row 2, column A (text): holds a formula's error"),
         ('text,tool\n"Hi,add\n"Ho",add', "row 2: a cell that starts with a quote"),
