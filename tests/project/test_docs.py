@@ -97,7 +97,7 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
         # The demo's tools exist only in a real browser.
         reader.launcher = None if "--demo" in words else fake
         words = [word.replace("http://localhost:3000", reader.site.url) for word in words]
-        if words[0] == "init":
+        if words[0] == "init" and "--add" not in words:
             (reader.path / "suite.yaml").unlink()
         if "--baseline" in words:
             measure_nightly(reader)
