@@ -14,7 +14,13 @@ from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, JudgeSettings, Settings
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
-from sweeper.settings.judge import at_its_endpoint, check_key, environment_for, is_same_model, resolve_judge
+from sweeper.settings.judge import (
+    at_its_endpoint,
+    check_key,
+    environment_for,
+    is_same_model,
+    resolve_judge,
+)
 from sweeper.settings.layers import DEFAULT_CONFIG
 from sweeper.settings.request import Request
 from sweeper.starter.crawl import Found, crawl, from_root

@@ -53,12 +53,11 @@ def impossible_expectations(
         manifest = None if utterance.setup else manifests.get(utterance.url)
         calls = _first_calls(utterance)
         tools = [manifest.find(call.tool, call.frame) for call in calls] if manifest else []
-        for problem in unreadable_cells(utterance, manifest) if manifest else ():
-            problem, _, fix = problem.rpartition(". ")
-            yield finding("impossible-expectation", f"utterance {utterance.id}", problem, fix)
-            tools = []
-        problems = [
-            next(_problems(with_typed_cells(call, tool.input_schema), tool.object_schema or {}), None)
+        unreadable = unreadable_cells(utterance, manifest) if manifest else ()
+        problems: list[str | None] = [problem.removesuffix(".") for problem in unreadable] or [
+            next(
+                _problems(with_typed_cells(call, tool.input_schema), tool.object_schema or {}), None
+            )
             for call, tool in zip(calls, tools, strict=False)
             if tool
         ]

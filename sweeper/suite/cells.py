@@ -26,7 +26,7 @@ _ADVICE = {
     "integer": "a whole number. Write it like 1234",
     "boolean": "a boolean. Write TRUE or FALSE",
     "string": "a date. Format the column as text, and write it like 2026-03-01",
-    "null": "null. Write null",
+    "null": "null",
 }
 
 

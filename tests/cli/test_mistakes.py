@@ -92,8 +92,7 @@ def test_help_starts_with_the_flags_that_most_runs_need():
 
 
 def test_every_hint_in_a_new_config_can_be_uncommented():
-    manifest = SimpleNamespace(tools=[SimpleNamespace(suite_name="a")])
-    text = config_text({"judge": "ollama:m"}, manifest)
+    text = config_text({"judge": "ollama:m"}, SimpleNamespace(suite_name="a"))
     settings = tomllib.loads(re.sub(r"(?m)^# (?=\w+ = |\[)", "", text))
     assert (settings["judge"], settings["sessions"]) == ("ollama:m", 5)
 

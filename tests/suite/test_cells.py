@@ -107,5 +107,9 @@ def test_run_validate_smoke_trial_and_lint_agree_on_a_sheet(project):
     assert "undeclared-key" not in project.sweeper("lint", "shop.tsv", *page, expect=None).out
 
     sheet.write_text("text\ttool\targs.n\ncall add\tadd\t1,234\n")
-    done = project.sweeper(*run, expect=2)
-    assert "shop.tsv: row 2, column args.n" in done.out + done.err
+    project.judge.requests.clear()
+    said = ["trial", "call add", "--suite", "shop.tsv", *page, *project.judge.flags]
+    for words, code in ((run, 2), (said, 2), (["lint", "shop.tsv", *page], 1)):
+        done = project.sweeper(*words, expect=code)
+        assert "shop.tsv: row 2, column args.n" in " ".join((done.out + done.err).split())
+    assert project.judge.requests == []
