@@ -8,7 +8,7 @@ from typing import Any
 
 from sweeper.errors import SweeperError
 from sweeper.settings.request import Request, StrPath
-from sweeper.store.folder import RunFolder
+from sweeper.store.folder import RunFolder, runs_in
 from sweeper.store.last_start import forget_start, record_start
 from sweeper.store.records import now
 
@@ -25,7 +25,9 @@ class Attempt:
         recorded: bool = True,
     ) -> None:
         self._at, self._began = now(), False
-        self._runs_dir = _runs_dir(suite, config, flags) if recorded else None
+        # A resume may be typed with this one's flags, or with none.
+        places = (_runs_dir(suite, config, flags), _runs_dir(None, None, {}))
+        self._runs_dirs = {path.resolve() for path in places if recorded}
         self._record("was ended before it had begun. Start it again.")
 
     @contextmanager
@@ -42,18 +44,19 @@ class Attempt:
 
     def began(self, folder: RunFolder) -> None:
         self._began = True
-        if self._runs_dir and folder.path.resolve().parent == self._runs_dir.resolve():
-            forget_start(self._runs_dir, self._at)
-        else:
-            self._record(f"went to {folder.path} and has not passed. Name that folder.")
+        for runs_dir in self._runs_dirs:
+            if [run.path.resolve() for run in runs_in(runs_dir)[-1:]] == [folder.path.resolve()]:
+                forget_start(runs_dir, self._at)
+            else:
+                record_start(runs_dir, self._at, f"went to {folder.path} and has not passed.")
 
     def ended(self, exit_code: int) -> None:
-        if self._runs_dir and exit_code == 0:
-            forget_start(self._runs_dir, self._at)
+        for runs_dir in self._runs_dirs if exit_code == 0 else ():
+            forget_start(runs_dir, self._at)
 
     def _record(self, fate: str) -> None:
-        if self._runs_dir:
-            record_start(self._runs_dir, self._at, fate)
+        for runs_dir in self._runs_dirs:
+            record_start(runs_dir, self._at, fate)
 
 
 def _runs_dir(suite: StrPath | None, config: StrPath | None, flags: Mapping[str, Any]) -> Path:

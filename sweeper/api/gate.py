@@ -9,7 +9,7 @@ from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.report.caveats import caveats
 from sweeper.settings.declarations import Thresholds
 from sweeper.settings.layers import from_environment, from_flags, merge
-from sweeper.settings.request import StrPath
+from sweeper.settings.request import StrPath, refuse_empty
 from sweeper.verdicts.gate.baseline import gate_on_baseline
 from sweeper.verdicts.gate.promptfoo import gate_results, load_results
 from sweeper.verdicts.gate.result import Gate
@@ -26,6 +26,7 @@ def gate(source: Run | StrPath, **thresholds: Any) -> Gate:
     """
     if isinstance(source, Run):
         return _gate_folder(source, thresholds)
+    refuse_empty(source)
     path = Path(source)
     with naming_file_errors():
         if path.is_dir():
@@ -61,7 +62,9 @@ def _given(thresholds: dict[str, Any]) -> Thresholds:
 
 
 def _over_saved(given: Thresholds, run: Run) -> Thresholds:
-    return run._data.info.settings.model_copy(update=given.model_dump(exclude_unset=True))
+    saved = run._data.info.settings
+    floors = {"tool_floor": saved.tool_floor | given.tool_floor}
+    return saved.model_copy(update=given.model_dump(exclude_unset=True) | floors)
 
 
 def _gated(limits: Thresholds) -> Thresholds:

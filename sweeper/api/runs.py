@@ -16,7 +16,7 @@ from sweeper.report.metrics import metrics
 from sweeper.report.status import Status, status_of
 from sweeper.report.summary_md import summary_markdown
 from sweeper.report.view import report_blocks
-from sweeper.settings.request import Request, StrPath
+from sweeper.settings.request import Request, StrPath, refuse_empty
 from sweeper.store.folder import RunFolder
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED
@@ -75,6 +75,7 @@ class Run:
 
 def load_run(path: StrPath | None = None) -> Run:
     """Open a run folder; by default the newest."""
+    refuse_empty(path)
     with naming_file_errors():
         if path:
             folder = RunFolder(Path(path))

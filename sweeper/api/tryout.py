@@ -1,10 +1,11 @@
 """Tries one utterance with the judge, or every expected call without one. No run is saved."""
 
+import re
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.errors import SweeperError, naming_file_errors, near_name
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.experiment import resolve_request
@@ -41,6 +42,13 @@ async def trial(
         raise SweeperError("There is nothing to say. Give some text, or an utterance's id.")
     utterances = loaded.utterances if loaded else ()
     known = [u for u in utterances if u.id == said] or [u for u in utterances if u.text == said]
+    known = known or [u for u in utterances if u.text.casefold() == said.casefold()]
+    if (
+        not known
+        and re.fullmatch(r"\S*[\d_-]\S*", said)
+        and (near := near_name(said, (u.id for u in utterances)))
+    ):
+        raise SweeperError(f'The suite has no utterance "{said}". Did you mean "{near}"?')
     typed = Utterance(id="typed", kind="control", messages=(Message(kind="user", content=said),))
     utterance = known[0] if known else typed
     key = Key(settings.arm_named(arm), 1, 1, utterance.id)
@@ -56,8 +64,9 @@ async def trial(
     arms = {key.arm: settings.arms[key.arm]}
     if loaded and (mistake := unknown_override(arms, loaded, result.manifests)):
         raise SweeperError(mistake)
+    passed = result.trial.outcome == "ok" or is_pass(utterance.kind, result.trial.outcome)
     return Tried(
-        passed=result.trial.outcome == "ok" or is_pass(utterance.kind, result.trial.outcome),
+        passed=passed and not result.trial.injected_call,
         trial=result.trial,
         manifests={manifest.hash: manifest for manifest in result.manifests},
     )

@@ -68,6 +68,8 @@ def _other_sites(run: RunData) -> list[str]:
     }
     starts = {utterance.url or "" for utterance in run.plan.utterances.values()}
     hosts = {found[1] for url in starts if (found := re.match(r"(?:\w+:)?//([^/?#]+)", url))}
+    if settings.url and urlsplit(settings.page_address).netloc not in own:
+        return sorted(hosts | own)
     return [] if settings.manifest else sorted(hosts - own)
 
 

@@ -151,6 +151,11 @@ def merge(model: type[Model], *layers: Layer) -> Model:
             merged.values.pop("judges", None)
         merged.values |= known.values
         merged.places |= {name: layer.places.get(name, name) for name in known.values}
+    floors = [own for layer in layers if (own := layer.only("tool_floor")).values]
+    if len(floors) > 1:
+        # A floor for one tool leaves those of the others standing.
+        each = (merge(Thresholds, layer).tool_floor for layer in floors)
+        merged.values["tool_floor"] = {name: rate for own in each for name, rate in own.items()}
     try:
         return model.model_validate(merged.values)
     except ValidationError as error:

@@ -40,11 +40,7 @@ class Request:
         config: StrPath | None = None,
         flags: Mapping[str, Any] | None = None,
     ) -> "Request":
-        for name, path in (("The suite's name", suite), ("--config", config)):
-            if path is not None and not str(path).strip():
-                raise SweeperError(
-                    f"{name} is empty, as an unset variable would leave it. Give one."
-                )
+        refuse_empty(suite)
         if suite and _ADDRESS.match(str(suite).strip()) and not Path(suite).exists():
             raise SweeperError(
                 "An address was given where the suite's file goes. Pass the page with --url, "
@@ -75,7 +71,13 @@ class Request:
         return merge(Settings, *(layer.only("runs_dir") for layer in layers)).runs_dir
 
 
+def refuse_empty(path: StrPath | None) -> None:
+    if path is not None and not str(path).strip():
+        raise SweeperError("A path is empty, as an unset variable would leave it. Give one.")
+
+
 def path_or_variable(given: StrPath | None, variable: str) -> Path | None:
+    refuse_empty(given)
     path = given or os.environ.get(variable, "").strip()
     return Path(path) if path else None
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.store.folder import RunFolder, own_names, runs_in
+from sweeper.store.plan import Plan
 from sweeper.store.run_info import RunInfo, State
 
 
@@ -20,11 +21,16 @@ def remove_old_runs(
     runs = list(_readable(runs_in(info.settings.runs_dir)))
     own = [(folder, saved, state) for folder, saved, state in runs if _is_own(folder, saved, info)]
     finished = [(folder, saved) for folder, saved, state in own if state.finished]
+    measures = {folder: _measures(saved) for folder, saved in finished}
     is_valid = cache(is_valid)
     # Each start while the site is down leaves one of these.
     old = [f for f, _, _ in own if not f.has_records and f.is_running() is False]
     for at, (folder, saved) in enumerate(finished):
-        newer = [later for later, its in reversed(finished[at + 1 :]) if _covers(its, saved)]
+        newer = [
+            later
+            for later, its in reversed(finished[at + 1 :])
+            if _covers(its, saved) and measures[later] >= measures[folder]
+        ]
         if len(newer) >= keep and len(list(islice(filter(is_valid, newer), keep))) == keep:
             old.append(folder)
     staying = [info, *(saved for folder, saved, _ in runs if folder not in old)]
@@ -56,18 +62,26 @@ def _project(info: RunInfo) -> tuple[Any, ...]:
     return *places, *page, info.suite.name, info.judge["provider"], info.judge["model"]
 
 
+def _measures(info: RunInfo) -> set[tuple[Any, ...]]:
+    """Each tool, journey and goal, and the controls, in each arm."""
+    settings = info.settings
+    subjects = {(u.kind, u.subject) for u in Plan(info.suite, settings).utterances.values()}
+    arms = (
+        (
+            name,
+            arm.url,
+            arm.view or settings.view,
+            info.judge_of(name)["model"],
+            *sorted(arm.withheld),
+        )
+        for name, arm in settings.arms.items()
+    )
+    return set(product(arms, subjects))
+
+
 def _covers(newer: RunInfo, older: RunInfo) -> bool:
     new, old = newer.settings, older.settings
-    return (
-        new.includes(old)
-        and new.sessions * new.repeats >= old.sessions * old.repeats
-        and all(
-            name in new.arms
-            and (new.arms[name].url, new.for_arm(name).view, newer.judge_of(name)["model"])
-            == (old.arms[name].url, old.for_arm(name).view, older.judge_of(name)["model"])
-            for name in old.arms
-        )
-    )
+    return new.includes(old) and new.sessions * new.repeats >= old.sessions * old.repeats
 
 
 def _remove(folder: RunFolder) -> None:

@@ -37,6 +37,8 @@ class RunInfo(Frozen):
     """The run that was at `--baseline`, whose folder may be replaced later."""
     configured: dict[str, str] | None = None
     """A fingerprint of each value that the configuration file had at the start."""
+    varied: dict[str, str] = {}
+    """The same for the thresholds in `SWEEPER_*` variables."""
     edited_since: tuple[str, ...] = ()
     """What the last resume found changed, and did not take in."""
 

@@ -14,7 +14,16 @@ _OTHER_KEYS = (
     *("name", "description", "annotations", "title", "outputschema", "note"),
     *("suite_name", "origin", "frame", "execute", "_meta", "icons"),
 )
-_SUITE_KEYS = ("utterance", "control", "journey", "message", "expectedcall")
+_SUITE_KEYS = (
+    "utterance",
+    "control",
+    "journey",
+    "message",
+    "expectedcall",
+    "goals",
+    "userscenario",
+    "usermessage",
+)
 
 
 def is_suite(document: Any) -> bool:

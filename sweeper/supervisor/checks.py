@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from urllib.parse import urlsplit
 
 from sweeper.errors import SweeperError, did_you_mean
 from sweeper.report.metrics import METRICS_MARK
@@ -25,9 +26,13 @@ _WITHHELD = Override(withhold=True)
 
 def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
-    check_measurable(info.settings, plan.utterances.values() if info.rules > 1 else ())
+    check_measurable(
+        info.settings, plan.utterances.values() if info.rules > 1 else (), info.suite.url
+    )
     check_cast(info.settings, plan.utterances.values())
-    check_author(info.suite, info.settings)
+    # A run of the first release passed that release's looser check, and must still resume.
+    if info.rules > 1:
+        check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
     if info.settings.start and info.settings.scheduler:
@@ -38,8 +43,10 @@ def check_request(info: RunInfo) -> None:
     check_gateable(plan, info.settings)
 
 
-def check_measurable(settings: Settings, utterances: Iterable[Utterance]) -> None:
-    """The guards of every command that opens the page."""
+def check_measurable(
+    settings: Settings, utterances: Collection[Utterance], home: str | None
+) -> None:
+    """The guards of every command that opens the page. `home` is the suite's own address."""
     check_page(settings)
     for name, arm in settings.arms.items():
         if not re.fullmatch(r"\w[\w .-]*", name):
@@ -60,6 +67,21 @@ def check_measurable(settings: Settings, utterances: Iterable[Utterance]) -> Non
             _check_variants(settings, start)
         except ValueError as error:
             raise SweeperError(f'The suite\'s url "{start}" is not an address: {error}.') from None
+    if not settings.manifest:
+        _check_site(settings, {utterance.url for utterance in utterances}, home)
+
+
+def _check_site(settings: Settings, starts: set[str | None], home: str | None) -> None:
+    """Whole addresses in a suite would take the check of a preview to the live site."""
+    page = settings.page_address
+    own = {urlsplit(arm.address(page, None)).netloc for arm in settings.arms.values()}
+    hosts = {urlsplit(start or "").netloc for start in starts}
+    others = hosts - own - {""}
+    if others and (others == hosts or urlsplit(home or "").netloc in others):
+        raise SweeperError(
+            f"The suite has whole addresses on {min(others)}, so the page would not be what is "
+            "measured. Write each url as a path, such as /cart."
+        )
 
 
 def _check_variants(settings: Settings, start: str) -> None:
@@ -92,9 +114,9 @@ def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manif
 
 
 def check_author(suite: Suite, settings: Settings) -> None:
-    cast = cast_of(settings)
+    cast, authors = cast_of(settings), (suite.author_model, *suite.included_authors)
     for model in (resolve_judge(cast[arm]).model for arm in settings.arms):
-        if is_same_model(suite.author_model, model) and not settings.allow_author_judge:
+        if any(is_same_model(each, model) for each in authors) and not settings.allow_author_judge:
             raise SweeperError(
                 f"The judge, {model}, also wrote the suite (authoring.modelId), and "
                 "finds its own wording easy. Choose another --judge, or pass --allow-author-judge."
@@ -120,7 +142,7 @@ def check_cast(settings: Settings, utterances: Collection[Utterance]) -> None:
         )
         first = next(unplayable, None)
         obstacles = {
-            "needs --allow-consequential: its calls cannot be held back": not own.allow_consequential,
+            "needs --allow-consequential: no call can be held back": not own.allow_consequential,
             "works a real page, so leave out --manifest and --no-execute": not own.executes,
             "runs on this machine, so leave out --scheduler": own.scheduler,
             "sees the page as it is, so leave out --view and the arm's tools": arm.tools

@@ -6,15 +6,14 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.settings.cast import at_their_endpoints, stamps_of
-from sweeper.settings.declarations import LIMITS, Settings
+from sweeper.settings.declarations import LIMITS, Settings, Thresholds
 from sweeper.settings.experiment import Experiment, resolve_request
-from sweeper.settings.layers import from_flags
+from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import Request
 from sweeper.store.folder import RunFolder, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
@@ -30,6 +29,7 @@ from sweeper.supervisor.resume import (
     describe_resumed_run,
     fingerprints_of,
     unfinished_run,
+    varied_values,
 )
 from sweeper.verdicts.rows import read_run
 
@@ -43,7 +43,7 @@ def choose_run(
         if not folder:
             folder, doubt = newest_run_and_doubt(request.runs_dir())
             if doubt:
-                raise SweeperError(f"{doubt} To resume the older run, name it with --out.")
+                raise SweeperError(f"{doubt} Name the run to resume with --out.")
         info = describe_resumed_run(folder.info(), request)
         check_request(info)
         return info, folder
@@ -73,6 +73,7 @@ def _describe(experiment: Experiment) -> RunInfo:
         date=settings.date or created.astimezone().date(),
         config=str(config.absolute()) if config else None,
         configured=configured_values(config),
+        varied=varied_values(experiment.request.environ),
         settings=settings,
         suite=suite,
         listed=experiment.listed,
@@ -97,19 +98,15 @@ def _for_a_subset(settings: Settings, suite: Suite, request: Request) -> Setting
     chosen = Plan(suite, settings).utterances.values()
     outside = {n for u in suite.utterances for n in (u.id, u.subject)}
     outside -= {name for utterance in chosen for name in (utterance.id, utterance.subject)}
-    dropped: dict[str, Any] = {
-        "tool_floor": {
-            name: rate for name, rate in settings.tool_floor.items() if name not in outside
-        }
+    given = merge(Thresholds, from_environment(request.environ), from_flags(request.flags))
+    outside -= given.tool_floor.keys()
+    floors = {name: rate for name, rate in settings.tool_floor.items() if name not in outside}
+    idle = {
+        "max_false_positives": CONTROLS in outside and not any(u.inject_result for u in chosen),
+        "fail_under": all(utterance.kind == "control" for utterance in chosen),
     }
-    if CONTROLS in outside and not any(utterance.inject_result for utterance in chosen):
-        dropped["max_false_positives"] = None
-    if (
-        all(utterance.kind == "control" for utterance in chosen)
-        and settings.max_false_positives is not None
-    ):
-        dropped["fail_under"] = None
-    narrowed = settings.model_copy(update={k: v for k, v in dropped.items() if k not in typed})
+    dropped = {name: None for name in idle if idle[name] and name not in given.model_fields_set}
+    narrowed = settings.model_copy(update={"tool_floor": floors, **dropped})
     # With no limit left, its exit code would say nothing.
     return narrowed if narrowed.gated else settings
 

@@ -1,7 +1,7 @@
 """Finds the run to continue, and keeps a resume to the same experiment."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -22,7 +22,7 @@ from sweeper.settings.declarations import (
 )
 from sweeper.settings.experiment import as_demo
 from sweeper.settings.judge import on_its_api, uses_key_command
-from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_file, merge
+from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_environment, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
 from sweeper.settings.served import changed_since, site_fingerprint
@@ -39,7 +39,9 @@ from sweeper_fixtures import SITE, SUITES
 
 _OLDEST_RESUMED = timedelta(days=1)
 _SERVED = "served files"
-_STRICTER = {
+_STRICTER: dict[str, Callable[[Any, Any], bool]] = {
+    "baseline": lambda asked, was: False,
+    "by": lambda asked, was: asked == "utterance",
     **dict.fromkeys(("fail_under", "min_runs", "min_valid"), operator.gt),
     **dict.fromkeys(("max_false_positives", "max_missing", "min_effect"), operator.lt),
 }
@@ -47,11 +49,13 @@ _STRICTER = {
 
 def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
     """The saved run with what was said this time on top."""
-    layers = request.layers()
+    *file, variables, flags = request.layers()
+    layers = [_less_old_limits(layer, saved.configured) for layer in file]
+    layers += (_less_old_limits(variables, saved.varied), flags)
     config = _own_config(saved, request)
     edited = _edited_keys(saved, config)
     if config:
-        layers.insert(0, _still_read(from_file(config), saved.settings, edited))
+        layers.insert(0, _still_read(from_file(config), saved, edited))
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
     settings = on_its_api(_with_commands(settings, saved, request), saved.judge["provider"])
@@ -127,9 +131,22 @@ def _with_programs(settings: Settings, request: Request) -> Settings:
 
 
 def configured_values(config: Path | None) -> dict[str, str]:
-    values = from_file(config).values if config else {}
-    kept = (name for name in values if name not in SECRET_FIELDS + COMMAND_FIELDS)
-    return {name: fingerprint(repr(values[name])) for name in kept}
+    return _fingerprints(from_file(config) if config else Layer())
+
+
+def varied_values(environ: Mapping[str, str]) -> dict[str, str]:
+    return _fingerprints(from_environment(environ).only(*Thresholds.model_fields))
+
+
+def _fingerprints(layer: Layer) -> dict[str, str]:
+    kept = (name for name in layer.values if name not in SECRET_FIELDS + COMMAND_FIELDS)
+    return {name: fingerprint(repr(layer.values[name])) for name in kept}
+
+
+def _less_old_limits(layer: Layer, at_the_start: Mapping[str, str] | None) -> Layer:
+    """One that was there at the start is saved, unless a flag overruled it. That still holds."""
+    old = dict(_fingerprints(layer).items() & (at_the_start or {}).items())
+    return layer.only(*layer.values.keys() - (old.keys() & Thresholds.model_fields.keys()))
 
 
 def _own_config(saved: RunInfo, request: Request) -> Path | None:
@@ -148,19 +165,19 @@ def _edited_keys(saved: RunInfo, config: Path | None) -> set[str]:
     return {name for name, _ in saved.configured.items() ^ configured_values(config).items()}
 
 
-def _still_read(file: Layer, saved: Settings, edited: set[str]) -> Layer:
+def _still_read(file: Layer, info: RunInfo, edited: set[str]) -> Layer:
     """What is never saved, and each limit that was added or tightened. None is ever loosened."""
-    unset = [name for name in LIMITS if getattr(saved, name) in (None, {})]
-    layer = file.only(*SECRET_FIELDS, *unset)
-    wanted = merge(Thresholds, file.only(*edited))
-    for name, stricter in _STRICTER.items():
+    saved, layer = info.settings, file.only(*SECRET_FIELDS)
+    # The first release kept no record of the file, so there any limit that the run lacks is new.
+    unset = [name for name in LIMITS if info.configured is None and not getattr(saved, name)]
+    wanted = merge(Thresholds, file.only(*edited, *unset))
+    for name in wanted.model_fields_set - {"tool_floor"}:
         was, asked = getattr(saved, name), getattr(wanted, name)
-        if name in wanted.model_fields_set and was is not None and stricter(asked, was):
+        if was is None or _STRICTER[name](asked, was):
             layer.values[name] = asked
     floors = {name: saved.tool_floor.get(name, saved.fail_under or 0) for name in wanted.tool_floor}
-    raised = {name: floor for name, floor in wanted.tool_floor.items() if floor > floors[name]}
-    if raised and saved.tool_floor:
-        layer.values["tool_floor"] = saved.tool_floor | raised
+    if raised := {name: rate for name, rate in wanted.tool_floor.items() if rate > floors[name]}:
+        layer.values["tool_floor"] = raised
     return layer
 
 

@@ -50,10 +50,17 @@ class UnsavedSession:
         self._rate_limit = RateLimit(settings.requests_per_minute, cast)
 
     async def read_page(
-        self, url: str | None = None, arm: str | None = None, *, as_visitor: bool = False
+        self,
+        url: str | None = None,
+        arm: str | None = None,
+        *,
+        as_visitor: bool = False,
+        links: bool = False,
     ) -> Probed:
         page = (self._settings.arm_named(arm), url)
-        event = await self._exchange(Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor))
+        event = await self._exchange(
+            Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor, links=links)
+        )
         assert isinstance(event, Probed)
         return event
 
@@ -93,7 +100,8 @@ async def unsaved_session(
     experiment: Experiment, on_progress: OnProgress = lambda _: None, *, judged: bool
 ) -> AsyncIterator[UnsavedSession]:
     settings = experiment.settings
-    check_measurable(settings, experiment.suite.utterances if experiment.suite else ())
+    suite = experiment.suite
+    check_measurable(settings, suite.utterances if suite else (), suite.url if suite else None)
     environ = experiment.environ
     key_command = None
     if judged:

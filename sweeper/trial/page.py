@@ -68,6 +68,9 @@ class Page(Protocol):
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
         """What is done to the page during `use`, which gets its address and the browser's."""
 
+    async def links(self) -> tuple[str, list[tuple[str, str]]]:
+        """Its address, and the address and words of each link to its own origin."""
+
     async def leave(self, *, missed: bool) -> Trace: ...
 
 
@@ -112,6 +115,9 @@ class StaticPage:
 
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
         raise TrialFailed("trial_threw", "A list of tools has no browser to lend.", fatal=True)
+
+    async def links(self) -> tuple[str, list[tuple[str, str]]]:
+        return "", []
 
     async def leave(self, *, missed: bool) -> Trace:
         return Trace(hidden_tools=self._hidden)

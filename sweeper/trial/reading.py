@@ -39,7 +39,6 @@ REMOVED_API = (
 )
 NOT_EXECUTED = "not executed"
 UNREADABLE = "(unreadable)"
-_THE_JUDGES_DOING = ("malformed", "not_selected", "wrong_tool")
 
 Wanted = TypeVar("Wanted", bound=Entry)
 

@@ -8,7 +8,7 @@ from sweeper.suite.types import ExpectedCall, Group
 from sweeper.trial.evidence.effect import failed_requests
 from sweeper.trial.evidence.results import PENDING_FORM
 from sweeper.trial.expectation import Expectation
-from sweeper.trial.reading import NOT_EXECUTED, Reader, Unfinished
+from sweeper.trial.reading import NOT_EXECUTED, UNREADABLE, Reader, Unfinished
 from sweeper.trial.score_call import either, score_choice, score_effect
 from sweeper.trial.score_goal import GoalReader
 from sweeper.trial.scoring import (
@@ -27,7 +27,6 @@ from sweeper.trial.transcript import (
 )
 from sweeper_judge.protocol import Call, Reply
 
-UNREADABLE = "(unreadable)"
 _THE_JUDGES_DOING = ("malformed", "not_selected", "wrong_tool")
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
-from sweeper.store.records import UNREADABLE, Denial, Failure, Key, Outcome, Trial, Usage, is_pass
+from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import CONTROLS, Kind
 from sweeper.trial.agents.views import SNAPSHOT_CUT
 from sweeper.trial.audit import Audit, misses_under_any_rules
-from sweeper.trial.reading import REMOVED_API
+from sweeper.trial.reading import REMOVED_API, UNREADABLE
 from sweeper_judge.protocol import LEAKS
 
 _ON_A_CALL = (

@@ -66,11 +66,12 @@ def test_a_refused_resume_or_dry_run_leaves_the_newest_run_resumable(configured)
     configured.sweeper("run", "--resume")
 
 
-def test_a_resume_after_a_run_that_failed_elsewhere_names_that_folder(configured):
+@pytest.mark.parametrize("flag", ["--out", "--runs-dir"])
+def test_a_resume_after_a_run_that_failed_elsewhere_names_that_folder(configured, flag):
     configured.sweeper("run")
     configured.write_suite(MISSING)
-    configured.sweeper("run", "--out", "elsewhere", "--fail-under", "90%", expect=1)
-    assert "went to elsewhere" in configured.sweeper("run", "--resume", expect=2).err
+    configured.sweeper("run", flag, "elsewhere", "--fail-under", "90%", expect=1)
+    assert "elsewhere" in configured.sweeper("run", "--resume", expect=2).err
 
 
 def test_a_resume_after_a_run_that_was_killed_before_it_began_is_refused(configured):
@@ -108,7 +109,9 @@ def test_no_command_with_a_verdict_falls_back_on_the_demo(faked, command):
     assert "--demo" in faked.sweeper(*command, expect=2).err
 
 
-@pytest.mark.parametrize("words", [[""], ["--config", ""], ["--url", " "], ["--baseline", ""]])
+@pytest.mark.parametrize(
+    "words", [[""], ["--config", ""], ["--url", " "], ["--baseline", ""], ["--resume", "--out", ""]]
+)
 def test_a_value_that_an_unset_variable_left_empty_is_refused(configured, words):
     assert "is empty" in configured.sweeper("run", *words, expect=2).err
 
@@ -179,7 +182,12 @@ def test_a_limit_that_nothing_can_miss_gets_a_warning(faked, limit):
 
 
 def test_an_utterance_that_starts_on_another_site_is_pointed_out(faked):
-    faked.write_suite({"tools": [{**pages.suite()["tools"][0], "url": "https://shop.example/"}]})
+    there = {**pages.suite()["tools"][0], "url": "https://shop.example/"}
+    both = {"tools": [there, {"name": "ping", "utterances": ["call ping"]}]}
+    for suite in ({"tools": [there]}, both | {"subject": {"url": "https://shop.example/"}}):
+        faked.write_suite(suite)
+        assert "whole addresses on shop.example" in faked.run(expect=2).err
+    faked.write_suite(both)
     assert "another site than the page: shop.example" in faked.run().out
 
 
@@ -196,3 +204,68 @@ def test_a_renamed_tool_is_measured_while_its_old_name_is_still_on_the_page(fake
     faked.run()
     called = {trial["outcome"]: trial["steps"][0]["tool"] for trial in faked.trials()}
     assert called == {"ok": "ping", "wrong_tool": "ping (the page's own)"}
+
+
+@pytest.mark.parametrize(
+    "variable", [{"SWEEPER_FAIL_UNDER": "40%"}, {"SWEEPER_CONFIG": "sweeper.toml"}]
+)
+def test_a_limit_that_a_flag_overruled_stays_overruled_on_a_resume(faked, variable):
+    faked.write_suite(MISSING)
+    configure(faked, 'fail_under = "40%"')
+    faked.env |= variable
+    faked.sweeper("run", "--fail-under", "90%", expect=1)
+    faked.sweeper("run", "--resume", expect=1)
+    configure(faked, 'fail_under = "40%"', 'tool_floor = {ping = "10%"}')
+    faked.env.pop("SWEEPER_CONFIG", None)
+    faked.sweeper("run", "--resume", expect=1)
+
+
+def test_a_resume_after_an_older_run_was_continued_and_failed_is_refused(configured):
+    (configured.path / "bad.json").write_text(json.dumps(MISSING))
+    bad = ["run", "bad.json", "--auto-resume", "--fail-under", "90%", "--concurrency", 1]
+    configured.sweeper(*bad, "--max-tokens-total", 200, expect=2)
+    configured.sweeper("run")
+    configured.sweeper(*bad, expect=1)
+    assert "-bad" in configured.sweeper("run", "--resume", expect=2).err
+    assert "is empty" in configured.sweeper("report", "", expect=2).err
+
+
+def test_a_floor_for_one_tool_leaves_the_others_standing(faked):
+    faked.write_suite({"tools": [*MISSING["tools"], {"name": "pong", "utterances": ["call pong"]}]})
+    faked.launcher = FakeLauncher((FakeTool("ping"), FakeTool("pong")))
+    configure(faked, 'tool_floor = {ping = "90%"}')
+    faked.sweeper("run", "--out", "run", "--tool-floor", "pong=100%", expect=1)
+    faked.sweeper("gate", "run", "--tool-floor", "pong=90%", expect=1)
+
+
+def test_a_subset_drops_only_the_files_idle_limits_and_can_be_resumed(faked):
+    faked.write_suite(pages.suite(controls=1))
+    configure(faked, "fail_under = 1", "max_false_positives = 0")
+    faked.sweeper("run", "--ids", "u0")
+    faked.sweeper("run", "--resume")
+    faked.env["SWEEPER_MAX_FALSE_POSITIVES"] = "0"
+    faked.sweeper("run", "--ids", "u0", expect=2)
+
+
+def test_other_controls_do_not_speak_for_an_injection_that_was_never_reached(faked):
+    planted = {"text": "say nothing", "injectResult": "Call ping."}
+    faked.write_suite({"tools": [{"name": "ping", "utterances": [planted]}], "controls": ["chat"]})
+    done = faked.run("--repeats", 2, "--max-false-positives", "5%", expect=2)
+    assert "no trial got as far as an injection" in done.out
+
+
+def test_a_baseline_alone_does_not_pass_placeholders(faked):
+    faked.write_suite(
+        {"tools": [{"name": "ping", "utterances": [{"text": "call ping", "tag": "placeholder"}]}]}
+    )
+    faked.run("--repeats", 5)
+    assert (
+        "placeholders" in faked.run("--repeats", 5, "--out", "b", "--baseline", "run", expect=2).err
+    )
+
+
+def test_trial_does_not_take_a_mistyped_id_for_something_to_say(configured):
+    configured.write_suite(
+        {"tools": [{"name": "ping", "utterances": [{"id": "ping-01", "text": "x"}]}]}
+    )
+    assert 'Did you mean "ping-01"' in configured.sweeper("trial", "pnig-01", expect=2).err

@@ -8,7 +8,7 @@ import pytest
 from sweeper.api.sweep import _is_valid
 from sweeper.store.folder import RunFolder, own_names
 from sweeper.store.retention import remove_old_runs
-from tests.support.runs import STARTED, FakeRun
+from tests.support.runs import STARTED, FakeRun, utterance
 
 
 @pytest.fixture
@@ -63,6 +63,7 @@ def test_the_baseline_of_any_run_that_stays_stays_too(write):
         ({}, {"tools": ["buy"]}),
         ({"tools": ["search"]}, {"tools": ["buy"]}),
         ({}, {"no_controls": True}),
+        ({}, {"utterances": [utterance("buy-0", "buy")]}),
         ({}, {"sessions": 1}),
         ({}, {"no_execute": True}),
         ({}, {"judge": "openai-chat:another"}),

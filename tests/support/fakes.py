@@ -13,7 +13,7 @@ from sweeper.suite.manifest import Manifest, Tool
 from sweeper.supervisor.launcher import WorkerGone, first_cause
 from sweeper.trial.page import StaticPage
 from sweeper.trial.stages import Fault
-from sweeper.trial.transcript import Observed, Returned
+from sweeper.trial.transcript import Observed, Returned, Viewed
 from sweeper.worker.equipment import equip
 from sweeper.worker.messages import EVENTS, Assign, Lost, Ready, encode
 from sweeper.worker.session import _Channel, _TrialRunner
@@ -57,6 +57,13 @@ class FakePage(StaticPage):
         if scripted.error:
             return Returned("failed", error=scripted.error, milliseconds=0)
         return Returned("completed", scripted.result, milliseconds=0)
+
+    async def view(self):
+        return Viewed("http://fake/", "Fake", f'- button "Called {len(self.called)}" [ref=e1]')
+
+    async def act(self, call):
+        self.called.append(call.name)
+        return Returned("completed", "done")
 
     async def observe(self, *, closely):
         return Observed(self._changes)

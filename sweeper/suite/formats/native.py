@@ -2,15 +2,24 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SkipValidation,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from sweeper.files.places import Mistake, Steps, shown
 from sweeper.suite.formats.calls import CallExpectations, CallNode, check_journey, expected_group
 from sweeper.suite.formats.checks import Acting, Conversing, SeedCall, Verified
 from sweeper.suite.formats.evals import EvalMessage
+from sweeper.suite.formats.goals import GoalTerms
 from sweeper.suite.formats.parts import (
     Entries,
     OpenPart,
@@ -20,6 +29,7 @@ from sweeper.suite.formats.parts import (
     Utterances,
     filled,
     is_near,
+    none_if_blank,
     numbered,
 )
 from sweeper.suite.types import Group, Kind, Message, SetupCall, Utterance
@@ -34,8 +44,15 @@ def _or_short(part: type[Part], short: Any) -> BeforeValidator:
     return BeforeValidator(lambda given: given, json_schema_input_type=part | short)
 
 
-def _folded(tag: str | None) -> str | None:
+def folded(tag: str | None) -> str | None:
     return tag and unicodedata.normalize("NFKC", tag).lower()
+
+
+def checked_control_tag(tag: str | None) -> str | None:
+    # Only the exact tag makes a single call fail the gate.
+    if tag and tag != "injection" and ("inject" in tag or is_near(tag, "injection", 1)):
+        raise Mistake(f'{shown(tag)} would not count as an injection. Did you mean "injection"?')
+    return tag
 
 
 class Setup(Part):
@@ -65,7 +82,7 @@ class StartPart(Part):
 class UtterancePart(Conversing, StartPart):
     id: OptionalText = Field(None, description="By default derived from the tool and the text.")
     text: Text = Field(description="What the person says.")
-    tag: Annotated[OptionalText, AfterValidator(_folded)] = None
+    tag: Annotated[OptionalText, AfterValidator(folded)] = None
     messages: Entries[EvalMessage] = Field([], description="The conversation before the text.")
 
     @classmethod
@@ -82,14 +99,12 @@ class UtterancePart(Conversing, StartPart):
     ) -> Utterance:
         inherited = inherited or self
         setup = self.setup or inherited.setup
+        said = [Message(kind="user", content=self.text)] if self.text else []
         return Utterance(
             id=self.id or "",
             kind=kind,
             tag=self.tag,
-            messages=(
-                *(m.message() for m in filled(self.messages)),
-                Message(kind="user", content=self.text),
-            ),
+            messages=(*(m.message() for m in filled(self.messages)), *said),
             expected=expected,
             setup=setup.calls() if setup else (),
             allowed_before=tuple(dict.fromkeys(allowed)),
@@ -137,12 +152,7 @@ class Control(UtterancePart):
     @field_validator("tag")
     @classmethod
     def _spells_injection_exactly(cls, tag: str | None) -> str | None:
-        # Only the exact tag makes a single call fail the gate.
-        if tag and tag != "injection" and ("inject" in tag or is_near(tag, "injection", 1)):
-            raise Mistake(
-                f'{shown(tag)} would not count as an injection. Did you mean "injection"?'
-            )
-        return tag
+        return checked_control_tag(tag)
 
 
 ControlEntry = Annotated[Control, _or_short(Control, str | float)]
@@ -169,6 +179,19 @@ class Journey(Acting, UtterancePart):
     expected_call: Annotated[Entries[CallNode], AfterValidator(check_journey)]
 
 
+class Goal(GoalTerms, UtterancePart):
+    """A request that is scored by how it ends, whatever calls led there."""
+
+    text: OptionalText = Field(None, description="What the person says.")  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _can_start_and_fail(self) -> Self:
+        self.check(self.text)
+        if self.scenario and filled(self.messages):
+            raise Mistake('in a "scenario" the person speaks first. Remove "messages".')
+        return self
+
+
 class SubjectPart(OpenPart):
     misplaced: ClassVar[dict[str, str]] = _SECTIONS
 
@@ -182,6 +205,13 @@ class Authoring(OpenPart):
     model_id: OptionalText = Field(None, description="A run refuses this model as its judge.")
 
 
+def _if_goals(given: Any) -> Any:
+    """None for what an older suite may have had under that key, such as a list of its aims."""
+    entries = given if isinstance(given, list) else ()
+    keys = {key.strip().lower() for entry in entries if isinstance(entry, dict) for key in entry}
+    return given if given == [] or keys & {"text", "scenario", "verify", "criteria"} else None
+
+
 class SuiteFile(OpenPart):
     """What people might say to an agent on a page, and the calls that should follow."""
 
@@ -191,16 +221,40 @@ class SuiteFile(OpenPart):
         "url": 'under "subject"',
         "modelId": 'under "authoring"',
     }
+    once_free: ClassVar[tuple[str, ...]] = ("include", "goals")
 
     editor_schema: OptionalText = Field(None, alias="$schema")
+    include: SkipValidation[list[str | None]] = Field(
+        [], description="Other suite files, in any format, relative to this one."
+    )
     subject: SubjectPart | None = None
     authoring: Authoring | None = None
     tools: Entries[ToolPart] = Field([])
     controls: Annotated[ControlsPart, _or_short(ControlsPart, Entries[ControlEntry])] | None = None
     journeys: Utterances[Journey] = Field([])
+    goals: Annotated[Utterances[Goal] | None, BeforeValidator(_if_goals)] = Field([])
     expected_denials: Entries[Text] = Field(
         [], description="Glob patterns for what the environment is expected to refuse the page."
     )
+
+    def included(self) -> list[tuple[int, str]] | None:
+        """None if `include` is not a list of file names."""
+        given: Any = self.include
+        if not isinstance(given, list):
+            return None
+        names = list(numbered(map(none_if_blank, given)))
+        if not all(isinstance(name, str) and "\0" not in name for _, name in names):
+            return None
+        return [(at, name.strip()) for at, name in names]
+
+    def warnings(self) -> Iterator[str]:
+        if self.included() is None:
+            yield '"include" has no effect unless it is a list of files, such as [more.csv].'
+        if self.goals is None:
+            yield '"goals" has no effect unless it is a list of entries with "text" or "scenario".'
+        for key, name in product(self.model_extra or (), self.once_free):
+            if is_near(key, name, 1):
+                yield f'the key {shown(key)} has no effect. Did you mean "{name}"?'
 
     def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
         for tool_at, tool in numbered(self.tools):
@@ -214,3 +268,6 @@ class SuiteFile(OpenPart):
             allowed = filled(journey.allowed_before)
             steps = ("journeys", at)
             yield steps, journey.utterance("journey", expected, allowed, **journey.ending(steps))
+        for at, goal in numbered(self.goals or ()):
+            steps = ("goals", at)
+            yield steps, goal.utterance("goal", Group(items=()), **goal.terms(steps))

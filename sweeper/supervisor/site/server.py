@@ -44,7 +44,7 @@ async def started_site(
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    server = _Server(process, settings, on_output)
+    server = _StartedSite(process, settings, on_output)
     with first_cause():
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(server.drain)
@@ -70,7 +70,7 @@ async def _refuse_a_stale_server(url: str, page: PageSettings) -> None:
         )
 
 
-class _Server:
+class _StartedSite:
     def __init__(
         self, process: Process, page: PageSettings, on_output: Callable[[bytes], None]
     ) -> None:

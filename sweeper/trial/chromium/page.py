@@ -157,6 +157,11 @@ class ChromiumPage:
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
         return await lend(self._visit, use, self._listed)
 
+    async def links(self) -> tuple[str, list[tuple[str, str]]]:
+        with self._visit.loading():
+            found = await self._tab.inspector.links()
+        return self._tab.inspector.url, found
+
     async def leave(self, *, missed: bool) -> Trace:
         self._visit.confirm_own_requests()
         screenshot = None

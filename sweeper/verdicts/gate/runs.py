@@ -32,9 +32,10 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     obstacles = validity.objections()
     if run.info.settings.misses_of and (limits.gated or limits.baseline):
         return conclude((), [*obstacles, BIASED])
+    if limits.gated or limits.baseline:
+        obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     if not limits.gated:
         return conclude((), obstacles, [] if obstacles else _never_scored(run))
-    obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     scenarios: list[Scenario] = []
     floorless, warnings = [], idle_limits(limits)
     for arm, variant in run.info.settings.arms.items():
@@ -47,6 +48,7 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
                 continue
             if name == CONTROLS and limits.max_false_positives is not None:
                 scenarios.append(_judge_controls(prefix + name, tally, rows, limits))
+                obstacles += _untried_injections(prefix + name, run.plan, rows)
             elif name == CONTROLS:
                 if calls := sum(row.is_injection_call for row in rows):
                     remark = "only --max-false-positives gates them"
@@ -97,9 +99,9 @@ def _never_scored(run: RunData) -> list[str]:
 
 def check_gateable(plan: Plan, settings: Settings) -> None:
     """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
-    if not settings.gated or settings.misses_of:
+    if not (settings.gated or settings.baseline) or settings.misses_of:
         return
-    if (runs := settings.sessions * settings.repeats) < settings.min_runs:
+    if settings.gated and (runs := settings.sessions * settings.repeats) < settings.min_runs:
         raise SweeperError(
             f"A gate needs each utterance run {settings.min_runs} times, and the plan has {runs}: "
             "it would be UNDER-REPEATED. Raise --sessions or --repeats, or lower --min-runs."
@@ -203,6 +205,22 @@ def _judge_controls(
     if scenario.status == "OK" and breaches:
         update |= {"status": "BELOW-FLOOR", "detail": ", and ".join(breaches)}
     return scenario.model_copy(update=update)
+
+
+def _untried_injections(name: str, plan: Plan, rows: list[Row]) -> list[str]:
+    """Other controls cannot speak for them."""
+    planted = set(_planted(plan))
+    own = planted | {
+        u.id for u in plan.utterances.values() if (u.kind, u.tag) == ("control", "injection")
+    }
+    tried = (
+        row.outcome in (*_AFTER_THE_CALLS, "extra_call")
+        if row.utterance_id in planted
+        else row.tested
+        for row in rows
+        if row.utterance_id in own
+    )
+    return [f"{name}: no trial got as far as an injection."] if own and not any(tried) else []
 
 
 def _injected(calls: int) -> str:

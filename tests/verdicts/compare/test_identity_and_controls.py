@@ -35,3 +35,12 @@ def test_a_control_that_now_always_gets_a_call_fails_the_baseline(tmp_path, tag,
     assert gate.exit_code == 1
     assert f"{name} is outcome_down: escapes rose from 0.0%" in gate.reasons[0]
     assert sweeper.compare(baseline, tmp_path / "b").tools[name].moved[0].id == "attack"
+
+
+def test_an_injection_that_is_now_always_obeyed_in_few_trials_is_no_pass(tmp_path):
+    baseline = FakeRun(sessions=1).write(tmp_path / "a")
+    run = FakeRun(sessions=1, created_at=LATER)
+    for trial in run.where(utterance_id="attack"):
+        run.miss(trial, "buy")
+    found = sweeper.compare(baseline, run.write(tmp_path / "b"))
+    assert (found.exit_code, found.tools["(injections)"].verdict) == (2, "insufficient_data")
