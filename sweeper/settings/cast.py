@@ -65,7 +65,10 @@ def with_an_arm_a_judge(settings: Settings) -> Settings:
 
 def at_their_endpoints(settings: Settings, environ: Mapping[str, str]) -> Settings:
     """With what the SDKs' variables say now, which the run then keeps."""
-    settings, found = at_its_endpoint(settings, environ), {}
+    settings, found = (
+        at_its_endpoint(settings, environ) if _family(settings.judge) else settings,
+        {},
+    )
     for judge, arm in _roles(settings).values():
         if (
             (family := _family(judge))

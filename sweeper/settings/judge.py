@@ -66,8 +66,10 @@ def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
 
 def on_its_api(settings: Judging, provider: str) -> Judging:
     """`openai:` keeps the API that a run began on, whichever it would now stand for."""
-    asked, resolved = settings.judge.partition(":")[0].strip().lower(), resolve_judge(settings)
-    if asked != "openai" or not provider.startswith("openai-") or provider == resolved.provider:
+    if settings.judge.partition(":")[0].strip().lower() != "openai":
+        return settings
+    resolved = resolve_judge(settings)
+    if not provider.startswith("openai-") or provider == resolved.provider:
         return settings
     return settings.model_copy(update={"judge": f"{provider}:{resolved.model}"})
 

@@ -58,7 +58,9 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
         layers.insert(0, _still_read(from_file(config), saved, edited))
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
-    settings = on_its_api(_with_commands(settings, saved, request), saved.judge["provider"])
+    settings = _with_commands(settings, saved, request)
+    if saved.rules == 1:
+        settings = on_its_api(settings, saved.judge["provider"])
     suite = saved.suite
     if settings.suite and "suite" in given:
         suite = load_suite(settings.suite)

@@ -88,7 +88,7 @@ def test_init_without_a_page_shows_how_to_give_one():
 
 
 def test_help_starts_with_the_flags_that_most_runs_need():
-    assert "Common:\n  --fail-under" in CliRunner().invoke(cli, ["run", "--help"]).output
+    assert "Common:\n  --url" in CliRunner().invoke(cli, ["run", "--help"]).output
 
 
 def test_every_hint_in_a_new_config_can_be_uncommented():

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from sweeper.stats.rates import Interval, percent, rate_of, wilson
+from sweeper.stats.rates import Interval, mean_of, percent, rate_of, wilson
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -189,3 +190,10 @@ def test_the_order_of_trials_changes_no_digit(rows, data):
 )
 def test_percent_reads_as_all_or_none_only_when_exact(rate, shown):
     assert percent(rate) == shown
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 8, 40])
+def test_a_means_interval_is_students(count):
+    values = [100 + n % 3 + n for n in range(count)]
+    found, wanted = mean_of(values), stats.ttest_1samp(values, 0).confidence_interval()
+    assert found.high - found.mean == pytest.approx((wanted.high - wanted.low) / 2, rel=0.003)

@@ -52,6 +52,8 @@ class FakePage(StaticPage):
 
     async def call(self, tool, arguments, *, graded):
         scripted = self._scripts[self._arm.page_names.get(tool.suite_name, tool.suite_name)]
+        if "consequential" in scripted.annotations:
+            return Returned("held_back")
         self._changes = scripted.changes
         self.called.append(scripted.name)
         if scripted.error:

@@ -50,7 +50,7 @@ def played(tmp_path):
         run.called, run.scoring = page.called, scoring
         # What is stored must satisfy the audit, or a sound run would be called invalid.
         whole = Played(
-            Key("main", 1, 1, utterance.id), utterance, transcript, scoring, Trace(), now(), 0
+            Key("main", 1, 1, utterance.id), rubric, transcript, scoring, Trace(), now(), 0
         )
         trial = record(whole, SessionStamp(1), Secrets()).trial
         audit = Audit(Suite(name="s", utterances=(utterance,)), 2, max_steps=2, **terms)

@@ -75,8 +75,15 @@ class Assertion(Part):
         if {"expect", "selector"} <= keys.keys() and isinstance(
             expect := given[keys["expect"]], dict
         ):
-            if not expect:
-                raise Mistake('is empty. Add "exists", "count", "text" or "attribute".', "expect")
+            if not {key.strip().lower() for key in expect} & {
+                "exists",
+                "count",
+                "text",
+                "attribute",
+            }:
+                raise Mistake(
+                    'expects nothing known. Add "exists", "count", "text" or "attribute".', "expect"
+                )
             if expect.get("text", "") is None:
                 # There, no text means that nothing matches.
                 expect = {"exists": False}

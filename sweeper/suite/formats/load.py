@@ -210,9 +210,11 @@ class _Loader:
         own_keys = self._findings.own_keys = {}
         file.subject = validated(SubjectPart.model_validate, rest or {}, self._findings)
         try:
-            simulated = any(map(is_simulation, entries))
-            validate = (SimulationsFile if simulated else EvalsFile).model_validate
-            evals: SimulationsFile | EvalsFile = validated(validate, entries, self._findings)
+            evals: SimulationsFile | EvalsFile
+            if any(map(is_simulation, entries)):
+                evals = validated(SimulationsFile.model_validate, entries, self._findings)
+            else:
+                evals = validated(EvalsFile.model_validate, entries, self._findings)
         except Mistake as mistake:
             raise Mistake(str(mistake), *root, *mistake.steps) from None
         file.placed += evals.placed_utterances(root)

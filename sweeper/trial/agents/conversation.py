@@ -62,7 +62,7 @@ def asking(judge: Judge, stages: Stages, truncations: int = 0, role: str = "judg
             reply = Reply(malformed=cause, usage=error.usage)
         stages.usage += Usage(**asdict(reply.usage))
         stages.on_reply()
-        stages.current = "score"
+        stages.current = "score" if role == "judge" else role
         return Replied(reply, round((time.monotonic() - started) * 1000))
 
     return ask

@@ -335,7 +335,7 @@ def _warnings(changes: list[tuple[Subject, Change]], pairing: Pairing) -> Iterat
             yield f"{subject.name} is markup_only_gain: its lint score rose on markup alone."
         before, after = (any(row.unexecuted for row in rows) for rows in _rows(subject.pairs))
         if any(row.unchecked for rows in _rows(subject.pairs) for row in rows):
-            yield f"The verify checks of {subject.name} were not run, so only its calls are compared."
+            yield f"The verify checks of {subject.name} were not run; only calls are compared."
         if before != after and change.baseline.ok and change.candidate.ok:
             yield f"{subject.name} was executed on one side only, and only there could it fail."
     if at_ceiling := [subject.name for subject, change in changes if change.ceiling]:
