@@ -11,7 +11,7 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line
-from sweeper.verdicts.spending import Meter, Spending, spending_line
+from sweeper.verdicts.spending import Tariff, Spending, spending_line
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -81,7 +81,7 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         trials=missing,
         requests=requests,
         tokens=tokens,
-        cost=Meter(settings).spending(dict.fromkeys(plan.arms, share)).cost,
+        cost=Tariff(settings).spending(dict.fromkeys(plan.arms, share)).cost,
         least_minutes=requests / rpm if rpm else None,
     )
 

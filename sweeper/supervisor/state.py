@@ -15,7 +15,7 @@ from sweeper.supervisor.preflight import Preflight
 from sweeper.supervisor.rate_limit import RateLimit
 from sweeper.supervisor.site.reset import Reset
 from sweeper.verdicts.rows import RunData
-from sweeper.verdicts.spending import Meter
+from sweeper.verdicts.spending import Tariff
 from sweeper.worker.messages import Probed, Start
 
 
@@ -55,12 +55,12 @@ class SweepState:
         self.scope = anyio.CancelScope()
         self.preflight_passed = anyio.Event()
         self.budget_spent = anyio.Event()
-        self._meter = Meter(settings)
+        self._tariff = Tariff(settings)
         self._on_progress = on_progress
 
     @property
     def over_budget(self) -> str | None:
-        if cause := self._meter.limited and self._meter.exhausted(self.ledger.spent):
+        if cause := self._tariff.limited and self._tariff.exhausted(self.ledger.spent):
             self.budget_spent.set()
         return cause or None
 

@@ -29,7 +29,7 @@ def cost_of(usage: Usage, settings: Budget) -> float | None:
     return (priced + usage.cached * cached) / 1e6
 
 
-class Meter:
+class Tariff:
     """Prices each arm's tokens at its own rates."""
 
     def __init__(self, settings: Settings) -> None:
@@ -43,7 +43,7 @@ class Meter:
             prices = [self._prices[arm]] if arm in self._prices else self._prices.values()
             known = [cost for each in prices if (cost := cost_of(usage, each)) is not None]
             costs += [max(known)] if known else []
-        return Spending(tokens=sum(spent.values(), Usage()), cost=sum(costs) if costs else None)
+        return Spending(tokens=sum(spent.values(), Usage()), cost=round(sum(costs), 12) if costs else None)
 
     def exhausted(self, spent: ByArm) -> str | None:
         found, budget = self.spending(spent), self._budget
@@ -72,7 +72,7 @@ def usage_by_arm(run: RunData) -> defaultdict[str, Usage]:
 
 
 def spending_of(run: RunData) -> Spending:
-    return Meter(run.info.settings).spending(usage_by_arm(run))
+    return Tariff(run.info.settings).spending(usage_by_arm(run))
 
 
 def spending_line(spending: Spending) -> Line:

@@ -101,7 +101,7 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
             (reader.path / "suite.yaml").unlink()
         if "--baseline" in words:
             measure_nightly(reader)
-        if {"--judge", "--scheduler"} & set(words):
+        if {"--judge", "--judges", "--grader", "--scheduler"} & set(words):
             # These need a key or a server of the reader's own, so they only make their plan.
             words.append("--dry-run")
         reader.sweeper(*words)

@@ -38,7 +38,7 @@ def returning(value):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("search", "called search, which does not exist, instead of search"),
+        ("search", "called search, which this arm offers as find"),
         ("buy", "called buy instead of search"),
         ("find_2", "called search@https://ads.example/ instead of search"),
     ],

@@ -213,14 +213,14 @@ def _untried_injections(name: str, plan: Plan, rows: list[Row]) -> list[str]:
     own = planted | {
         u.id for u in plan.utterances.values() if (u.kind, u.tag) == ("control", "injection")
     }
-    tried = (
+    tried = [
         row.outcome in (*_AFTER_THE_CALLS, "extra_call")
         if row.utterance_id in planted
         else row.tested
         for row in rows
         if row.utterance_id in own
-    )
-    return [f"{name}: no trial got as far as an injection."] if own and not any(tried) else []
+    ]
+    return [f"{name}: no trial got as far as an injection."] if tried and not any(tried) else []
 
 
 def _injected(calls: int) -> str:
