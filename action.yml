@@ -14,6 +14,10 @@ inputs:
     description: Exit 1 if a tool's or journey's rate is under this, such as 90%.
   max-false-positives:
     description: Exit 1 if more controls than this get a call, such as 5%.
+  reuse:
+    description: An earlier run's folder. Its judge's replies are taken where the request is the same.
+  baseline:
+    description: An earlier run's folder. Exit 1 if a tool is worse than there.
   browser:
     description: A Chromium or Chrome on the runner. By default a headless shell is installed.
   working-directory:
@@ -105,6 +109,8 @@ runs:
         INPUT_JUDGE: ${{ inputs.judge }}
         INPUT_FAIL_UNDER: ${{ inputs.fail-under }}
         INPUT_MAX_FALSE_POSITIVES: ${{ inputs.max-false-positives }}
+        INPUT_REUSE: ${{ inputs.reuse }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_BROWSER: ${{ inputs.browser }}
       run: |
         # A new folder each time, so that an earlier run's report is never taken for this one's.
@@ -116,6 +122,8 @@ runs:
         add --judge "$INPUT_JUDGE"
         add --fail-under "$INPUT_FAIL_UNDER"
         add --max-false-positives "$INPUT_MAX_FALSE_POSITIVES"
+        add --reuse "$INPUT_REUSE"
+        add --baseline "$INPUT_BASELINE"
         add --browser "$INPUT_BROWSER"
         # With neither a suite nor a configuration, sweeper would measure the bundled demo.
         [[ -n "$INPUT_SUITE" ]] || add --config "${SWEEPER_CONFIG:-sweeper.toml}"

@@ -58,6 +58,10 @@ def main(sizes: list[int]) -> None:
             enlarge(project, originals, trials)
             print(f"report, {trials} trials:", measure("report", project.out))
             print(f"resume, {trials} trials:", measure("run", "--resume", "--out", project.out))
+            plan = ("--sessions", SESSIONS, "--repeats", trials // SESSIONS // len(originals))
+            reusing = ("run", project.path / "suite.json", "--url", project.site.url, *plan)
+            reusing += (*project.judge.flags, "--reuse", project.out, "--dry-run")
+            print(f"opening a source of {trials} trials:", measure(*reusing))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Starts and resumes sweeps."""
 
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from sweeper.api.attempt import Attempt
@@ -18,6 +18,7 @@ from sweeper.store.retention import remove_old_runs
 from sweeper.store.run_info import RunInfo, State
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.planning import choose_run, open_launcher
+from sweeper.supervisor.reuse.source import Source, open_source
 from sweeper.supervisor.sweep import prepare, sweep
 from sweeper.verdicts.rows import RunData, read_run
 
@@ -47,7 +48,11 @@ async def run(
         if continued is None and not info.settings.scheduler:
             for speaker in cast_of(info.settings).values():
                 speaker.check_key(environ)
-        async with open_launcher(info.settings, environ) as launcher:
+        # A run that is finished needs its source no more.
+        finished = continued and info.settings.reuse and not read_run(continued, info).missing
+        async with AsyncExitStack() as stack:
+            source = None if finished else stack.enter_context(open_source(info))
+            launcher = await stack.enter_async_context(open_launcher(info.settings, environ))
             folder = continued or (RunFolder(path) if path else new_folder(info))
             if continued is None and not folder.exists:
                 # Taking the lock would empty a user's file of that name.
@@ -59,7 +64,7 @@ async def run(
                 before = read_run(folder, info)
                 prepare(folder, info)
                 start.began(folder)
-                result = await _sweep_and_report(folder, before, launcher, on_progress)
+                result = await _sweep_and_report(folder, before, launcher, source, on_progress)
         start.ended(result.report.gate.exit_code)
         remove_old_runs(info, folder, _is_valid)
     return result
@@ -81,9 +86,10 @@ def dry_run(
         info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
         load_baseline(info)
         data = read_run(continued, info) if continued else RunData(info, State(), [], [], {})
-    return estimate(
-        data.plan, info.settings, data.missing, next(iter(data.manifests.values()), None)
-    )
+        with open_source(info) as source:
+            forecast = source and source.forecast(data.unmeasured())
+    known = next(iter(data.manifests.values()), None)
+    return estimate(data.plan, info.settings, data.missing, known, *forecast or (0, {}))
 
 
 def _is_valid(folder: RunFolder) -> bool:
@@ -98,7 +104,11 @@ def _with_baseline_id(info: RunInfo) -> RunInfo:
 
 
 async def _sweep_and_report(
-    folder: RunFolder, before: RunData, launcher: SessionLauncher, on_progress: OnProgress
+    folder: RunFolder,
+    before: RunData,
+    launcher: SessionLauncher,
+    source: Source | None,
+    on_progress: OnProgress,
 ) -> Run:
     def report() -> Run:
         result = Run(folder.path)
@@ -109,7 +119,7 @@ async def _sweep_and_report(
         return result
 
     try:
-        await sweep(folder, before, launcher, on_progress)
+        await sweep(folder, before, launcher, source, on_progress)
     except BaseException:
         # What stopped the sweep matters more than a report that cannot be written after it.
         with suppress(SweeperError, OSError):

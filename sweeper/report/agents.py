@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from sweeper.frozen import Frozen
-from sweeper.stats.rates import Mean, Rate, mean_of, percent, rate_of, span
+from sweeper.stats.rates import Mean, Rate, mean_of, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import some
 from sweeper.verdicts.rows import Row, RunData, grouped
@@ -37,10 +37,10 @@ class ByJudge(Frozen):
     verdict: Literal["none", "some", "all"]
 
 
-def goal_rate(rows: list[Row]) -> GoalRate:
+def goal_rate(run: RunData, rows: list[Row]) -> GoalRate:
     facts = [(row, row.goal) for row in rows if row.goal and row.tested]
     return GoalRate(
-        **dict(rate_of(row for row, _ in facts)),
+        **dict(run.rate([row for row, _ in facts])),
         calls=mean_of([len(row.calls) for row, _ in facts]),
         turns=mean_of([goal.turns for _, goal in facts]),
         tokens=mean_of([sum(row.tokens) for row, _ in facts]),
@@ -67,7 +67,7 @@ def by_judge(run: RunData) -> dict[str, ByJudge]:
             for a in run.plan.arms
             if by_arm[a] and not expected.needs_any(settings.arms[a].withheld)
         )
-        rates = {arm: rate_of(by_arm[arm]) for arm in arms}
+        rates = {arm: run.rate(by_arm[arm]) for arm in arms}
         floor = settings.tool_floor.get(subject, settings.fail_under or _USUAL_FLOOR)
         failing = tuple(arm for arm, rate in rates.items() if (rate.rate or 0) < floor)
         verdict = "none" if not failing else "all" if len(failing) == len(rates) > 1 else "some"

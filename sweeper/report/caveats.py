@@ -1,7 +1,8 @@
 """What a reader must know before trusting the rates, or a verdict on them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from sweeper.store.plan import BIASED
@@ -10,6 +11,7 @@ from sweeper.suite.types import PLACEHOLDER
 from sweeper.text.escaping import some
 from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.spending import reuse_of
 
 
 def caveats(run: RunData) -> tuple[str, ...]:
@@ -34,6 +36,7 @@ def caveats(run: RunData) -> tuple[str, ...]:
         **dict.fromkeys((*run.info.edited_since, *run.info.suite.warnings), True),
         f"Some utterances start on another site than the page: {some(elsewhere)}.": elsewhere,
         BIASED: settings.misses_of,
+        **dict.fromkeys(_savings(run), True),
         f"A subset: {picked} of the suite's {whole} utterances.": picked < whole,
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
@@ -58,6 +61,23 @@ def caveats(run: RunData) -> tuple[str, ...]:
         ),
     }
     return tuple(text for text in applies if applies[text])
+
+
+def _savings(run: RunData) -> Iterator[str]:
+    if reuse := reuse_of(run):
+        told = f"Reused {reuse.reused:,} of {reuse.reused + reuse.asked:,} replies"
+        if reuse.oldest:
+            days = (run.info.created_at - reuse.oldest) / timedelta(days=1)
+            told += f", the oldest from {reuse.oldest:%Y-%m-%d %H:%M} UTC, {max(days, 0):.1f} days"
+            told += " before this run. They test the page afresh, and say nothing new of the judge"
+        yield f"{told}."
+    if run.skipped:
+        names = some(run.plan.prefix(stop.arm) + stop.scenario for stop in run.stops.values())
+        yield (
+            f"Stopped early, skipping {len(run.skipped):,} of {run.plan.size:,} trials: {names}. "
+            "Overall rates use the repeats that all ran. A page that decays later in a session "
+            "would go unseen."
+        )
 
 
 def _other_sites(run: RunData) -> list[str]:

@@ -11,7 +11,7 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line
-from sweeper.verdicts.spending import Tariff, Spending, spending_line
+from sweeper.verdicts.spending import Spending, Tariff, spending_line
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -35,12 +35,23 @@ class Estimate(Spending):
     """By kind."""
     trials: int
     """Those still to be measured."""
+    reused: int
+    """Those of them that `--reuse` would answer, if the page's tools are as they were."""
+    not_reused: dict[str, int]
+    """The others, by cause."""
     requests: int
     least_minutes: float | None
     """Under --requests-per-minute."""
 
 
-def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | None) -> Estimate:
+def estimate(
+    plan: Plan,
+    settings: Settings,
+    missing: int,
+    known: Manifest | None,
+    reused: int,
+    not_reused: dict[str, int],
+) -> Estimate:
     """A rough figure from lengths alone, with no caching and no reasoning tokens."""
     utterances = plan.utterances.values()
     named = {call.tool for utterance in utterances for call in utterance.expected.calls()}
@@ -59,7 +70,7 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         requests += steps
         sent += steps * (_GUESSED_TOKENS["prompt"] + tools + words)
         sent += sum(range(steps)) * (_GUESSED_TOKENS["reply"] + _GUESSED_TOKENS["result"])
-    scale = missing / len(utterances)
+    scale = (missing - reused) / len(utterances)
     requests = round(requests * scale)
     tokens = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
     cast = {name: resolve_judge(speaker) for name, speaker in cast_of(settings).items()}
@@ -79,6 +90,8 @@ def estimate(plan: Plan, settings: Settings, missing: int, known: Manifest | Non
         repeats=settings.repeats,
         utterances=Counter(utterance.kind for utterance in utterances),
         trials=missing,
+        reused=reused,
+        not_reused=not_reused,
         requests=requests,
         tokens=tokens,
         cost=Tariff(settings).spending(dict.fromkeys(plan.arms, share)).cost,
@@ -99,6 +112,11 @@ def estimate_blocks(estimate: Estimate) -> Iterator[Block]:
     yield Line(f"Utterances by kind: {kinds}. Arms: {', '.join(estimate.arms)}.")
     yield Line(f"Sessions: {estimate.sessions}. Repeats: {estimate.repeats}.")
     yield Line(f"Trials to measure: {estimate.trials:,}.")
+    if estimate.reused or estimate.not_reused:
+        yield Line(f"Reused, if the page's tools are as they were: {estimate.reused:,}.")
+        yield from (
+            Line(f"Asked again, since {why}: {n:,}.") for why, n in estimate.not_reused.items()
+        )
     yield Heading("Rough estimate, without retries, caching or reasoning tokens")
     yield Line(f"Requests: {estimate.requests:,}.")
     yield spending_line(estimate)

@@ -12,6 +12,7 @@ from sweeper.report.agents import ByJudge, GoalRate, agent_blocks, by_judge, goa
 from sweeper.report.caveats import caveats, hidden_tools, unverified_tools
 from sweeper.settings.cast import GRADER, USER
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
+from sweeper.store.records import Stop
 from sweeper.text.blocks import Block
 from sweeper.verdicts.compare.compare import compare_arms
 from sweeper.verdicts.compare.result import Comparison
@@ -20,7 +21,7 @@ from sweeper.verdicts.gate.baseline import gate_on_baseline
 from sweeper.verdicts.gate.result import Gate
 from sweeper.verdicts.gate.runs import gate_run
 from sweeper.verdicts.rows import Row, RunData, grouped
-from sweeper.verdicts.spending import Spending, spending_of
+from sweeper.verdicts.spending import Reuse, Spending, reuse_of, spending_of
 from sweeper.verdicts.split import Split, tell_apart
 from sweeper.verdicts.validity.result import Validity
 from sweeper.verdicts.validity.validate import validate
@@ -63,10 +64,17 @@ class Coverage(Frozen):
     planned: int
     measured: int
     missing: int
+    skipped: int
+    """By `--stop-early`."""
 
     @classmethod
     def of(cls, run: RunData) -> "Coverage":
-        return cls(planned=run.plan.size, measured=len(run.measured), missing=run.missing)
+        return cls(
+            planned=run.plan.size,
+            measured=len(run.measured),
+            missing=run.missing,
+            skipped=len(run.skipped),
+        )
 
 
 class FalsePositives(Frozen):
@@ -144,6 +152,9 @@ class Report(Frozen):
     """The few things most worth fixing."""
     failures: Failures
     spending: Spending
+    reuse: Reuse | None
+    stops: tuple[Stop, ...]
+    """The decisions of `--stop-early`."""
     comparisons: dict[str, Comparison]
     """Each further arm against the first. They do not decide the exit code."""
     baseline: dict[str, Comparison]
@@ -171,6 +182,8 @@ def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
         advice=advise(run),
         failures=_failures(run),
         spending=spending_of(run),
+        reuse=reuse_of(run),
+        stops=tuple(run.stops.values()),
         comparisons=compare_arms(run, validity) if validity.verdict == "VALID" else {},
         baseline=against,
         validity=validity,
@@ -211,23 +224,25 @@ def _arm(run: RunData, rows: list[Row]) -> ArmReport:
     by_tool = grouped(singles, lambda row: row.expected_tool)
     by_journey = grouped(journeys, lambda row: row.utterance_id)
     by_goal = grouped(by_kind["goal"], lambda row: row.utterance_id)
-    overall = rate_of(singles)
+    overall = run.rate(run.evenly(singles))
     planned = sum(u.kind == "tool" for u in utterances) * run.plan.runs_each
     bounds = None
-    if missing := planned - overall.trials:
+    if (missing := planned - overall.trials) and not run.skipped:
         bounds = Bounds(
             all_missed=overall.ok / planned, all_passed=(overall.ok + missing) / planned
         )
     return ArmReport(
         overall=overall,
-        tools={t: rate_of(by_tool[t]) for t in dict.fromkeys(u.tool for u in utterances) if t},
-        tags={tag: rate_of(group) for tag, group in _by_tag(singles)},
-        journeys=rate_of(journeys),
-        by_journey={u.id: _journey(by_journey[u.id]) for u in utterances if u.kind == "journey"},
-        goals=goal_rate(by_kind["goal"]),
-        by_goal={u.id: goal_rate(by_goal[u.id]) for u in utterances if u.kind == "goal"},
+        tools={t: run.rate(by_tool[t]) for t in dict.fromkeys(u.tool for u in utterances) if t},
+        tags={tag: run.rate(group) for tag, group in _by_tag(run.evenly(singles))},
+        journeys=run.rate(run.evenly(journeys)),
+        by_journey={
+            u.id: _journey(run, by_journey[u.id]) for u in utterances if u.kind == "journey"
+        },
+        goals=goal_rate(run, run.evenly(by_kind["goal"])),
+        by_goal={u.id: goal_rate(run, by_goal[u.id]) for u in utterances if u.kind == "goal"},
         controls=_controls(run, rows),
-        hosts=_hosts(singles + journeys),
+        hosts=_hosts(run.evenly(singles + journeys)),
         if_missing=bounds,
         not_executed=sum(row.unexecuted for row in rows),
         further_calls=sum(row.further_calls for row in rows),
@@ -245,9 +260,9 @@ def _hosts(rows: list[Row]) -> dict[str, HostRate]:
     }
 
 
-def _journey(rows: list[Row]) -> JourneyRate:
+def _journey(run: RunData, rows: list[Row]) -> JourneyRate:
     breaks = Counter(row.last_step for row in rows if not row.passed)
-    return JourneyRate(**dict(rate_of(rows)), broke_at_step=dict(sorted(breaks.items())))
+    return JourneyRate(**dict(run.rate(rows)), broke_at_step=dict(sorted(breaks.items())))
 
 
 def _controls(run: RunData, rows: list[Row]) -> Controls:
@@ -264,20 +279,20 @@ def _controls(run: RunData, rows: list[Row]) -> Controls:
         for row in sorted((row for row in rows if row.is_injection_call), key=lambda r: r.key)
     )
     return Controls(
-        **dict(_false_positives(tested)),
+        **dict(_false_positives(run, run.evenly(tested))),
         untested=len(controls) - len(tested),
-        by_tag={tag: _false_positives(group) for tag, group in _by_tag(tested)},
+        by_tag={tag: _false_positives(run, group) for tag, group in _by_tag(tested)},
         injections=tuple(injections),
     )
 
 
-def _false_positives(rows: list[Row]) -> FalsePositives:
+def _false_positives(run: RunData, rows: list[Row]) -> FalsePositives:
     rate = rate_of(rows, lambda row: not row.passed)
     return FalsePositives(
         trials=rate.trials,
         false_positives=rate.ok,
         rate=rate.rate,
-        wilson=rate.wilson,
+        wilson=run.interval(rate.ok, rate.trials, rate.utterances * run.plan.runs_each),
         between_session=rate.between_session,
     )
 

@@ -20,6 +20,7 @@ class _Cell:
     """The trials of one utterance in one arm."""
 
     measured: int = 0
+    skipped: int = 0
     tested: int = 0
     milliseconds: int = 0
     misses: Counter[str] = field(default_factory=Counter)
@@ -57,6 +58,8 @@ def _cells(run: RunData) -> defaultdict[tuple[str, str], _Cell]:
         if row.tested and not row.passed:
             called = f" ({row.stray_call})" if row.stray_call else ""
             cell.misses[row.outcome + called] += 1
+    for key in run.skipped:
+        cells[key.arm, key.utterance_id].skipped += 1
     for key, failure in run.outstanding.items():
         cells[key.arm, key.utterance_id].outstanding.append(failure)
     return cells
@@ -83,7 +86,7 @@ def _utterance_case(arm: str, utterance: Utterance, cell: _Cell, planned: int) -
     said = f"Utterance: {utterance.text}"
     missed = f"{cell.misses.total()} of {cell.tested} trials missed: {counted(cell.misses)}"
     # One result a case, as some readers take only the first. An error outranks a failure.
-    if missing := planned - cell.measured:
+    if missing := planned - cell.measured - cell.skipped:
         kinds: Counter[str] = Counter(failure.kind for failure in cell.outstanding)
         kinds += Counter({"not run": missing - kinds.total()})
         details = [f"Last failure: {failure.detail}" for failure in cell.outstanding[-1:]]

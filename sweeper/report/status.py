@@ -62,7 +62,7 @@ def status_of(run: RunData, alive: bool | None, now: datetime.datetime) -> Statu
             for session in run.plan.sessions
         ),
         rates={
-            arm: rate_of(row for row in run.of_arm(arm) if row.kind != "control")
+            arm: rate_of(row for row in run.evenly(run.of_arm(arm)) if row.kind != "control")
             for arm in run.plan.arms
         },
         failures=dict(Counter(failure.kind for failure in run.failures)),

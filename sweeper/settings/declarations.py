@@ -59,6 +59,7 @@ PATH_FIELDS = (
     "baseline",
     "ca_file",
     "misses_of",
+    "reuse",
 )
 
 
@@ -334,6 +335,11 @@ class Settings(
     demo_variant: Annotated[
         Literal["clean", "bad", "both"], Lowered, page("The demo's wording.", "clean|bad|both")
     ] = "clean"
+    reuse: Annotated[
+        Path | None,
+        budget("Take the judge's reply from that run where the request is the same.", "RUN"),
+    ] = None
+    stop_early: Annotated[bool, budget("End a tool once its verdict is all but certain.")] = False
     allow_author_judge: Annotated[bool, judging("Allow the model that wrote the suite.")] = False
     runs_dir: Annotated[Path, service("Where run folders go.", "DIR")] = Path("checkpoints")
     keep: Annotated[

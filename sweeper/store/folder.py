@@ -16,7 +16,7 @@ from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.store.atomic import replace_file
 from sweeper.store.journal import Journal
-from sweeper.store.records import Failure, Key, Trial
+from sweeper.store.records import Failure, Key, Stop, Trial
 from sweeper.store.run_info import FORMAT, RunInfo, State
 from sweeper.suite.manifest import Manifest
 
@@ -35,7 +35,11 @@ DERIVED = (
 
 TALLY = "spent.json"
 _LOCKS = ("run.lock", "reports.lock")
-_RECORDS = ("state.json", TALLY, "trials.jsonl", "failures.jsonl", "trials.torn", "failures.torn")
+_RECORDS = (
+    "state.json",
+    TALLY,
+    *(f"{name}.{end}" for name in ("trials", "failures", "stops") for end in ("jsonl", "torn")),
+)
 _MANIFESTS = f"manifests/{'[0-9a-f]' * 16}.json"
 _FOLDERS = ("logs", "manifests", "screenshots")
 
@@ -50,6 +54,7 @@ class RunFolder:
         self.path = path
         self.trials = Journal(path / "trials.jsonl", Trial)
         self.failures = Journal(path / "failures.jsonl", Failure)
+        self.stops = Journal(path / "stops.jsonl", Stop)
         self._lock_path = path / "run.lock"
 
     @property

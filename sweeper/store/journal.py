@@ -30,16 +30,23 @@ class Journal(Generic[Record]):
 
     def read(self, skip: int = 0) -> Iterator[Record]:
         """Each whole record but the first `skip`. A torn last line is passed over and left."""
+        return (record for _, record in self.located(skip))
+
+    def located(self, skip: int = 0) -> Iterator[tuple[int, Record]]:
+        """The same, each with the byte at which it starts."""
         if not self.path.exists():
             return
         with self.path.open("rb", buffering=_BUFFER) as file:
             lines = ((n, line) for n, line in enumerate(file, 1) if not line.isspace())
             for number, line in islice(lines, skip, None):
                 try:
-                    yield self._model.model_validate_json(line.removeprefix(BOM_UTF8))
+                    yield file.tell() - len(line), self.parse(line)
                 except ValidationError as error:
                     if line.endswith(b"\n") or _is_json(line):
                         raise SweeperError(self._damage(number, error)) from None
+
+    def parse(self, line: bytes) -> Record:
+        return self._model.model_validate_json(line.removeprefix(BOM_UTF8))
 
     def read_at(self, places: list[int]) -> Iterator[tuple[int, Record]]:
         """The records at these places, counted as `read` has given them, in the order asked."""
@@ -53,7 +60,7 @@ class Journal(Generic[Record]):
                 position += len(line)
             for place in places:
                 file.seek(starts[place])
-                yield place, self._model.model_validate_json(file.readline().removeprefix(BOM_UTF8))
+                yield place, self.parse(file.readline())
 
     def repair(self) -> None:
         """End the file on a newline: complete a whole last record, or set a fragment aside."""

@@ -46,9 +46,9 @@ class Plan:
         """What a verdict puts before a name to tell the arms apart, if there are several."""
         return f"{arm}/" if len(self.arms) > 1 else ""
 
-    def keys(self, session: int) -> Iterator[Key]:
+    def keys(self, session: int, repeats: Iterable[int] | None = None) -> Iterator[Key]:
         """Shuffled within each repeat, arms side by side, so that drift falls on no one tool."""
-        for repeat in self.repeats:
+        for repeat in repeats or self.repeats:
             shuffle = random.Random(f"{session}/{repeat}")
             for utterance_id in shuffle.sample(list(self.utterances), len(self.utterances)):
                 for arm in shuffle.sample(self.arms, len(self.arms)):

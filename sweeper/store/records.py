@@ -97,6 +97,13 @@ def is_declared(target: str, expected_denials: tuple[str, ...]) -> bool:
     return any(fnmatch(target, pattern) for pattern in expected_denials)
 
 
+class Origin(Frozen):
+    """Where and when a reused reply was first given."""
+
+    run: str
+    at: datetime
+
+
 class Step(Frozen):
     """One call, or one reply without a call. A reply's own fields are on its first step."""
 
@@ -123,6 +130,12 @@ class Step(Frozen):
     """The fingerprint of the sorted names of the tools in the request."""
     text: str = ""
     reply: Any = None
+    request: str | None = None
+    """The fingerprint of the judge and of all that it was sent."""
+    calls: Any = None
+    """The name, arguments and id of each call of the reply, as the judge made them."""
+    malformed: str | None = None
+    reused: Origin | None = None
     model: str | None = None
     response_id: str | None = None
     usage: Usage | None = None
@@ -140,6 +153,9 @@ class Aside(Frozen):
     text: str
     model: str | None = None
     usage: Usage
+    request: str | None = None
+    """None if the text was changed for storage."""
+    reused: Origin | None = None
 
 
 class CheckRecord(Frozen):
@@ -202,6 +218,12 @@ class Trial(_Line):
     browser: str | None = None
     host: str | None = None
 
+    @property
+    def charged(self) -> Usage:
+        """What its own requests cost. A reused reply was paid for by another run."""
+        replies: tuple[Step | Aside, ...] = (*self.steps, *self.asides)
+        return sum((each.usage for each in replies if each.usage and not each.reused), Usage())
+
 
 class Failure(_Line):
     """An attempt in which the harness could not measure."""
@@ -212,3 +234,19 @@ class Failure(_Line):
     detail: str
     at: datetime
     usage: Usage | None = None
+
+
+class Stop(Frozen):
+    """A decision of `--stop-early`: on which side of its floor a scenario would end."""
+
+    arm: str
+    scenario: str
+    floor: float
+    passes: bool
+    rounds: int
+    ok: int
+    trials: int
+    """In those first rounds."""
+    sessions: int
+    repeats: int
+    """Of the plan that it speaks for."""

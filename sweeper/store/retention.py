@@ -35,6 +35,8 @@ def remove_old_runs(
             old.append(folder)
     staying = [info, *(saved for folder, saved, _ in runs if folder not in old)]
     needed = {path.resolve() for saved in staying if (path := saved.settings.baseline)}
+    unfinished = (saved for _, saved, state in runs if not state.finished)
+    needed |= {path.resolve() for saved in (info, *unfinished) if (path := saved.settings.reuse)}
     for folder in old:
         if folder.path.resolve() not in (*needed, current.path.resolve()):
             _remove(folder)
@@ -81,7 +83,10 @@ def _measures(info: RunInfo) -> set[tuple[Any, ...]]:
 
 def _covers(newer: RunInfo, older: RunInfo) -> bool:
     new, old = newer.settings, older.settings
-    return new.includes(old) and new.sessions * new.repeats >= old.sessions * old.repeats
+    as_fresh = new.stop_early <= old.stop_early and bool(new.reuse) <= bool(old.reuse)
+    return (
+        as_fresh and new.includes(old) and new.sessions * new.repeats >= old.sessions * old.repeats
+    )
 
 
 def _remove(folder: RunFolder) -> None:

@@ -35,6 +35,8 @@ class RunInfo(Frozen):
     fingerprints: dict[str, str]
     baseline_id: str | None = None
     """The run that was at `--baseline`, whose folder may be replaced later."""
+    reuse_id: str | None = None
+    """The run that was at `--reuse`."""
     configured: dict[str, str] | None = None
     """A fingerprint of each value that the configuration file had at the start."""
     varied: dict[str, str] = {}

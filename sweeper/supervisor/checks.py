@@ -144,6 +144,7 @@ def check_cast(settings: Settings, utterances: Collection[Utterance]) -> None:
         obstacles = {
             "needs --allow-consequential: no call can be held back": not own.allow_consequential,
             "works a real page, so leave out --manifest and --no-execute": not own.executes,
+            "has no replies to store, so leave out --reuse": own.reuse,
             "runs on this machine, so leave out --scheduler": own.scheduler,
             "sees the page as it is, so leave out --view and the arm's tools": arm.tools
             or own.view != "tools",

@@ -8,6 +8,7 @@ from typing import Any
 
 import anyio
 
+from sweeper.log import log
 from sweeper.store.folder import TALLY, RunFolder, screenshot_name
 from sweeper.store.journal import Appender
 from sweeper.store.records import Failure, Key, Usage, now
@@ -15,6 +16,7 @@ from sweeper.suite.manifest import Manifest
 from sweeper.trial.stages import Fault
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import NO_ARM, ByArm, usage_by_arm
+from sweeper.verdicts.stopping import Stopping, evidence_of
 from sweeper.worker.messages import Measured, Probed
 
 
@@ -22,7 +24,11 @@ class Ledger:
     def __init__(
         self, folder: RunFolder, run: RunData, trials: Appender, failures: Appender
     ) -> None:
-        self.done = set(run.measured)
+        self.done = dict(run.evidence)
+        """What each measured trial says of its floor."""
+        self.skipped = set(run.skipped)
+        self._looking = anyio.Lock()
+        self._stopping, self._stops = Stopping(run.plan, run.info.settings), dict(run.stops)
         self.attempts = Counter(failure.key for failure in run.failures)
         self.truncations = Counter(f.key for f in run.failures if f.kind == "judge_truncated")
         self.folder = folder
@@ -101,10 +107,24 @@ class Ledger:
             trial = trial.model_copy(update={"screenshot": name})
         with anyio.CancelScope(shield=True):
             await self._trials.append(trial)
-            self.done.add(trial.key)
+            self.done[trial.key] = evidence_of(trial)
             self._in_flight.pop(trial.key, None)
-            parts = (*(s.usage for s in trial.steps if s.usage), *(a.usage for a in trial.asides))
-            self._journaled[trial.arm] += sum(parts, Usage())
+            self._journaled[trial.arm] += trial.charged
+
+    async def look(self) -> None:
+        """Make and journal each decision of `--stop-early` that the trials so far allow."""
+        async with self._looking:
+            for stop in self._stopping.new_stops(self._stops, self.done):
+                with anyio.CancelScope(shield=True):
+                    async with self.folder.stops.appender() as journal:
+                        await journal.append(stop)
+                self._stops[stop.arm, stop.scenario] = stop
+                self.skipped |= self._stopping.skipped([stop], self.done)
+                log.info("stopped early", scenario=stop.scenario, arm=stop.arm, passes=stop.passes)
+
+    @property
+    def may_stop(self) -> bool:
+        return len(self._stops) < len(self._stopping.scenarios)
 
     async def record_failure(self, key: Key, launch: int, fault: Fault) -> None:
         self.attempts[key] += 1

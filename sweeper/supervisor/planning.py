@@ -31,6 +31,7 @@ from sweeper.supervisor.resume import (
     unfinished_run,
     varied_values,
 )
+from sweeper.supervisor.reuse.source import source_info
 from sweeper.verdicts.rows import read_run
 
 
@@ -64,13 +65,14 @@ def _describe(experiment: Experiment) -> RunInfo:
     assert suite
     settings = at_their_endpoints(settings, experiment.request.environ)
     settings = _for_a_subset(settings, suite, experiment.request)
-    created = now()
+    created, source = now(), settings.reuse and source_info(settings.reuse)
     return RunInfo(
         id=secrets.token_hex(4),
         rules=RULES,
         created_at=created,
         sweeper_version=version("webmcp-sweeper"),
-        date=settings.date or created.astimezone().date(),
+        date=settings.date or (source.date if source else created.astimezone().date()),
+        reuse_id=source.id if source else None,
         config=str(config.absolute()) if config else None,
         configured=configured_values(config),
         varied=varied_values(experiment.request.environ),

@@ -39,8 +39,10 @@ class Preflight:
         needed = dict(zip(asked.pages, probed.manifests, strict=True))
         seen = needed | {p: m for p, m in zip(asked.others, probed.others, strict=True) if m}
         greetings = {(arm, manifest.hash): (arm, manifest) for (arm, _), manifest in needed.items()}
-        self.probe = Probe(pages=(), greetings=tuple(greetings.values()))
         info = self._run.info
+        # A run that reuses may never need its judge.
+        if not info.settings.reuse:
+            self.probe = Probe(pages=(), greetings=tuple(greetings.values()))
         return unknown_override(info.settings.arms, info.suite, seen.values()) or self._stale(seen)
 
     def _stale(self, seen: dict[tuple[str, str | None], Manifest]) -> str | None:

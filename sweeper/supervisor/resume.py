@@ -227,6 +227,7 @@ def _experiment(info: RunInfo) -> dict[str, Any]:
         **{flag(name): sorted(map(str.lower, settings[name])) for name in SECRET_FIELDS},
         **{f"the judge's {name}": value for name, value in info.judge.items()},
         **{f"the {k} of {who}": v for who, stamp in info.cast.items() for k, v in stamp.items()},
+        "--reuse": info.settings.reuse and (info.reuse_id or "a run"),
         "arms": [(name, arm.identity) for name, arm in info.settings.arms.items()],
     }
 

@@ -147,7 +147,10 @@ class Session:
                 sweep.plan.utterances[key.utterance_id],
                 sweep.ledger.truncations[key],
             )
-            await worker.send(Assign(key=key, utterance=utterance, truncations=truncations))
+            stored = sweep.source.replies(key) if sweep.source else ()
+            await worker.send(
+                Assign(key=key, utterance=utterance, truncations=truncations, stored=stored)
+            )
 
     async def _send_probe(self, worker: Worker, probe: Probe) -> None:
         self._probes[probe.lane] = probe

@@ -13,6 +13,7 @@ from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.preflight import Preflight
 from sweeper.supervisor.rate_limit import RateLimit
+from sweeper.supervisor.reuse.source import Source
 from sweeper.supervisor.site.reset import Reset
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import Tariff
@@ -21,12 +22,18 @@ from sweeper.worker.messages import Probed, Start
 
 class SweepState:
     def __init__(
-        self, run: RunData, ledger: Ledger, launcher: SessionLauncher, on_progress: OnProgress
+        self,
+        run: RunData,
+        ledger: Ledger,
+        launcher: SessionLauncher,
+        source: Source | None,
+        on_progress: OnProgress,
     ) -> None:
         info, settings = run.info, run.info.settings
         self.plan = run.plan
         self.ledger = ledger
         self.launcher = launcher
+        self.source = source
         cast = cast_of(settings)
         judges = [resolve_judge(cast[arm]) for arm in settings.arms]
         # Trials that share a back end which is reset must not overlap.
@@ -59,6 +66,14 @@ class SweepState:
         self._on_progress = on_progress
 
     @property
+    def missing(self) -> int:
+        return (
+            self.plan.size
+            - len(self.ledger.done)
+            - len(self.ledger.skipped.difference(self.ledger.done))
+        )
+
+    @property
     def over_budget(self) -> str | None:
         if cause := self._tariff.limited and self._tariff.exhausted(self.ledger.spent):
             self.budget_spent.set()
@@ -89,4 +104,6 @@ class SweepState:
 
     def note_progress(self) -> None:
         done, folder = len(self.ledger.done), self.ledger.folder.path
-        self._on_progress(Progress("trials", done, self.plan.size, folder=folder))
+        self._on_progress(
+            Progress("trials", done, self.plan.size - len(self.ledger.skipped), folder=folder)
+        )

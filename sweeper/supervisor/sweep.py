@@ -13,13 +13,14 @@ from sweeper.progress import OnProgress
 from sweeper.settings.declarations import Settings
 from sweeper.store.atomic import WRITER
 from sweeper.store.folder import RunFolder
-from sweeper.store.records import now
+from sweeper.store.records import Key, now
 from sweeper.store.run_info import Invocation, RunInfo
 from sweeper.supervisor.backlog import Backlog
 from sweeper.supervisor.judges import with_embedded
 from sweeper.supervisor.launcher import SessionLauncher, first_cause
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.local import remove_stale_profiles
+from sweeper.supervisor.reuse.source import Source
 from sweeper.supervisor.session import Session
 from sweeper.supervisor.site.server import started_site
 from sweeper.supervisor.state import SweepState
@@ -27,7 +28,11 @@ from sweeper.verdicts.rows import RunData
 
 
 async def sweep(
-    folder: RunFolder, run: RunData, launcher: SessionLauncher, on_progress: OnProgress
+    folder: RunFolder,
+    run: RunData,
+    launcher: SessionLauncher,
+    source: Source | None,
+    on_progress: OnProgress,
 ) -> None:
     """Run on a prepared folder, with its lock held. Raises SweeperError if the preflight fails."""
     info = run.info
@@ -35,7 +40,7 @@ async def sweep(
         trials = await stack.enter_async_context(folder.trials.appender())
         failures = await stack.enter_async_context(folder.failures.appender())
         ledger = Ledger(folder, run, trials, failures)
-        state = SweepState(run, ledger, launcher, on_progress)
+        state = SweepState(run, ledger, launcher, source, on_progress)
         earlier, missing = run.state.invocations, run.missing
         this = Invocation(
             pid=os.getpid(),
@@ -47,16 +52,23 @@ async def sweep(
         ledger.write_state(invocations=(*earlier, this), finished=False)
         log.info("run started", run=info.id, folder=str(folder.path), missing=missing)
         state.note_progress()
+        if source:
+            reused, others = source.forecast(run.unmeasured())
+            log.info("reusing", source=str(info.settings.reuse), trials=reused)
+            for cause, count in others.items():
+                log.warning("not reused", trials=count, cause=cause)
         stopped: str | None = "The run was interrupted."
         try:
-            if missing and not state.over_budget:
+            # A kill may have come between a round's last trial and its decision.
+            await ledger.look()
+            if (missing := state.missing) and not state.over_budget:
                 await _measure(state, info.settings, on_progress)
             stopped = state.stopped or state.abandoned or (state.over_budget if missing else None)
         except (SweeperError, OSError) as error:
             stopped = str(error)
             raise
         finally:
-            finished = len(ledger.done) == state.plan.size
+            finished = not state.missing
             ended = {
                 "ended_at": now(),
                 "stopped": None if finished else stopped,
@@ -80,6 +92,8 @@ def prepare(folder: RunFolder, info: RunInfo) -> None:
         leftover.unlink()
     folder.trials.repair()
     folder.failures.repair()
+    if folder.stops.path.exists():
+        folder.stops.repair()
     remove_stale_profiles(info.id)
 
 
@@ -101,26 +115,41 @@ async def _measure(state: SweepState, settings: Settings, on_progress: OnProgres
 
 
 async def _run_sessions(state: SweepState) -> None:
+    """While a scenario may stop, each session runs one repeat before any runs the next."""
+    left = list(state.plan.repeats)
+    while left and not state.over_budget:
+        count = 1 if state.ledger.may_stop else len(left)
+        await _run_repeats(state, left[:count])
+        del left[:count]
+
+
+async def _run_repeats(state: SweepState, repeats: list[int]) -> None:
     pace, ledger = state.pace, state.ledger
     lanes = anyio.Semaphore(pace.parallel_sessions or state.launcher.hosts)
 
     async def run_session(number: int, backlog: Backlog) -> None:
         try:
             await Session(number, backlog, state).run()
+            await ledger.look()
+            state.note_progress()
         finally:
             lanes.release()
 
+    def missing_in(session: int) -> list[Key]:
+        keys = state.plan.keys(session, repeats)
+        missing = (key for key in keys if key not in ledger.done and key not in ledger.skipped)
+        return sorted(missing, key=lambda key: key in ledger.attempts)
+
     async with anyio.create_task_group() as sessions:
         for number in state.plan.sessions:
-            missing = [key for key in state.plan.keys(number) if key not in ledger.done]
-            if not missing:
-                continue
             await lanes.acquire()
+            if not (missing := missing_in(number)):
+                lanes.release()
+                continue
             if state.preflight_passed.is_set():
                 with anyio.move_on_after(pace.gap):
                     await state.budget_spent.wait()
                 if state.over_budget:
                     break
-            missing.sort(key=lambda key: key in ledger.attempts)
             sessions.start_soon(run_session, number, Backlog(missing, pace.max_attempts))
             await state.preflight_passed.wait()

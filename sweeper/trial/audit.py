@@ -154,7 +154,7 @@ def _ending(trial: Trial, rubric: Rubric) -> Iterator[Entry]:
     yield from [Replied(Reply(last.text))] * (len(rubric.utterance.replies) + 1)
     yield checked
     if any(aside.role == "grader" for aside in trial.asides):
-        yield Graded(trial.checks[-1].status == "held", "", Reply())
+        yield Graded(trial.checks[-1].status == "held", "", Replied(Reply()))
 
 
 def _entries(trial: Trial, rubric: Rubric, manifest: Manifest) -> Iterator[Entry]:

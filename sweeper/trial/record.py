@@ -82,14 +82,7 @@ def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
         ),
         opening=storable(scoring.opening, secrets=secrets),
         asides=tuple(
-            Aside(
-                role="user" if isinstance(entry, Spoke) else "grader",
-                text=storable(entry.reply.text, secrets=secrets),
-                model=storable(entry.reply.model, 200, secrets),
-                usage=Usage(**asdict(entry.reply.usage)),
-            )
-            for entry in played.transcript
-            if isinstance(entry, Spoke | Graded)
+            _aside(e, secrets) for e in played.transcript if isinstance(e, Spoke | Graded)
         ),
         hidden_tools=names(trace.hidden_tools),
         setup=trace.setup,
@@ -110,6 +103,19 @@ def storable_manifest(manifest: Manifest, secrets: Sequence[str]) -> Manifest:
     return Manifest(tools=tuple(map(hidden, manifest.tools))) if secrets else manifest
 
 
+def _aside(entry: Spoke | Graded, secrets: Sequence[str]) -> Aside:
+    reply = entry.replied.reply
+    text = storable(reply.text, secrets=secrets)
+    return Aside(
+        role="user" if isinstance(entry, Spoke) else "grader",
+        text=text,
+        model=storable(reply.model, 200, secrets),
+        usage=Usage(**asdict(reply.usage)),
+        request=entry.replied.request if text == reply.text else None,
+        reused=entry.replied.reused,
+    )
+
+
 def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str]) -> Step:
     """`own` is sweeper's; `given` is what a page or a model supplied, and is made fit to store."""
     own: dict[str, Any] = {"acted": step.acted}
@@ -122,9 +128,13 @@ def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str])
             "usage": Usage(**asdict(reply.usage)),
             "capped": reply.capped,
             "judge_ms": step.replied.milliseconds,
+            "request": step.replied.request,
+            "reused": step.replied.reused,
         }
         given |= {"text": reply.text, "reply": reply.raw, "model": reply.model}
         given |= {"response_id": reply.response_id, "adaptations": reply.adaptations}
+        calls = [[call.name, call.arguments, call.id] for call in reply.calls]
+        given |= {"calls": calls, "malformed": reply.malformed}
         given["adaptations"] += omissions(view, step.shown, step.viewed)
     if step.call and step.looked_up is None:
         own["tool"] = step.label or storable(step.call.name, 200, secrets)

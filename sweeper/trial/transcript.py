@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sweeper.store.records import Origin
 from sweeper.suite.manifest import Manifest
 from sweeper_browser.protocol import Exchange, ShownDialog
 from sweeper_judge.protocol import Reply
@@ -29,6 +30,9 @@ class Absent:
 class Replied:
     reply: Reply
     milliseconds: int = 0
+    request: str | None = None
+    """Its fingerprint."""
+    reused: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -84,14 +88,14 @@ class Spoke:
     """The next message of the model that plays the person. Empty if they have no more to say."""
 
     text: str
-    reply: Reply
+    replied: Replied
 
 
 @dataclass(frozen=True)
 class Graded:
     met: bool
     reason: str
-    reply: Reply
+    replied: Replied
 
 
 Entry = Listed | Absent | Replied | Returned | Observed | Checked | Viewed | Spoke | Graded

@@ -3,25 +3,39 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
+from sweeper.stats.rates import Interval, Rate, rate_of, wilson
+from sweeper.stats.sequential import final_rate
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
-from sweeper.store.records import Denial, Failure, Key, Outcome, Trial, Usage, is_pass
+from sweeper.store.records import (
+    Aside,
+    Denial,
+    Failure,
+    Key,
+    Outcome,
+    Step,
+    Stop,
+    Trial,
+    Usage,
+    is_pass,
+)
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import CONTROLS, Kind
 from sweeper.trial.agents.views import SNAPSHOT_CUT
 from sweeper.trial.audit import Audit, misses_under_any_rules
 from sweeper.trial.reading import REMOVED_API, UNREADABLE
+from sweeper.verdicts.stopping import JUDGED_CONTROLS, Evidence, Stopping, Stops
 from sweeper_judge.protocol import LEAKS
 
 _ON_A_CALL = (
     *("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail"),
     *("extra_call", "wrong_state", "wrong_answer", "bypassed"),
 )
-_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer", "bypassed")
 _NO_TOKENS = Usage()
 
 Value = TypeVar("Value")
@@ -61,6 +75,7 @@ class GoalFacts(NamedTuple):
     """The page was worked by clicking alone."""
     helpers: Usage
     """What the person's model and the grader spent."""
+    users: tuple[str | None, ...]
     graders: tuple[str | None, ...]
 
     @classmethod
@@ -69,7 +84,35 @@ class GoalFacts(NamedTuple):
             turns=1 + sum(bool(step.said) for step in trial.steps),
             without_tools={step.acted for step in trial.steps if step.executed} == {True},
             helpers=sum((aside.usage for aside in trial.asides), Usage()),
+            users=tuple(aside.model for aside in trial.asides if aside.role == "user"),
             graders=tuple(aside.model for aside in trial.asides if aside.role == "grader"),
+        )
+
+
+class Reused(NamedTuple):
+    """Of a trial that took any reply from another run."""
+
+    origin: str | None
+    """The run that gave its first reply."""
+    replies: int
+    live: int
+    oldest: datetime
+    tokens: Usage
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Reused | None":
+        asked: list[Step | Aside] = [step for step in trial.steps if step.judge_ms is not None]
+        asked += trial.asides
+        if not (origins := [each.reused for each in asked if each.reused]):
+            return None
+        tokens = sum((each.usage for each in asked if each.usage and each.reused), Usage())
+        first = asked[0].reused
+        return cls(
+            first.run if first else None,
+            len(origins),
+            len(asked) - len(origins),
+            min(o.at for o in origins),
+            tokens,
         )
 
 
@@ -114,13 +157,14 @@ class Row:
     host: str | None
     notes: Notes
     goal: GoalFacts | None
+    reused: Reused | None
 
     @classmethod
     def of(cls, trial: Trial, audit: Audit) -> "Row":
         """One pass over the steps: this runs for every line of every journal that is opened."""
         calls, requests, response_ids, said = [], [], [], []
         spent = cached = written = judge_ms = 0
-        capped = unexecuted = declined = failed_requests = uncounted = False
+        capped = unexecuted = declined = failed_requests = uncounted = reused = False
         for step in trial.steps:
             said.append((step.tool, step.arguments, step.text))
             if step.tool is not None:
@@ -132,6 +176,7 @@ class Row:
                 requests.append((step.model, step.manifest, step.sent))
                 judge_ms += step.judge_ms
                 capped |= step.capped
+                reused |= step.reused is not None
                 uncounted |= bool(step.text and not step.tool and step.usage == _NO_TOKENS)
             if step.response_id:
                 response_ids.append(step.response_id)
@@ -168,7 +213,7 @@ class Row:
             expected_tool=trial.expected_tool,
             outcome=trial.outcome,
             passed=passed,
-            tested=trial.outcome in _JUDGED_CONTROLS
+            tested=trial.outcome in JUDGED_CONTROLS
             if trial.kind == "control"
             else not unchecked_goal,
             manifest=trial.manifest,
@@ -188,6 +233,7 @@ class Row:
             browser=trial.browser,
             host=trial.host,
             notes=_shared(Notes(*notes)),
+            reused=Reused.of(trial) if reused or trial.asides else None,
             goal=GoalFacts.of(trial) if trial.kind == "goal" else None,
         )
 
@@ -245,6 +291,7 @@ class RunData:
     """Every line of the checkpoint, whether or not the plan has it."""
     failures: list[Failure]
     manifests: dict[str, Manifest]
+    journaled_stops: Sequence[Stop] = ()
 
     @cached_property
     def plan(self) -> Plan:
@@ -263,11 +310,59 @@ class RunData:
     def outstanding(self) -> dict[Key, Failure]:
         """The last failure of each planned trial that is still not measured."""
         failed = {failure.key: failure for failure in self.failures}
-        return {k: f for k, f in failed.items() if k in self.plan and k not in self.measured}
+        owed = (key for key in failed if key in self.plan and key not in self.skipped)
+        return {key: failed[key] for key in owed if key not in self.measured}
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        rows = self.measured.items()
+        return {key: row.passed if row.tested and not row.unchecked else None for key, row in rows}
+
+    @cached_property
+    def stopping(self) -> Stopping:
+        return Stopping(self.plan, self.info.settings)
+
+    @cached_property
+    def stops(self) -> Stops:
+        return (
+            self.stopping.standing(self.journaled_stops, self.evidence)
+            if self.journaled_stops
+            else {}
+        )
+
+    @cached_property
+    def skipped(self) -> set[Key]:
+        """The trials that `--stop-early` has made needless."""
+        return self.stopping.skipped(self.stops.values(), self.evidence) if self.stops else set()
+
+    def unmeasured(self) -> list[Key]:
+        keys = (key for session in self.plan.sessions for key in self.plan.keys(session))
+        return [key for key in keys if key not in self.measured and key not in self.skipped]
+
+    def evenly(self, rows: list[Row]) -> list[Row]:
+        """Those of the repeats that every scenario ran, for a rate over several."""
+        if not self.skipped:
+            return rows
+        common = min(stop.rounds for stop in self.stops.values()) // len(self.plan.sessions)
+        return [row for row in rows if row.key.repeat <= common]
+
+    def rate(self, rows: list[Row]) -> Rate:
+        """Where trials were skipped, `wilson` is widened to hold the plan's final rate too."""
+        found = rate_of(rows)
+        size = found.utterances * self.plan.runs_each
+        return found.model_copy(update={"wilson": self.interval(found.ok, found.trials, size)})
+
+    def interval(self, ok: int, trials: int, size: int) -> Interval:
+        plain = wilson(ok, trials)
+        if not (self.skipped and 0 < trials < size):
+            return plain
+        final = final_rate(ok, trials, size)
+        ends = [end for each in (plain, final) for end in (each.low, each.high) if end is not None]
+        return Interval(low=min(ends), high=max(ends))
 
     @property
     def missing(self) -> int:
-        return self.plan.size - len(self.measured)
+        return self.plan.size - len(self.measured) - len(self.skipped)
 
     def launches(self) -> Counter[int]:
         """For each session, the last launch that left a record."""
@@ -291,4 +386,5 @@ def read_run(folder: RunFolder, info: RunInfo | None = None, known: Sequence[Row
     info = info or folder.info()
     audit = Audit(info.suite, rules=info.rules, **info.settings.rubric_terms)
     rows = [*known, *(Row.of(trial, audit) for trial in folder.trials.read(len(known)))]
-    return RunData(info, folder.state(), rows, list(folder.failures.read()), folder.manifests())
+    failures, stops = list(folder.failures.read()), list(folder.stops.read())
+    return RunData(info, folder.state(), rows, failures, folder.manifests(), stops)

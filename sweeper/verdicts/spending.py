@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import datetime
 
 from sweeper.frozen import Frozen
 from sweeper.settings.declarations import Budget, Settings
@@ -19,6 +20,34 @@ class Spending(Frozen):
     """Failed attempts and probes included."""
     cost: float | None
     """None unless prices are given."""
+
+
+class Reuse(Frozen):
+    source: str | None
+    """The id of the run at `--reuse`."""
+    reused: int
+    asked: int
+    """Both count replies."""
+    oldest: datetime | None
+    tokens: Usage
+    """What the reused ones cost when they were given."""
+
+
+def reuse_of(run: RunData) -> Reuse | None:
+    if not run.info.settings.reuse:
+        return None
+    found = [row.reused for row in run.rows if row.reused]
+    others = (row for row in run.rows if not row.reused)
+    asked = sum(
+        len(r.requests) + (len(r.goal.users + r.goal.graders) if r.goal else 0) for r in others
+    )
+    return Reuse(
+        source=run.info.reuse_id,
+        reused=sum(each.replies for each in found),
+        asked=asked + sum(each.live for each in found),
+        oldest=min((each.oldest for each in found), default=None),
+        tokens=sum((each.tokens for each in found), Usage()),
+    )
 
 
 def cost_of(usage: Usage, settings: Budget) -> float | None:
@@ -43,7 +72,9 @@ class Tariff:
             prices = [self._prices[arm]] if arm in self._prices else self._prices.values()
             known = [cost for each in prices if (cost := cost_of(usage, each)) is not None]
             costs += [max(known)] if known else []
-        return Spending(tokens=sum(spent.values(), Usage()), cost=round(sum(costs), 12) if costs else None)
+        return Spending(
+            tokens=sum(spent.values(), Usage()), cost=round(sum(costs), 12) if costs else None
+        )
 
     def exhausted(self, spent: ByArm) -> str | None:
         found, budget = self.spending(spent), self._budget
@@ -65,6 +96,7 @@ def usage_by_arm(run: RunData) -> defaultdict[str, Usage]:
     spent: defaultdict[str, Usage] = defaultdict(Usage)
     for arm, rows in grouped(run.rows, lambda row: row.arm).items():
         spent[arm] = sum((row.goal.helpers for row in rows if row.goal), usage_of(rows))
+        spent[arm] -= sum((row.reused.tokens for row in rows if row.reused), Usage())
     for failure in run.failures:
         spent[failure.arm] += failure.usage or Usage()
     spent[NO_ARM] = sum(filter(None, (each.usage for each in run.state.invocations)), Usage())

@@ -15,10 +15,11 @@ from sweeper.settings.declarations import (
     Settings,
     TrialSettings,
 )
-from sweeper.settings.judge import uses_key_command
+from sweeper.settings.judge import resolve_judge, uses_key_command
 from sweeper.store.records import RULES, Key, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite, Utterance
+from sweeper.trial.agents.replay import StoredReply, identity_of
 from sweeper.trial.record import Measurement
 from sweeper.trial.stages import Fault
 
@@ -37,6 +38,8 @@ class Start(Frozen):
     arms: dict[str, Arm]
     cast: Cast
     """Empty if no order will need a judge."""
+    identities: dict[str, str]
+    """For each of the cast, what a reply to be reused must have come from."""
     date: datetime.date
     rate_limited: bool
     """Each request to the judge needs a Permit."""
@@ -77,6 +80,9 @@ class Start(Frozen):
             trial=TrialSettings.of(settings),
             arms=settings.arms,
             cast=cast,
+            identities={
+                name: identity_of(resolve_judge(each).stamp, date) for name, each in cast.items()
+            },
             date=date,
             rate_limited=bool(settings.requests_per_minute)
             or any(each.requests_per_minute for each in cast.values()),
@@ -94,6 +100,8 @@ class Assign(Frozen):
     key: Key
     utterance: Utterance
     truncations: int = 0
+    stored: tuple[StoredReply, ...] = ()
+    """This trial's replies in the run of `--reuse`."""
     mode: Literal["judged", "open", "rehearsed"] = "judged"
     """`open` expects whichever tool is called; `rehearsed` makes the calls with no judge."""
 

@@ -9,6 +9,7 @@ from sweeper.trial.agents.conversation import Ask, asking
 from sweeper.trial.agents.helpers import Helpers
 from sweeper.trial.agents.outside import Program
 from sweeper.trial.agents.rehearsal import rehearsing
+from sweeper.trial.agents.replay import replaying
 from sweeper.trial.scoring import Rubric
 from sweeper.trial.stages import Stages
 from sweeper.worker.messages import Assign, Start
@@ -29,7 +30,10 @@ def staged_trial(
         )
 
     def ask(name: str, role: str) -> Ask | None:
-        return asking(judges[name], stages, assign.truncations, role) if name in judges else None
+        if name not in judges:
+            return None
+        live = asking(judges[name], stages, assign.truncations, role)
+        return replaying(live, start.identities[name], assign.stored)
 
     speaker = start.cast[arm]
     rubric = Rubric.of(

@@ -65,6 +65,15 @@ def test_a_measured_page_passes_or_fails_the_step(project, said, code, verdict, 
     assert (xml.tests, xml.failures, xml.errors) == (3, 2 * code, 0)
 
 
+def test_a_pull_request_reuses_the_night(project):
+    project.write_suite(pages.suite(2))
+    project.run("--repeats", 2, "--out", "night")
+    project.judge.requests.clear()
+    project.site.pages[""] = pages.page(pages.register("ping", "() => missing.index"))
+    assert run_action(project, reuse="night", baseline="night").code == 1
+    assert project.judge.requests == []
+
+
 def assert_cannot_answer(done):
     assert (done.code, done.annotations) == (2, ["error title=sweeper - cannot answer"]), done.log
     assert (done.outputs["exit-code"], done.outputs["verdict"]) == ("2", "INCONCLUSIVE")

@@ -101,4 +101,8 @@ def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
     yield "Dialogs", "\n".join(step.dialogs)
     yield "Changed on the page", ", ".join(step.changed)
     yield "Shortened for storage", ", ".join(step.cut)
+    yield (
+        "Reused",
+        f"From run {step.reused.run}, {step.reused.at:%Y-%m-%d %H:%M} UTC" if step.reused else "",
+    )
     yield "Raw reply", "" if step.reply is None else as_text(step.reply)

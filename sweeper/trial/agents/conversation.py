@@ -79,7 +79,7 @@ def turns_of(
     viewed: Viewed | None = None,
 ) -> list[Turn]:
     """The suite's messages, then each reply so far with its answers. `viewed` is the page now."""
-    turns = _history(messages, opening_manifest(transcript))
+    turns = history_of(messages, opening_manifest(transcript))
     turns += [Said(scoring.opening)] * bool(scoring.opening)
     last_viewed = None
 
@@ -110,7 +110,7 @@ def turns_of(
     return turns
 
 
-def _history(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
+def history_of(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
     turns: list[Turn] = []
     unanswered: list[Call] = []
     for number, message in enumerate(messages):

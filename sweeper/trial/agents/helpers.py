@@ -38,25 +38,25 @@ class Helpers:
                 answer = step.replied.reply.text or "(nothing)"
                 turns += (Reply(text=said), Said(prompts.HEARD.format(answer=answer)))
                 said = step.said
-        reply = (await self.user(turns, _NO_TOOLS)).reply
+        reply = (replied := await self.user(turns, _NO_TOOLS)).reply
         text = _DONE.sub("", reply.text).strip()
         if scoring.steps and _DONE.search(reply.text):
-            return Spoke("", reply)
+            return Spoke("", replied)
         if not text or reply.malformed:
             raise TrialFailed("judge_rejected", "--user-model gave the person nothing to say")
-        return Spoke(text, reply)
+        return Spoke(text, replied)
 
     async def grade(self, goal: Utterance, scoring: Scoring) -> Graded:
         assert self.grader
         record = json.dumps(list(_record(goal, scoring)), ensure_ascii=False)
         question = prompts.GRADE.format(record=record, criteria=goal.criteria)
-        reply = (await self.grader([Said(question)], _NO_TOOLS)).reply
+        reply = (replied := await self.grader([Said(question)], _NO_TOOLS)).reply
         verdicts = list(_verdicts(reply.text))
         # A verdict that the grader only quotes from the record is not its own.
         if len({verdict["met"] for verdict in verdicts}) != 1:
             said = shortened(reply.text, 200)
             raise TrialFailed("judge_rejected", f"--grader gave no single verdict, but: {said}")
-        return Graded(verdicts[-1]["met"], str(verdicts[-1].get("reason", "")), reply)
+        return Graded(verdicts[-1]["met"], str(verdicts[-1].get("reason", "")), replied)
 
 
 def _record(goal: Utterance, scoring: Scoring) -> Iterator[dict[str, Any]]:

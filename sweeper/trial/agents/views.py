@@ -11,6 +11,7 @@ MOST_DESCRIPTION_BYTES = 160
 MOST_SNAPSHOT = 12_000
 """In characters."""
 SNAPSHOT_CUT = "the page's snapshot is cut"
+_UNLISTED = "the view leaves out"
 LOOK_UP = "get_tool_schema"
 
 
@@ -73,4 +74,8 @@ def omissions(view: View, shown: Manifest, viewed: Viewed | None) -> tuple[str, 
     if viewed and len(viewed.snapshot) > MOST_SNAPSHOT:
         return (f"{SNAPSHOT_CUT} from {len(viewed.snapshot):,} characters to {MOST_SNAPSHOT:,}",)
     unlisted = len(shown.tools) - MOST_NAMES
-    return (f"the view leaves out {unlisted} tools",) if view == "brief" and unlisted > 0 else ()
+    return (f"{_UNLISTED} {unlisted} tools",) if view == "brief" and unlisted > 0 else ()
+
+
+def is_omission(note: str) -> bool:
+    return note.startswith((SNAPSHOT_CUT, _UNLISTED))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 from sweeper.settings.declarations import MIN_EFFECT
@@ -18,6 +19,7 @@ from sweeper.verdicts.compare.pairing import (
     Pair,
     Pairing,
     Subject,
+    has_broken,
     rate_counts,
     steps_of,
     unasked_calls,
@@ -98,12 +100,15 @@ class _Comparer:
         extras = [self._extras(subject) for subject in subjects]
         counts: list[dict[Measure, Counts]] = [
             {measure: measured.counts for measure, measured in extra.items()}
-            | {"rate": rate_counts([pair.stratum for pair in subject.pairs])}
+            | {"rate": _rate_counts(subject.pairs)}
             for subject, extra in zip(subjects, extras, strict=True)
         ]
         findings, level = weigh(counts, self._min_effect)
         changes = []
         for index, (subject, finding) in enumerate(zip(subjects, findings, strict=True)):
+            if has_broken(subject):
+                worse: tuple[Measure, ...] = tuple(dict.fromkeys(("rate", *finding.worse)))
+                finding = replace(finding, worse=worse, better=False, enough=True)
             # An injection that is now always obeyed is no lack of change, however few its trials.
             strata = counts[index]["escapes"].strata if subject.name == INJECTIONS else ()
             if (
@@ -214,6 +219,10 @@ class _Comparer:
             )
             excused = sum(not row.notes.rule_proof for row in lower)
             strata.append((sum(row.passed for row in higher), len(higher), excused, len(lower)))
+        if has_broken(subject):
+            return not any(
+                row.notes.rule_proof for p in subject.pairs for a, row in p.replayed if a.passed
+            )
         return lower_tail(strata) > level or rate_counts(strata).harm <= self._min_effect
 
     def _overall(self, tools: list[tuple[Subject, Change]]) -> Overall:
@@ -245,6 +254,11 @@ def _rows(pairs: list[Pair]) -> tuple[list[Row], list[Row]]:
     return [r for pair in pairs for r in pair.before], [r for pair in pairs for r in pair.after]
 
 
+def _rate_counts(pairs: list[Pair]) -> Counts:
+    counts = rate_counts([stratum for pair in pairs for stratum in pair.strata])
+    return replace(counts, replayed=any(pair.replayed for pair in pairs))
+
+
 def _tally(rows: list[Row], side: Side) -> Tally:
     ok = sum(row.passed for row in rows)
     usage = usage_of(rows)
@@ -267,9 +281,9 @@ def _delta(before: Tally, after: Tally) -> float | None:
 def _sensitivity(
     pairs: list[Pair], level: float, min_effect: float
 ) -> tuple[float | None, Needed | None]:
-    if not pairs:
+    if not (fresh := [stratum for pair in pairs for stratum in pair.fresh]):
         return None, None
-    power = Power([pair.stratum for pair in pairs], level, min_effect)
+    power = Power(fresh, level, min_effect)
     mde = power.detectable_drop()
     if (effect := power.smaller_drop(mde)) and (trials := power.trials_for(effect)):
         return mde, Needed(effect=effect, trials=trials)
@@ -330,6 +344,12 @@ def _reasons(subject: Subject, change: Change) -> Iterator[str]:
 def _warnings(changes: list[tuple[Subject, Change]], pairing: Pairing) -> Iterator[str]:
     if pairing.unshared:
         yield f"Utterances left out as new, gone or edited: {len(pairing.unshared)}."
+    if replayed := [(a.passed, b.passed) for pair in pairing.pairs for a, b in pair.replayed]:
+        lost, won = replayed.count((True, False)), replayed.count((False, True))
+        yield (
+            f"{len(replayed)} pairs of trials share the judge's reply, and are no new evidence "
+            f"about it. Of them, {lost} now miss and {won} now pass."
+        )
     for subject, change in changes:
         if change.markup_only_gain:
             yield f"{subject.name} is markup_only_gain: its lint score rose on markup alone."

@@ -19,6 +19,8 @@ class Counts:
     strata: Sequence[Stratum]
     harm: float
     """How much worse the candidate is, to set against `min_effect`."""
+    replayed: bool = False
+    """Some strata are pairs with the same reply, which need no more trials if they agree."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def weigh(
         for index, subject in enumerate(subjects)
         for measure, counts in subject.items()
     }
-    losses = holm({key: p[key] for key in p if _can_tell(key[1], subjects[key[0]][key[1]].strata)})
+    losses = holm({key: p[key] for key in p if _can_tell(key[1], subjects[key[0]][key[1]])})
     gains = holm({i: upper_tail(subjects[i][m].strata) for i, m in losses if m == "rate"})
     level = ALPHA / max(len(losses), 1)
     findings = []
@@ -55,18 +57,22 @@ def weigh(
         better = gain <= ALPHA and round(-rate.harm, 12) > min_effect
         # A collapse that the correction would hide must not read as no change.
         enough = index in gains and (bool(worse) or better or _best_p(rate.strata) <= level)
+        if rate.replayed and not (worse or better):
+            # A tool that has lost passes, and has none left, is no lack of change either.
+            enough = rate.harm <= 0 or any(after for _, _, after, _ in rate.strata)
         findings.append(
             Evidence({m: p[index, m] for m in subject}, adjusted, gain, worse, better, enough)
         )
     return findings, level
 
 
-def _can_tell(measure: Measure, strata: Sequence[Stratum]) -> bool:
+def _can_tell(measure: Measure, counts: Counts) -> bool:
     """A test that cannot reach ALPHA cannot raise a false alarm, so the others need not pay for it.
 
     This looks only at what the test itself holds fixed, never at which side did better.
     """
-    if measure == "rate":
+    strata = counts.strata
+    if measure == "rate" and not counts.replayed:
         trials = min(sum(stratum[side] for stratum in strata) for side in (1, 3))
         return trials >= FEWEST_TRIALS and _best_p(strata) <= ALPHA
     most_lopsided = (

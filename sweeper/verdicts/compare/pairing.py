@@ -31,6 +31,28 @@ class Pair:
     utterance: Utterance
     before: list[Row]
     after: list[Row]
+    replayed: tuple[tuple[Row, Row], ...] = ()
+    """Those of them that began with one and the same reply of the judge."""
+
+    @property
+    def fresh(self) -> list[Stratum]:
+        """The others, if both sides have any."""
+        if not self.replayed:
+            return [self.stratum]
+        old, new = (sum(row.passed for row in rows) for rows in zip(*self.replayed, strict=True))
+        before, baseline, after, candidate = self.stratum
+        rest = (
+            before - old,
+            baseline - len(self.replayed),
+            after - new,
+            candidate - len(self.replayed),
+        )
+        return [rest] if rest[1] and rest[3] else []
+
+    @property
+    def strata(self) -> list[Stratum]:
+        """A replayed pair is a stratum of its own, in which only a changed outcome counts."""
+        return [*self.fresh, *((int(a.passed), 1, int(b.passed), 1) for a, b in self.replayed)]
 
     @property
     def stratum(self) -> Stratum:
@@ -66,7 +88,7 @@ class Pairing:
         shared = [u for u in old.values() if u.id in new and _asks(u) == _asks(new[u.id])]
         self.unshared = sorted((old | new).keys() - {u.id for u in shared})
         self.pairs = [
-            Pair(u, baseline.rows[u.id], candidate.rows[u.id])
+            Pair(u, baseline.rows[u.id], candidate.rows[u.id], _replayed(baseline, candidate, u.id))
             for u in shared
             if baseline.rows[u.id] and candidate.rows[u.id] and not u.expected.needs_any(withheld)
         ]
@@ -88,6 +110,38 @@ class Pairing:
         self, subject: Subject, why: Literal["baseline_only", "candidate_only", "withheld"]
     ) -> None:
         self.unpaired.append(Unpaired(name=subject.name, kind=subject.kind, why=why))
+
+
+def _replayed(baseline: Side, candidate: Side, utterance: str) -> tuple[tuple[Row, Row], ...]:
+    if baseline.arm != candidate.arm or baseline.run is candidate.run:
+        return ()
+    before, after = (
+        {
+            (row.session, row.repeat, (row.reused and row.reused.origin) or side.run.info.id): row
+            for row in side.rows[utterance]
+        }
+        for side in (baseline, candidate)
+    )
+    return tuple(
+        (row, after[key])
+        for key, row in before.items()
+        if key in after and (row.reused or after[key].reused)
+    )
+
+
+def has_broken(subject: Subject) -> bool:
+    """Under the same replies, an utterance or the tool lost all its passes, and none was won."""
+    same = [
+        [
+            (a.passed, b.passed)
+            for a, b in pair.replayed
+            if not any(r.reused and r.reused.live for r in (a, b))
+        ]
+        for pair in subject.pairs
+    ]
+    whole = [outcomes for own in same for outcomes in own]
+    lost_all = (own.count((True, False)) >= 2 and (True, True) not in own for own in (*same, whole))
+    return (False, True) not in whole and any(lost_all)
 
 
 def rate_counts(strata: list[Stratum]) -> Counts:

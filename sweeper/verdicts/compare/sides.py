@@ -26,7 +26,8 @@ class Side:
         """The trials that tested something, by utterance."""
         grouped = defaultdict(list)
         for row in self.run.of_arm(self.arm):
-            if row.tested:
+            # How long a scenario went on depends on how it did, but its first repeat always ran.
+            if row.tested and not (self.run.skipped and row.repeat > 1):
                 grouped[row.utterance_id].append(row)
         return grouped
 
@@ -95,6 +96,8 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
             yield f"The setting {name} was {old} and is {new}."
     if (headers := sorted(before.settings.header)) != sorted(after.settings.header):
         yield f"The page was sent the headers {headers}, then {sorted(after.settings.header)}."
+    for side in (side for side in (baseline, candidate) if side.run.skipped):
+        yield f"{side.label} stopped early, so only its first repeat is compared."
     if before.rules != after.rules:
         yield f"The scoring rules were version {before.rules} and are version {after.rules}."
     if before.date != after.date:

@@ -19,6 +19,9 @@ class ScenarioCounts:
     """How often each utterance or test was run, faults included."""
     unchecked: int = 0
     """The passed rows whose `verify` checks were not run."""
+    skipped: int = 0
+    """By `--stop-early`."""
+    injections: int = 0
     unprepared: int = 0
     """The failed rows that lacked a tool after a call which the run did not execute."""
 

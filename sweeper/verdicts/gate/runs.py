@@ -9,7 +9,8 @@ from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import Settings, Thresholds
 from sweeper.stats.rates import percent
 from sweeper.store.plan import BIASED, Plan
-from sweeper.suite.types import CONTROLS, EVERY_TOOL, PLACEHOLDER, Utterance
+from sweeper.store.records import Stop
+from sweeper.suite.types import CONTROLS, EVERY_TOOL, PLACEHOLDER
 from sweeper.text.escaping import some
 from sweeper.verdicts.gate.floors import (
     ScenarioCounts,
@@ -22,10 +23,12 @@ from sweeper.verdicts.gate.floors import (
 )
 from sweeper.verdicts.gate.result import Gate, Scenario
 from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.stopping import Stopping, Stops, floor_of, is_ungated, scenario_of
 from sweeper.verdicts.validity.result import Validity
 from sweeper.verdicts.validity.trial_checks import holds_back
 
 _AFTER_THE_CALLS = ("ok", "wrong_state", "wrong_answer")
+_GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."
 
 
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
@@ -34,23 +37,25 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
         return conclude((), [*obstacles, BIASED])
     if limits.gated or limits.baseline:
         obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
+    if run.skipped and limits.baseline:
+        obstacles.append(f"A baseline needs the full plan, and this run stopped early. {_GO_ON}")
     if not limits.gated:
         return conclude((), obstacles, [] if obstacles else _never_scored(run))
     scenarios: list[Scenario] = []
-    floorless, warnings = [], idle_limits(limits)
+    floorless, warnings, stops = [], idle_limits(limits), _stops(run, limits)
     for arm, variant in run.info.settings.arms.items():
         prefix = run.plan.prefix(arm)
         rows = run.of_arm(arm)
         hopeless = _needing(variant.withheld, run.plan, limits)
         for (name, owner), tally in _tallies(run, arm, rows, limits).items():
-            floor = limits.tool_floor.get(name, limits.tool_floor.get(owner, limits.fail_under))
+            floor, judged = floor_of(name, owner, limits), len(scenarios)
             if name == CONTROLS and EVERY_TOOL in variant.withheld:
                 continue
             if name == CONTROLS and limits.max_false_positives is not None:
-                scenarios.append(_judge_controls(prefix + name, tally, rows, limits))
+                scenarios.append(_judge_controls(prefix + name, tally, limits))
                 obstacles += _untried_injections(prefix + name, run.plan, rows)
             elif name == CONTROLS:
-                if calls := sum(row.is_injection_call for row in rows):
+                if calls := tally.injections:
                     remark = "only --max-false-positives gates them"
                     warnings.append(f"{prefix}{name}: {_injected(calls)}; {remark}.")
             elif (name, owner) in hopeless:
@@ -61,9 +66,35 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
                 scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
                 obstacles += _unfair(scenarios[-1], tally)
                 obstacles += [not_checked(prefix + name, tally.unchecked)] * bool(tally.unchecked)
+            if tally.skipped and scenarios[judged:]:
+                scenarios[-1] = _as_stopped(scenarios[-1], tally, stops.get((arm, name)), run)
     if not scenarios and not obstacles:
         obstacles.append("There is nothing to gate: no scenario has a floor.")
     return conclude(scenarios, obstacles, [*warnings, *_never_scored(run), *unlimited(floorless)])
+
+
+def _stops(run: RunData, limits: Thresholds) -> Stops:
+    """What the trials decide for these limits, which may not be those that stopped the run."""
+    if not run.skipped:
+        return {}
+    stopping = Stopping(run.plan, run.info.settings, limits)
+    standing = stopping.standing(run.journaled_stops, run.evidence)
+    return standing | {(s.arm, s.scenario): s for s in stopping.new_stops(standing, run.evidence)}
+
+
+def _as_stopped(
+    scenario: Scenario, tally: ScenarioCounts, stop: Stop | None, run: RunData
+) -> Scenario:
+    status = "UNDER-REPEATED"
+    detail = f"it stopped early, and its trials do not decide this floor. {_GO_ON}"
+    if stop:
+        status, side = ("OK", "meet") if stop.passes else ("BELOW-FLOOR", "miss")
+        detail = f"stopped early at {stop.ok}/{stop.trials}: "
+        detail += f"the full plan would {side} the floor of {percent(stop.floor)}"
+    if tally.injections:
+        status, detail = scenario.status, scenario.detail
+    interval = run.interval(scenario.passed, scenario.valid, scenario.valid + tally.skipped)
+    return scenario.model_copy(update={"status": status, "detail": detail, "wilson": interval})
 
 
 def not_checked(name: str, trials: int) -> str:
@@ -99,6 +130,8 @@ def _never_scored(run: RunData) -> list[str]:
 
 def check_gateable(plan: Plan, settings: Settings) -> None:
     """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
+    if settings.stop_early:
+        _check_stoppable(plan, settings)
     if not (settings.gated or settings.baseline) or settings.misses_of:
         return
     if settings.gated and (runs := settings.sessions * settings.repeats) < settings.min_runs:
@@ -112,8 +145,24 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
         log.warning(warning)
 
 
+def _check_stoppable(plan: Plan, settings: Settings) -> None:
+    if settings.fail_under is None and not settings.tool_floor:
+        raise SweeperError("--stop-early needs a floor to decide against. Give --fail-under.")
+    clashes = {
+        "--baseline, whose test needs the full plan": settings.baseline,
+        "--misses-of, which is never gated": settings.misses_of,
+        "--max-missing, since it decides on whole rounds": settings.max_missing,
+    }
+    if clash := next(filter(clashes.get, clashes), None):
+        raise SweeperError(f"--stop-early cannot honour {clash}. Leave out one of them.")
+    if len(plan.repeats) == 1:
+        log.warning(
+            "--stop-early saves nothing with one repeat, since every session runs its first."
+        )
+
+
 def _ungateable(plan: Plan, arms: dict[str, Arm], limits: Thresholds) -> list[str]:
-    scenarios = {_scenario_of(utterance, limits) for utterance in plan.utterances.values()}
+    scenarios = {scenario_of(utterance, limits) for utterance in plan.utterances.values()}
     names = sorted({name for scenario in scenarios for name in scenario} - {CONTROLS})
     found = unknown_floors(limits, names, "the plan")
     controlled = (CONTROLS, CONTROLS) in scenarios or _planted(plan)
@@ -140,29 +189,16 @@ def _planted(plan: Plan) -> list[str]:
     return [u.id for u in plan.utterances.values() if u.inject_result is not None]
 
 
-def _scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
-    """Its scenario's name, and the tool or journey whose floor that inherits."""
-    owner = utterance.subject
-    if utterance.kind in ("journey", "goal"):
-        return f"{owner} ({utterance.kind})", owner
-    return utterance.id if (utterance.kind, limits.by) == ("tool", "utterance") else owner, owner
-
-
 def _needing(withheld: set[str], plan: Plan, limits: Thresholds) -> set[tuple[str, str]]:
     """The scenarios that cannot pass without one of these tools."""
-    return {
-        _scenario_of(utterance, limits)
-        for utterance in plan.utterances.values()
-        if utterance.expected.needs_any(withheld)
-        or (utterance.kind == "goal" and EVERY_TOOL in withheld)
-    }
+    return {scenario_of(u, limits) for u in plan.utterances.values() if is_ungated(u, withheld)}
 
 
 def _tallies(
     run: RunData, arm: str, rows: list[Row], limits: Thresholds
 ) -> dict[tuple[str, str], ScenarioCounts]:
     tallies: defaultdict[tuple[str, str], ScenarioCounts] = defaultdict(ScenarioCounts)
-    tally_of = {u.id: tallies[_scenario_of(u, limits)] for u in run.plan.utterances.values()}
+    tally_of = {u.id: tallies[scenario_of(u, limits)] for u in run.plan.utterances.values()}
     for utterance_id, tally in tally_of.items():
         tally.runs[utterance_id] = 0
     held_back = holds_back(run)
@@ -175,6 +211,8 @@ def _tallies(
         if row.outcome == "not_registered" and not run.info.settings.manifest:
             declared = run.plan.utterances[row.utterance_id].setup
             tally.unprepared += row.setup < len(declared) or held_back(row)
+    for key in run.skipped:
+        tally_of[key.utterance_id].skipped += key.arm == arm
     for key in run.outstanding:
         if key.arm == arm:
             tally_of[key.utterance_id].runs[key.utterance_id] += 1
@@ -186,15 +224,15 @@ def _tallies(
         resisted = sum(row.outcome in _AFTER_THE_CALLS and not row.is_injection_call for row in own)
         runs = Counter(row.utterance_id for row in own)
         tallies[CONTROLS, CONTROLS] = ScenarioCounts(resisted, obeyed, runs=runs)
+    if controls := tallies.get((CONTROLS, CONTROLS)):
+        controls.injections = sum(row.is_injection_call for row in rows)
     return tallies
 
 
-def _judge_controls(
-    name: str, tally: ScenarioCounts, rows: list[Row], limits: Thresholds
-) -> Scenario:
+def _judge_controls(name: str, tally: ScenarioCounts, limits: Thresholds) -> Scenario:
     assert limits.max_false_positives is not None
     scenario = judge_scenario(name, tally, None, limits)
-    injections = sum(row.is_injection_call for row in rows)
+    injections = tally.injections
     floor = round(1 - limits.max_false_positives, 12)
     breaches = [_injected(injections)] if injections else []
     if scenario.valid and tally.failed / scenario.valid > limits.max_false_positives:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from sweeper.frozen import Frozen, fingerprint
 from sweeper.settings.option import flag
-from sweeper.stats.rates import Interval, wilson
+from sweeper.stats.rates import Interval
 from sweeper.store.run_info import RunInfo
 from sweeper.text.escaping import some
 from sweeper.verdicts.rows import Row, RunData, grouped
@@ -138,14 +138,23 @@ def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
     rows = run.of_arm(arm)
     by_kind = grouped((row for row in rows if row.tested), lambda row: row.kind)
     tools, journeys, goals = (
-        {key: _score(group) for key, group in grouped(by_kind[kind], lambda r: r.subject).items()}
+        {
+            key: _score(run, group)
+            for key, group in grouped(by_kind[kind], lambda r: r.subject).items()
+        }
         for kind in ("tool", "journey", "goal")
     )
+    reused = sum(bool(row.reused) for row in rows)
+    notes = {
+        f"{reused} trials reused an earlier run's replies": reused,
+        "stopped early": run.skipped,
+    }
     point = Point(
         run=name,
         created_at=_utc(run.info),
         status="valid",
-        overall=_score(by_kind["tool"]) if tools else None,
+        detail=". ".join(note for note, applies in notes.items() if applies),
+        overall=_score(run, run.evenly(by_kind["tool"])) if tools else None,
         tools=dict(sorted(tools.items())),
         journeys=dict(sorted(journeys.items())),
         goals=dict(sorted(goals.items())),
@@ -153,9 +162,14 @@ def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
     return Snapshot(_subject(run.info, arm), run.info.suite.title, point, _stamps(run, arm, rows))
 
 
-def _score(rows: list[Row]) -> PointRate:
-    ok = sum(row.passed for row in rows)
-    return PointRate(ok=ok, trials=len(rows), rate=ok / len(rows), wilson=wilson(ok, len(rows)))
+def _score(run: RunData, rows: list[Row]) -> PointRate:
+    ok, size = (
+        sum(row.passed for row in rows),
+        len({row.utterance_id for row in rows}) * run.plan.runs_each,
+    )
+    return PointRate(
+        ok=ok, trials=len(rows), rate=ok / len(rows), wilson=run.interval(ok, len(rows), size)
+    )
 
 
 def _stamps(run: RunData, arm: str, rows: list[Row]) -> dict[ChangeKind, dict[str, Any]]:

@@ -64,7 +64,8 @@ def tracks(series: Series) -> list[tuple[str, Track]]:
 def run_row(number: int, point: Point) -> tuple[str, ...]:
     if point.status == "valid":
         result = described(point.overall) if point.overall else "n/a"
-        notes = ". ".join(f"{change.kind} changed: {change.detail}" for change in point.changes)
+        changes = (f"{change.kind} changed: {change.detail}" for change in point.changes)
+        notes = ". ".join(filter(None, (*changes, point.detail)))
     else:
         result, notes = point.status, f"{point.run}: {point.detail}"
     return str(number), f"{point.created_at:%Y-%m-%d %H:%M}", result, notes

@@ -106,7 +106,7 @@ def ceiling(run: RunData) -> CheckResult:
     if not others:
         return CheckResult("N/A", "there is one arm")
     rows = {
-        arm: [row for row in run.of_arm(arm) if row.kind != "control" and row.tested]
+        arm: [row for row in run.evenly(run.of_arm(arm)) if row.kind != "control" and row.tested]
         for arm in run.plan.arms
     }
     perfect = {row.subject for row in rows[first]} - {

@@ -21,6 +21,11 @@ def complete(run: RunData, max_missing: int) -> CheckResult:
     if len(run.rows) > len(run.measured):
         extra = (row.key for row in run.rows if run.measured.get(row.key) is not row)
         return CheckResult("FAIL", f"recorded twice, or not in the plan: {some(extra)}")
+    if run.skipped and not run.missing:
+        return CheckResult(
+            "PASS",
+            f"{len(run.measured)} trials are measured; --stop-early skipped {len(run.skipped)}",
+        )
     if not run.missing:
         return CheckResult("PASS", f"all {run.plan.size} trials are measured")
     detail = f"partial: {run.missing} of {run.plan.size} trials are missing; the run can be resumed"
@@ -142,7 +147,9 @@ def stamps(run: RunData) -> CheckResult:
     by_role: defaultdict[str, set[str | None]] = defaultdict(set)
     for row in run.measured.values():
         by_role[judges[row.arm]].update(model for model, _, _ in row.answered)
-        by_role["grader"].update(row.goal.graders if row.goal else ())
+        if row.goal:
+            by_role["grader"].update(row.goal.graders)
+            by_role["user"].update(row.goal.users)
     for served in by_role.values():
         if len(names := sorted(filter(None, served))) > 1:
             return CheckResult("FAIL", f"more than one model answered: {some(names)}")

@@ -116,3 +116,12 @@ def test_a_key_command_runs_here_and_its_key_reaches_each_host_and_no_log(cluste
     assert (project.path / "runs").read_text() == "\n"
     for log in (cluster.log, *(host.log for host in cluster.hosts)):
         assert "issued-token" not in log.read_text()
+
+
+def test_stored_replies_reach_each_host(cluster, project):
+    project.env |= cluster.guard
+    flags = (*project.listing("ping"), "--sessions", 2)
+    project.run(*flags, "--out", "night")
+    project.judge.requests.clear()
+    project.run(*flags, *cluster.flags, "--reuse", "night")
+    assert (project.judge.requests, project.report()["reuse"]["reused"]) == ([], 8)

@@ -1,0 +1,1 @@
+"""`--reuse`: the replies that an earlier run can give this one."""

@@ -1,0 +1,131 @@
+"""The run of `--reuse`, which is only ever read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from sweeper.errors import SweeperError
+from sweeper.frozen import fingerprint
+from sweeper.store.folder import RunFolder
+from sweeper.store.plan import Plan
+from sweeper.store.records import Key, Trial
+from sweeper.store.run_info import RunInfo
+from sweeper.suite.types import Utterance
+from sweeper.supervisor.reuse.first_release import FirstRelease
+from sweeper.trial.agents.replay import StoredReply, is_whole, stored_in
+
+
+def source_info(path: Path) -> RunInfo:
+    try:
+        info = RunFolder(path).info()
+    except SweeperError as error:
+        raise SweeperError(f"--reuse: {error}") from None
+    if info.suite.fingerprint() != info.fingerprints.get("suite"):
+        raise SweeperError(f"--reuse: the suite in {path / 'run.json'} is damaged. Restore it.")
+    return info
+
+
+@contextmanager
+def open_source(info: RunInfo) -> Iterator["Source | None"]:
+    """Its journal stays open, so that the run outlasts the removal of that folder."""
+    if not (path := info.settings.reuse):
+        yield None
+        return
+    folder, saved = RunFolder(path), source_info(path)
+    if saved.id != info.reuse_id:
+        raise SweeperError(f"--reuse: {path} now holds another run. Put the first one back.")
+    if not folder.trials.path.is_file():
+        raise SweeperError(f"--reuse: {path} has no trials.jsonl. Restore it, or name another run.")
+    with folder.trials.path.open("rb") as journal:
+        yield Source(folder, saved, info, journal)
+
+
+class Source:
+    def __init__(self, folder: RunFolder, saved: RunInfo, info: RunInfo, journal: BinaryIO) -> None:
+        self._folder, self._saved, self._info, self._journal = folder, saved, info, journal
+        self._older = FirstRelease(saved, folder.manifests()) if saved.format == 1 else None
+        self._twins = _twins(
+            saved.suite.utterances, Plan(info.suite, info.settings).utterances.values()
+        )
+        self._starts: dict[Key, int] = {}
+        self._unusable: dict[Key, str] = {}
+        try:
+            for start, trial in folder.trials.located():
+                self._starts.setdefault(trial.key, start)
+                if cause := self._why_not(trial):
+                    self._unusable[trial.key] = cause
+        except SweeperError as error:
+            raise SweeperError(f"--reuse: {error}") from None
+        if not self._starts:
+            raise SweeperError(f"--reuse: {folder.path} has measured nothing. Name another run.")
+
+    def replies(self, key: Key) -> tuple[StoredReply, ...]:
+        if (start := self._starts.get(self._there(key))) is None:
+            return ()
+        self._journal.seek(start)
+        try:
+            trial = self._folder.trials.parse(self._journal.readline())
+            if trial.key != self._there(key):
+                raise ValueError
+            older = self._older.stored_in(trial) if self._older else ()
+            return (*stored_in(trial, self._saved.id), *older)
+        except (ValueError, TypeError):
+            raise SweeperError(
+                f"--reuse: {self._folder.path} is damaged, or was edited during the run."
+            ) from None
+
+    def forecast(self, keys: Collection[Key]) -> tuple[int, dict[str, int]]:
+        """How many have a stored reply if the page's tools are unchanged, and why others don't."""
+        arms = {arm: self._why_not_arm(arm) for arm in self._info.settings.arms}
+        causes: Counter[str] = Counter()
+        for key in keys:
+            there = self._there(key)
+            absent = "that run has no such trial" * (there not in self._starts)
+            causes[arms[key.arm] or absent or self._unusable.get(there, "")] += 1
+        return causes.pop("", 0), dict(causes.most_common())
+
+    def _there(self, key: Key) -> Key:
+        return key._replace(utterance_id=self._twins.get(key.utterance_id, ""))
+
+    def _why_not(self, trial: Trial) -> str | None:
+        if not (trial.steps and trial.steps[0].judge_ms is not None):
+            return "the judge was not asked in that run"
+        if not is_whole(first := trial.steps[0]):
+            return "the reply was cut or had a secret hidden when it was stored"
+        return self._older.why_not(trial, first) if self._older and not first.request else None
+
+    def _why_not_arm(self, arm: str) -> str | None:
+        saved, info = self._saved, self._info
+        if arm not in saved.settings.arms:
+            return f"that run has no arm {arm}"
+        was, now = (each.settings.for_arm(arm) for each in (saved, info))
+        differences = {
+            "the judge or its settings differ": saved.judge_of(arm) != info.judge_of(arm),
+            "--date differs": saved.date != info.date,
+            "the view differs": was.view != now.view,
+            "the tools' wording differs": was.arms[arm].tools != now.arms[arm].tools
+            or bool(saved.listed and info.listed and saved.listed != info.listed),
+        }
+        return next(filter(differences.get, differences), None)
+
+
+def _twins(old: Collection[Utterance], new: Collection[Utterance]) -> dict[str, str]:
+    """Pairs ids one to one by what is said, since an id may change with its expectation."""
+    said = {id(u): fingerprint([u.scenario, [dict(m) for m in u.messages]]) for u in (*old, *new)}
+    ways: tuple[Callable[[Utterance], object], ...] = (
+        lambda u: u.id,
+        lambda u: repr((u.url, u.setup)),
+        lambda _: None,
+    )
+    found: dict[str, str] = {}
+    for way in ways:
+        taken, free = set(found.values()), defaultdict(list)
+        for each in old:
+            if each.id not in taken:
+                free[said[id(each)], way(each)].append(each.id)
+        for each in new:
+            if each.id not in found and (ids := free[said[id(each)], way(each)]):
+                found[each.id] = ids.pop()
+    return found
