@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -169,11 +169,15 @@ class _HttpJudge:
         )
 
     async def _ask(self, asking: _Asking) -> Reply:
+        allowance, model = 0.0, self._resolved.built_in
+        if model:
+            request = asking.request
+            allowance = model.allowance(len(self._content(request)), request.max_output_tokens)
         # httpx's timeouts measure silence, so they never end a reply that drips.
-        asking.clock.deadline = anyio.current_time() + self._timeout
-        with asking.clock:
+        asking.clock.deadline = anyio.current_time() + self._timeout + allowance
+        with asking.question.waiting() if allowance else nullcontext(), asking.clock:
             return await retrying(lambda: asking.asked_wait)(self._attempt, asking)
-        raise JudgeError("unavailable", self._too_slow(asking))
+        raise JudgeError("unavailable", self._too_slow(asking, allowance))
 
     async def _attempt(self, asking: _Asking) -> Reply:
         """A refusal that another key or an amendment cures is no attempt, since no model ran."""
@@ -256,13 +260,15 @@ class _HttpJudge:
             check_uncounted(reply)
         return reply
 
-    def _too_slow(self, asking: _Asking) -> str:
+    def _too_slow(self, asking: _Asking, allowance: float) -> str:
         message = (
-            f"The judge gave no answer within {self._timeout:g} s. "
+            f"The judge gave no answer within {self._timeout + allowance:g} s. "
             "Raise --judge-timeout, and keep --trial-timeout above it."
         )
         if asking.last_error:
             return f"{message} Before that: {asking.last_error}"
+        if allowance:
+            return f"{message} {allowance:g} s of that were allowed for reading and writing."
         if self._resolved.embedded:
             return (
                 f"{message} The embedded judge reads all of the page's tools before its first "

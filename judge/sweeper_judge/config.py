@@ -64,6 +64,8 @@ class Resolved:
     concurrency: int = 1
     model_path: Path | None = None
     """The file of `embedded:PATH.gguf`."""
+    built_in: embedded_model.Model | None = None
+    """Any other embedded judge's model."""
     program: str | None = field(default=None, repr=False)
     """The command line of an outside agent, which this package does not run."""
 
@@ -82,7 +84,7 @@ class Resolved:
         stamp = {
             "provider": self.provider,
             "model": self.model,
-            "prompt": hashlib.sha256(template.encode(errors="replace")).hexdigest()[:16],
+            "prompt": _fingerprint(template),
             "temperature": self.temperature,
             "max_output_tokens": self.max_output_tokens,
             "tool_mode": self.tool_mode,
@@ -92,10 +94,17 @@ class Resolved:
         if self.model_path:
             digest = own_model.digest(self.model_path)
             return stamp | {"model": f"gguf-{digest[:12]}", "revision": digest}
-        if self.base_url is None:
-            return stamp | {"revision": embedded_model.REVISION}
+        if self.built_in:
+            ours = self.built_in.template
+            stamp |= {"chat_template": _fingerprint(ours)} if ours else {}
+            return stamp | {"revision": self.built_in.revision}
+        assert self.base_url
         # A local server that comes back on another port is still the same judge.
         return stamp | {"endpoint": "loopback" if is_loopback(self.base_url) else self.base_url}
+
+
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def resolve(config: JudgeConfig) -> Resolved:
@@ -146,13 +155,16 @@ def _resolve_embedded(asked: Resolved, base_url: str) -> Resolved:
             "--judge embedded takes no --base-url. "
             "For your own server, use --judge openai-chat:MODEL with --base-url."
         )
-    path = own_model.find(asked.model) if asked.model else None
-    cap = own_model.MAX_OUTPUT_TOKENS if path else embedded_model.MAX_OUTPUT_TOKENS
+    if model := embedded_model.MODELS.get(asked.model.lower()):
+        asked = replace(asked, model=model.name, built_in=model)
+        temperature, cap = model.temperature, model.max_output_tokens
+    else:
+        path = own_model.find(asked.model)
+        asked = replace(asked, model=path.stem, model_path=path)
+        temperature, cap = embedded_model.TEMPERATURE, own_model.MAX_OUTPUT_TOKENS
     return replace(
         asked,
-        model=path.stem if path else embedded_model.NAME,
-        model_path=path,
-        temperature=embedded_model.TEMPERATURE if asked.temperature is None else asked.temperature,
+        temperature=temperature if asked.temperature is None else asked.temperature,
         max_output_tokens=asked.max_output_tokens or cap,
     )
 

@@ -87,7 +87,7 @@ class Question:
     truncations: int = 0
     """How often this trial was cut off before. Each time doubles the output cap."""
     waiting: Callable[[], AbstractContextManager[None]] = nullcontext
-    """Entered around each wait for our own limiters, which no deadline is charged for."""
+    """Entered around each wait for our own limiters or slow model, which no trial pays for."""
 
 
 class JudgeError(Exception):

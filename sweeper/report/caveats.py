@@ -37,7 +37,8 @@ def caveats(run: RunData) -> tuple[str, ...]:
         f"A subset: {picked} of the suite's {whole} utterances.": picked < whole,
         "This is the bundled demo, not your page.": settings.demo,
         "The embedded judge is a small model: good for a smoke test, no stand-in for a visitor's "
-        "agent.": any(
+        "agent. For a better one with no key, use --judge embedded:smollm3-3b, a download of "
+        "6 GB.": any(
             settings.for_arm(arm).judge.strip().lower() == "embedded" for arm in settings.arms
         ),
         "Not executed: the tools came from a static list, with no browser.": settings.manifest,

@@ -38,6 +38,7 @@ from sweeper.settings.values import (
     Viewport,
 )
 from sweeper.suite.manifest import View
+from sweeper_judge.embedded.model import named
 
 MIN_EFFECT = 0.02
 _BUILT = ("dist", "build", "out", "public", "www", "_site", "browser")
@@ -350,7 +351,10 @@ class Settings(
     @property
     def silence(self) -> float:
         """How long a worker may say nothing."""
-        return self.stall_timeout or self.trial_timeout + 60
+        judges = (arm.judge or self.judge for arm in self.arms.values())
+        models = (named(spec or "") for spec in (*judges, self.user_model, self.grader))
+        allowed = sum(model.allowance() for model in set(models) if model)
+        return self.stall_timeout or self.trial_timeout + 60 + allowed
 
     def for_arm(self, name: str) -> "Settings":
         """With its view and prices. For its judge, see `cast_of`."""

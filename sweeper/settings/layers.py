@@ -23,6 +23,7 @@ from sweeper.settings.declarations import (
 )
 from sweeper.settings.option import flag
 from sweeper.settings.values import models
+from sweeper_judge.embedded.model import named
 
 DEFAULT_CONFIG = Path("sweeper.toml")
 _SYNONYMS = {"floor": "fail_under"}
@@ -80,6 +81,9 @@ class Layer:
 
 def _located(model: Any, home: Path) -> Any:
     own = re.fullmatch(r"\s*embedded\s*:(.*\S)\s*", str(model), re.IGNORECASE)
+    if own and named(own[0]):
+        # A run starts one server for each spelling.
+        return f"embedded:{own[1].strip().lower()}"
     return f"embedded:{_absolute(own[1], home)}" if own else model
 
 

@@ -74,6 +74,13 @@ def test_the_stamp_changes_only_with_what_changes_answers():
         assert stamp(**change) != stamp()
 
 
+def test_each_built_in_model_has_a_stamp_of_its_own():
+    small, larger = stamp("embedded"), stamp(" Embedded: SmolLM3-3B")
+    assert (small["model"], larger["model"]) == ("granite-4.0-350m-q8_0", "smollm3-3b-q4_0")
+    assert small["revision"] != larger["revision"]
+    assert larger.keys() - small.keys() == {"chat_template"}
+
+
 def test_the_embedded_stamp_pins_the_revision_and_the_sampling():
     assert len(stamp("embedded")["revision"]) == 40
     assert stamp("embedded")["temperature"] > 0

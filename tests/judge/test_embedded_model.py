@@ -57,7 +57,7 @@ async def test_the_model_calls_a_tool_and_reads_its_result_from_a_cached_prefix(
         reply = await ask(endpoint, WEATHER)
         [call] = reply.calls
         assert (call.name, call.arguments) == ("weather.get", {"city": "Paris"})
-        assert reply.model == model.NAME
+        assert reply.model == model.DEFAULT.name
         after = await ask(endpoint, WEATHER, reply, Answered(call, {"celsius": 17}))
         assert "17" in after.text
         assert after.usage.cached > after.usage.input

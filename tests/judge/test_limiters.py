@@ -4,9 +4,12 @@ from contextlib import contextmanager
 import anyio
 import pytest
 
+from sweeper.trial.stages import Stages
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint, JudgeConfig
+from sweeper_judge.embedded import model
 from sweeper_judge.protocol import JudgeError, Question, Said
+from tests.judge import wire
 from tests.judge.strict_provider import StrictProvider
 from tests.judge.wire import Answer, Fault
 
@@ -67,6 +70,23 @@ async def test_429s_lower_the_concurrency_and_answers_raise_it():
             assert await burst(4) == 2
             await burst(40)
             assert await burst(8) == 8
+
+
+async def test_the_larger_model_gets_time_to_read_which_no_trial_pays_for(server, monkeypatch):
+    def slowly(handler):
+        server.closing.wait(0.4)
+        handler.answer(200, wire.chat(wire.Answer("Hello"), "openai"))
+
+    server.script = [slowly]
+    monkeypatch.setattr(model, "_READ_A_SECOND", 1000)
+    config = JudgeConfig("embedded:smollm3-3b", timeout=0.1, max_output_tokens=1)
+    trial = Stages()
+    async with open_judge(config, {}, Endpoint(server.url, None)) as judge:
+        with trial.deadline(0.3):
+            reply = await judge.choose(Question([Said("Go " * 9000)], [], waiting=trial.paused))
+        with pytest.raises(JudgeError, match=r"no answer within 0\.1 s"):
+            await judge.choose(Question([Said("Go")], []))
+    assert reply.text == "Hello"
 
 
 async def test_a_slow_embedded_judge_says_what_to_raise():

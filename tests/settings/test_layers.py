@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from sweeper.errors import SweeperError
@@ -65,3 +67,15 @@ def test_a_bad_header_is_not_repeated_in_the_message():
     with pytest.raises(SweeperError) as caught:
         merge(Settings, from_flags({"header": ["Bearer secret-token"]}))
     assert "secret-token" not in str(caught.value)
+
+
+def test_a_built_in_models_name_is_no_path_and_its_worker_may_be_silent_for_longer():
+    def settings(judge, **flags):
+        return merge(Settings, from_flags({"judge": judge, **flags}))
+
+    larger = settings("embedded:SmolLM3-3B")
+    assert larger.judge == "embedded:smollm3-3b"
+    assert settings("embedded:./smollm3-3b").judge == f"embedded:{Path.cwd() / 'smollm3-3b'}"
+    assert larger.silence > settings("embedded").silence + 1000
+    assert settings("embedded", grader=larger.judge).silence == larger.silence
+    assert settings(larger.judge, stall_timeout=5).silence == 5

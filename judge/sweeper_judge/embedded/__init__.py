@@ -1,1 +1,1 @@
-"""The embedded judge: a small real model, served on loopback by a child process."""
+"""The embedded judge: a real model, served on loopback by a child process."""

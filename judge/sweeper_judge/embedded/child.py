@@ -1,51 +1,43 @@
 """The process that fetches and serves the model, for as long as its stdin stays open.
 
-It reads one JSON line with the key, the port and any model file, and writes events as marked JSON
-lines among whatever llama.cpp logs. Heavy imports wait until stdin is being watched.
+It reads one JSON line with the key, the port, and a model or a file, and writes events as marked
+JSON lines among whatever llama.cpp logs. Heavy imports wait until stdin is being watched.
 """
 
 import fcntl
 import json
 import math
 import os
-import shutil
 import signal
 import sys
 import threading
 from pathlib import Path
 from typing import Any
 
-from sweeper_judge.embedded import model, own_model
+from sweeper_judge.embedded import own_model
+from sweeper_judge.embedded.fetch import fetch
+from sweeper_judge.embedded.model import CONTEXT_TOKENS, DEFAULT, Model, Source
 from sweeper_judge.protocol import JudgeError
 
 EVENT_MARK = "sweeper-event "
 _LOAD_SECONDS = 120
+_SLOW_LOAD_SECONDS = 600
 _MOST_THREADS = 8
 
 
 class _Lifeline(threading.Thread):
-    """Ends the process when stdin closes, and takes a half-made download with it."""
-
-    staging: Path | None = None
+    """Ends the process when stdin closes."""
 
     def run(self) -> None:
         while os.read(0, 1024):
             pass
-        self.leave()
-
-    def leave(self) -> None:
-        if staging := self.staging:
-            shutil.rmtree(staging, ignore_errors=True)
         os._exit(0)
-
-    def hold(self, staging: Path | None) -> None:
-        self.staging = staging
 
     def emit(self, **event: Any) -> None:
         try:
             os.write(1, f"\n{EVENT_MARK}{json.dumps(event)}\n".encode())
         except OSError:
-            self.leave()
+            os._exit(0)
 
     def progress(self, label: str, done: int, total: int | None) -> None:
         self.emit(progress=[label, done, total])
@@ -58,14 +50,12 @@ def main() -> None:
     lifeline = _Lifeline(daemon=True)
     lifeline.start()
     try:
-        own = order.get("path")
-        path = Path(own) if own else model.cached_path()
-        # Path.exists raises on an unreadable folder.
-        if not own and not os.path.exists(path):  # noqa: PTH110
-            from sweeper_judge.embedded.fetch import fetch
-
-            fetch(path, lifeline.progress, lifeline.hold)
-        server = _serve(path, order["key"], order["port"], own=bool(own))
+        if fields := order["model"]:
+            model = Model(**fields | {"sources": tuple(Source(*s) for s in fields["sources"])})
+            path = fetch(model, lifeline.progress, lambda text: lifeline.emit(notice=text))
+        else:
+            model, path = None, Path(order["path"])
+        server = _serve(path, model, order["key"], order["port"])
     except JudgeError as error:
         lifeline.emit(error=str(error))
         return
@@ -73,26 +63,33 @@ def main() -> None:
     lifeline.join()
 
 
-def _serve(path: Path, key: str, port: int, *, own: bool) -> Any:
+def _serve(path: Path, model: Model | None, key: str, port: int) -> Any:
+    """`model` is None for a file of the user's own."""
     # No Python thread runs while llama.cpp loads, so the kernel keeps watch: SIGIO ends the
     # process when stdin closes, and SIGALRM when loading hangs.
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
-    signal.alarm(_LOAD_SECONDS)
+    signal.alarm(_SLOW_LOAD_SECONDS if model and model.slow else _LOAD_SECONDS)
     from xllamacpp import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
-    params.model_alias = {own_model.SERVED_NAME if own else model.NAME}
+    params.model_alias = {model.name if model else own_model.SERVED_NAME}
     params.hostnames = ["127.0.0.1"]
     params.port = port
     params.api_keys = [key]
     params.ui = params.endpoint_slots = params.fit_params = False
     params.verbosity = 1
-    params.n_ctx = model.CONTEXT_TOKENS
+    params.n_ctx = CONTEXT_TOKENS
     # One slot keeps the manifest's prefix; the RAM cache keeps those of other arms and pages.
     params.n_parallel = 1
-    params.cache_ram_mib = 512
+    params.cache_ram_mib = (model or DEFAULT).prompt_cache_mib
+    if model:
+        # Otherwise a prompt that shares half of the slot's overwrites it, and that one is lost.
+        params.slot_prompt_similarity = 0
+        params.chat_template = model.template or ""
+        # Weights are repacked for the CPU, and a mapped file would stay resident beside them.
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # An abandoned request is dropped only between batches.
     params.n_batch = 512
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
@@ -100,9 +97,9 @@ def _serve(path: Path, key: str, port: int, *, own: bool) -> Any:
         server = xllamacpp.Server(params)
     except RuntimeError as error:
         advice = (
-            f"Check that {path} is a whole chat model that llama.cpp supports."
-            if own
-            else f"If {path} is damaged, delete it and it is downloaded again."
+            f"If {path} is damaged, delete it and it is downloaded again."
+            if model
+            else f"Check that {path} is a whole chat model that llama.cpp supports."
         )
         raise JudgeError("fatal", f"The embedded judge cannot start: {error}. {advice}") from None
     signal.alarm(0)

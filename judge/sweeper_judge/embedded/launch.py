@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,7 +18,7 @@ import structlog
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from sweeper_judge.config import Endpoint, JudgeConfig, resolve
+from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, resolve
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded import child
 from sweeper_judge.protocol import JudgeError, Said, ToolSpec
@@ -44,7 +45,7 @@ async def serve_embedded(
     resolved = resolve(config)
     if not resolved.embedded:
         raise ValueError(f'"{config.judge}" is not the embedded judge.')
-    server = _Server(resolved.model_path, on_progress)
+    server = _Server(resolved, on_progress)
     keeper = None
     try:
         endpoint = await server.start()
@@ -80,9 +81,10 @@ async def _check_template(endpoint: Endpoint, path: Path) -> None:
 
 class _Server:
     def __init__(
-        self, path: Path | None, on_progress: Callable[[str, int, int | None], None]
+        self, resolved: Resolved, on_progress: Callable[[str, int, int | None], None]
     ) -> None:
-        self._path = str(path) if path else None
+        self._model = resolved.built_in
+        self._path = resolved.model_path and str(resolved.model_path)
         self._on_progress = on_progress
         self._key = secrets.token_hex(24)
         self._port = 0
@@ -102,7 +104,8 @@ class _Server:
         assert process.stdin
         # If the process is already gone, its output says why.
         with suppress(anyio.BrokenResourceError, OSError):
-            order = {"key": self._key, "port": self._port, "path": self._path}
+            model = self._model and asdict(self._model)
+            order = {"key": self._key, "port": self._port, "model": model, "path": self._path}
             await process.stdin.send(json.dumps(order).encode() + b"\n")
         address = await self._await_address(process)
         self._port = urlsplit(address).port or 0
@@ -151,10 +154,15 @@ class _Server:
                     raise JudgeError("fatal", event["error"])
                 if "address" in event:
                     return str(event["address"])
-                self._on_progress(*event["progress"])
+                if "notice" in event:
+                    log.info(event["notice"])
+                else:
+                    self._on_progress(*event["progress"])
         await self.stop()
         memory = (
-            f"more memory than {self._path} is large" if self._path else "about 1.5 GB of memory"
+            f"about {self._model.memory_gb:g} GB of memory"
+            if self._model
+            else f"more memory than {self._path} is large"
         )
         raise JudgeError(
             "fatal",

@@ -11,7 +11,7 @@ MAX_OUTPUT_TOKENS = 2048
 
 def find(text: str) -> Path:
     """The file's absolute path, or a ValueError with a message for the user."""
-    advice = "Write it as embedded:PATH.gguf, or as embedded for the default model."
+    advice = "Write it as embedded:PATH.gguf, embedded:smollm3-3b, or embedded for the small model."
     try:
         path = Path(text).expanduser().absolute()
         if not path.is_file():
