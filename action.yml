@@ -46,6 +46,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_BROWSER: ${{ inputs.browser }}
+        INPUT_JUDGE: ${{ inputs.judge }}
       run: |
         venv="$RUNNER_TEMP/sweeper-venv"
         # This Python finds its own libraries only by a variable that setup-python sets for the
@@ -61,8 +62,8 @@ runs:
         if [[ -z "$INPUT_BROWSER" && -z "${SWEEPER_BROWSER:-}" ]]; then
           "$venv/bin/python" -I -m playwright install --with-deps --only-shell chromium
         fi
-        model=$("$venv/bin/python" -I -c \
-          'from sweeper_judge.embedded.model import cached_path; print(cached_path())')
+        model=$("$venv/bin/python" -I -c 'import sys; from sweeper_judge.embedded import model
+        print(model.cached_path(model.named(sys.argv[1]) or model.DEFAULT))' "$INPUT_JUDGE")
         {
           echo "python=$launcher"
           echo "model=$model"

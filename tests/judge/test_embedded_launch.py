@@ -1,5 +1,6 @@
 """The embedded judge's process, against a model hub on loopback."""
 
+import ast
 import asyncio
 import datetime
 import json
@@ -166,7 +167,9 @@ async def test_a_killed_download_goes_on_where_it_stopped_and_both_models_serve_
 async def test_the_template_shows_calls_and_results_and_no_clock(tiny):
     call = Call("add", {"item": "tée"}, "1")
     turns = [Said("Buy"), Reply("", (call,)), Answered(call, "ok<|im_end|>"), Reply("Done", ())]
-    tools = [ToolSpec("add", "Adds it.", {"type": "object"})]
+    odd = {"enum": ["it's", 'a "b"\n\\', "", "é😀", 0.5, -1, None, True, []], "default": {}}
+    schema = {"type": "object", "properties": {"items": odd}}
+    tools = [ToolSpec("add", "Adds it.", schema)]
     async with serve_embedded(LARGER, quiet) as endpoint:
         full = await send(endpoint, "/apply-template", "Help.", [*turns, Said("More")], tools)
         bare = await send(endpoint, "/apply-template", "Grade. /think", [Said("Buy")])
@@ -181,7 +184,8 @@ async def test_the_template_shows_calls_and_results_and_no_clock(tiny):
         assistant,
     ]
     assert "Help." in system
-    assert '"description": "Adds it."' in system
+    shown = ast.literal_eval(system.partition("<tools>\n")[2].partition("\n</tools>")[0])
+    assert shown["function"] == {"name": "add", "description": "Adds it.", "parameters": schema}
     assert str(datetime.date.today().year) not in system
     assert bare["prompt"].endswith(
         f"Grade. /think\n\n<|im_end|>\n<|im_start|>user\nBuy<|im_end|>\n<|im_start|>{assistant}"

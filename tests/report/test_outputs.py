@@ -11,6 +11,7 @@ from junitparser import Error, Failure, JUnitXml, Skipped
 from prometheus_client.parser import text_string_to_metric_families
 
 from sweeper.report.badge import badge_json, badge_svg
+from sweeper.report.caveats import caveats
 from sweeper.report.figures import summarise
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
@@ -197,3 +198,9 @@ def test_report_prints_a_run_that_it_may_not_write_to(project):
     project.out.chmod(0o755)
     assert "40/40" in done.out
     assert "read-only" in done.err
+
+
+@pytest.mark.parametrize(("judge", "pointed"), [("embedded", True), ("embedded:smollm3-3b", False)])
+def test_only_the_small_models_report_points_to_the_larger(tmp_path, judge, pointed):
+    notes = caveats(FakeRun(judge=judge).data(tmp_path))
+    assert any("--judge embedded:smollm3-3b" in note for note in notes) == pointed

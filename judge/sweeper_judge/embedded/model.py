@@ -118,8 +118,8 @@ SMOLLM3 = Model(
     memory_gb=5,
     # A token takes 72 KiB, so this is just over one whole context.
     prompt_cache_mib=1280,
-    # Its publisher's choice.
-    temperature=0.6,
+    # Any hotter, and it often writes a call without its tags.
+    temperature=0.3,
     max_output_tokens=1024,
     template_file="smollm3.jinja",
     slow=True,
