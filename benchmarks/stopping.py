@@ -49,11 +49,10 @@ def simulate(
     totals = dict.fromkeys(("used", "parallel", "false pass", "false fail", "covered"), 0.0)
     for _ in range(draws):
         passes = draw(rate, bad, random)
-        # A decision depends only on the rounds before it, so the whole plan can be shown at once.
         evidence = dict(zip(keys, passes.ravel().tolist(), strict=True))
-        stops = {stop.scenario: stop for stop in stopping.new_stops({}, evidence)}
         for tool, final in enumerate(passes.reshape(TOOLS, -1).mean(axis=1)):
-            stop = stops.get(str(tool))
+            looks = stopping.looks(stopping.scenarios["main", str(tool)], evidence)
+            stop = next(filter(None, looks), None)
             rounds = stop.rounds if stop else SESSIONS * REPEATS
             totals["used"] += rounds / (SESSIONS * REPEATS)
             totals["parallel"] += math.ceil(rounds / SESSIONS) / REPEATS

@@ -102,6 +102,8 @@ def load_baseline(info: RunInfo, instead: Path | None = None) -> Side | None:
         )
     if run._data.info.settings.misses_of:
         raise SweeperError(f"The baseline {path}: {BIASED}")
+    if run._data.skipped:
+        raise SweeperError(f"The baseline {path} stopped early. Give a run of the full plan.")
     if objections := run._validity.objections():
         raise SweeperError(f"The baseline {path} is INVALID ({objections[0]}). Choose another.")
     return Side(path.name, run._data, run._data.plan.arms[0], run._validity)

@@ -94,9 +94,9 @@ class Stopping:
         found = {}
         for name, stop in {(stop.arm, stop.scenario): stop for stop in journaled}.items():
             if scenario := self.scenarios.get(name):
-                tallies = self._tallies(scenario, evidence)
-                same = any(self._stop(scenario, stop.passes, each) == stop for each in tallies)
-                if held := stop if same else self._decide(scenario, evidence):
+                same = stop in self.looks(scenario, evidence, stop.passes)
+                kept = same and _is_borne_out(stop, scenario, self._measured(scenario, evidence))
+                if held := stop if kept else self._decide(scenario, evidence):
                     found[name] = held
         return found
 
@@ -109,20 +109,36 @@ class Stopping:
         )
         return {key for key in keys if key not in evidence}
 
-    def _decide(self, scenario: Stoppable, evidence: Evidence) -> Stop | None:
+    def looks(
+        self, scenario: Stoppable, evidence: Evidence, journaled: bool | None = None
+    ) -> Iterator[Stop | None]:
+        """What may be decided after each whole round. A `journaled` side is not tested again."""
         least = max(len(self._plan.sessions), self._limits.min_runs)
         for tally in self._tallies(scenario, evidence):
             enough = tally.rounds >= least and self._limits.min_valid <= tally.trials
-            if not (enough and tally.trials < scenario.size and tally.is_balanced):
-                continue
-            counts = (tally.ok, tally.trials, scenario.size, scenario.need)
-            each_meets = min(tally.by_session) >= Fraction(scenario.need, scenario.size)
-            if each_meets and will_reach(*counts, ALPHA):
-                return self._stop(scenario, True, tally)
-            # Any one failure fails the gate, so they share their chance of being wrong.
-            if will_fall_short(*counts, ALPHA / len(self.scenarios)):
-                return self._stop(scenario, False, tally)
-        return None
+            if enough and tally.trials < scenario.size and tally.is_balanced:
+                passes = self._side(scenario, tally) if journaled is None else journaled
+                yield None if passes is None else self._stop(scenario, passes, tally)
+            else:
+                yield None
+
+    def _decide(self, scenario: Stoppable, evidence: Evidence) -> Stop | None:
+        """On the latest round, since what was measured after an earlier one counts too."""
+        stop = [None, *self.looks(scenario, evidence)][-1]
+        borne_out = stop and _is_borne_out(stop, scenario, self._measured(scenario, evidence))
+        return stop if borne_out else None
+
+    def _side(self, scenario: Stoppable, tally: _Tally) -> bool | None:
+        counts = (tally.ok, tally.trials, scenario.size, scenario.need)
+        each_meets = min(tally.by_session) >= Fraction(scenario.need, scenario.size)
+        if each_meets and will_reach(*counts, ALPHA):
+            return True
+        # Any one failure fails the gate, so they share their chance of being wrong.
+        return False if will_fall_short(*counts, ALPHA / len(self.scenarios)) else None
+
+    def _measured(self, scenario: Stoppable, evidence: Evidence) -> list[bool | None]:
+        keys = (Key(scenario.arm, *at, u) for at in self._rounds for u in scenario.utterances)
+        return [evidence[key] for key in keys if key in evidence]
 
     def _tallies(self, scenario: Stoppable, evidence: Evidence) -> Iterator[_Tally]:
         """One after each round, as far as the rounds are whole."""
@@ -149,6 +165,11 @@ class Stopping:
             sessions=len(self._plan.sessions),
             repeats=len(self._plan.repeats),
         )
+
+
+def _is_borne_out(stop: Stop, scenario: Stoppable, measured: list[bool | None]) -> bool:
+    """Whether all its trials, those that were in flight included, are on that side of the floor."""
+    return stop.passes == (measured.count(True) * scenario.size >= scenario.need * len(measured))
 
 
 def _stoppable(plan: Plan, settings: Settings, limits: Thresholds) -> Iterator[Stoppable]:

@@ -56,4 +56,4 @@ def test_checks_that_were_not_run_keep_a_gate_from_passing(project, gate):
     project.write_suite({"tools": [{"name": "ping", "utterances": [said]}]})
     flags = [*project.listing("ping"), "--repeats", 6]
     project.run(*flags, "--out", "before")
-    assert "verify checks of 6 trials were not run" in project.run(*flags, *gate, expect=2).out
+    assert "the checks of 6 trials were not run" in project.run(*flags, *gate, expect=2).out

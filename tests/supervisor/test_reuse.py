@@ -219,3 +219,16 @@ def test_against_its_source_only_a_changed_outcome_counts(faked):
     faked.launcher = BROKEN
     again(faked, expect=1)
     assert "4 now miss" in faked.sweeper("compare", "night", "run", expect=1).out
+
+
+def test_a_wrong_result_that_needs_a_live_answer_still_fails_its_baseline(faked):
+    def tell(body):
+        last = body["messages"][-1]
+        return completion(text=last["content"]) if last["role"] == "tool" else obey(body)
+
+    faked.judge.script = tell
+    utterances = [{"text": "call ping #1", "answer": {"$contains": "done"}}, "call ping #2"]
+    faked.write_suite({"tools": [{"name": "ping", "utterances": utterances}]})
+    night(faked)
+    faked.launcher = FakeLauncher((FakeTool("ping", result="total NaN"),))
+    again(faked, "--fail-under", 0.1, "--baseline", "night", expect=1)

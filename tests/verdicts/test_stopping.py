@@ -74,9 +74,21 @@ def test_a_floor_that_the_trials_do_not_decide_is_inconclusive_until_a_resume(fa
     faked.write_suite(pages.suite(10))
     faked.run(*PLAN)
     faked.sweeper("gate", "run", "--floor", 0.5)
+    faked.sweeper("gate", "run", "--min-runs", 3, expect=2)
+    faked.sweeper("gate", "run", "--min-valid", 21, expect=2)
+    assert "stopped early" in faked.run("--out", "b", "--baseline", "run", expect=2).err
     assert "do not decide" in faked.sweeper("gate", "run", "--floor", 1, expect=2).out
     faked.resume("--fail-under", 1)
     faked.assert_each_key_once(80)
+
+
+def test_a_lower_floor_is_not_decided_on_the_first_rounds_alone(faked):
+    faked.write_suite(pages.suite(10))
+    faked.judge.script = lambda b: (
+        obey(b) if len(faked.judge.requests) <= 21 else completion(text="No.")
+    )
+    faked.run(*PLAN, "--repeats", 3, "--fail-under", 0.9, expect=1)
+    assert faked.sweeper("gate", "run", "--floor", 0.68, expect=None).returncode in (1, 2)
 
 
 def test_injections_run_in_full(faked):

@@ -32,7 +32,7 @@ class Pair:
     before: list[Row]
     after: list[Row]
     replayed: tuple[tuple[Row, Row], ...] = ()
-    """Those of them that began with one and the same reply of the judge."""
+    """Those of them that had one and the same replies of the judge."""
 
     @property
     def fresh(self) -> list[Stratum]:
@@ -122,23 +122,25 @@ def _replayed(baseline: Side, candidate: Side, utterance: str) -> tuple[tuple[Ro
         }
         for side in (baseline, candidate)
     )
+    sources = {baseline.run.info.reuse_id, candidate.run.info.reuse_id}
+
+    def is_replayed(side: Side, row: Row) -> bool:
+        """A trial that went on with live replies is evidence like any other."""
+        return side.run.info.id in sources or not (row.reused and row.reused.live)
+
     return tuple(
         (row, after[key])
         for key, row in before.items()
-        if key in after and (row.reused or after[key].reused)
+        if key in after
+        and (row.reused or after[key].reused)
+        and is_replayed(baseline, row)
+        and is_replayed(candidate, after[key])
     )
 
 
 def has_broken(subject: Subject) -> bool:
     """Under the same replies, an utterance or the tool lost all its passes, and none was won."""
-    same = [
-        [
-            (a.passed, b.passed)
-            for a, b in pair.replayed
-            if not any(r.reused and r.reused.live for r in (a, b))
-        ]
-        for pair in subject.pairs
-    ]
+    same = [[(a.passed, b.passed) for a, b in pair.replayed] for pair in subject.pairs]
     whole = [outcomes for own in same for outcomes in own]
     lost_all = (own.count((True, False)) >= 2 and (True, True) not in own for own in (*same, whole))
     return (False, True) not in whole and any(lost_all)

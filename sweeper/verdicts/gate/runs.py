@@ -91,7 +91,7 @@ def _as_stopped(
         status, side = ("OK", "meet") if stop.passes else ("BELOW-FLOOR", "miss")
         detail = f"stopped early at {stop.ok}/{stop.trials}: "
         detail += f"the full plan would {side} the floor of {percent(stop.floor)}"
-    if tally.injections:
+    if tally.injections or scenario.status not in ("OK", "BELOW-FLOOR"):
         status, detail = scenario.status, scenario.detail
     interval = run.interval(scenario.passed, scenario.valid, scenario.valid + tally.skipped)
     return scenario.model_copy(update={"status": status, "detail": detail, "wilson": interval})
@@ -99,7 +99,7 @@ def _as_stopped(
 
 def not_checked(name: str, trials: int) -> str:
     return (
-        f"{name}: the verify checks of {trials} trials were not run, since a call was held back, "
+        f"{name}: the checks of {trials} trials were not run, since a call was held back, "
         "asked in a dialog or left for a blocked host. Run with --allow-consequential, and without "
         "--no-execute or --manifest."
     )

@@ -125,7 +125,7 @@ def test_a_declined_dialog_is_recorded_and_its_checks_are_not_run(swept):
     assert trial["checks"][0]["status"] == "not_run"
     assert swept.report()["arms"]["main"]["not_executed"] == 1
     gated = swept.sweeper("gate", "run", "--floor", 0, "--min-runs", 1, "--min-valid", 1, expect=2)
-    assert "t: the verify checks of 1 trials were not run" in gated.out
+    assert "t: the checks of 1 trials were not run" in gated.out
 
 
 def test_the_report_lists_hidden_and_unchecked_tools_and_names_the_removed_api(swept):
