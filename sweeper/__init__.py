@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from sweeper.api.gate import gate
     from sweeper.api.runs import Run, load_run
     from sweeper.api.sweep import run
+    from sweeper.api.tune import tune
     from sweeper.errors import SweeperError
     from sweeper.progress import Progress
     from sweeper.report.figures import Report
     from sweeper.store.records import Failure, Trial
+    from sweeper.tuning.result import Tuning
     from sweeper.verdicts.compare.result import Comparison
     from sweeper.verdicts.gate.result import Gate
 
@@ -27,10 +29,12 @@ __all__ = [
     "Run",
     "SweeperError",
     "Trial",
+    "Tuning",
     "compare",
     "gate",
     "load_run",
     "run",
+    "tune",
 ]
 
 # Imported on first use, so that `sweeper --help` and each worker load only what they need.
@@ -43,10 +47,12 @@ _HOMES = {
     "Run": "api.runs",
     "SweeperError": "errors",
     "Trial": "store.records",
+    "Tuning": "tuning.result",
     "compare": "api.comparison",
     "gate": "api.gate",
     "load_run": "api.runs",
     "run": "api.sweep",
+    "tune": "api.tune",
 }
 
 if not TYPE_CHECKING:

@@ -1,6 +1,8 @@
 """Starts and resumes sweeps."""
 
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from sweeper.api.attempt import Attempt
@@ -48,26 +50,38 @@ async def run(
         if continued is None and not info.settings.scheduler:
             for speaker in cast_of(info.settings).values():
                 speaker.check_key(environ)
-        # A run that is finished needs its source no more.
-        finished = continued and info.settings.reuse and not read_run(continued, info).missing
-        async with AsyncExitStack() as stack:
-            source = None if finished else stack.enter_context(open_source(info))
-            launcher = await stack.enter_async_context(open_launcher(info.settings, environ))
-            folder = continued or (RunFolder(path) if path else new_folder(info))
-            if continued is None and not folder.exists:
-                # Taking the lock would empty a user's file of that name.
-                refuse_to_overwrite(folder)
-            with folder.locked():
-                if continued is None:
-                    refuse_to_overwrite(folder)
-                # Damage is found here, before anything is changed.
-                before = read_run(folder, info)
-                prepare(folder, info)
-                start.began(folder)
-                result = await _sweep_and_report(folder, before, launcher, source, on_progress)
+        result = await carry_out(info, continued or path, environ, on_progress, began=start.began)
         start.ended(result.report.gate.exit_code)
-        remove_old_runs(info, folder, _is_valid)
+        remove_old_runs(info, result._folder, _is_valid)
     return result
+
+
+async def carry_out(
+    info: RunInfo,
+    place: RunFolder | Path | None,
+    environ: Mapping[str, str],
+    on_progress: OnProgress,
+    began: Callable[[RunFolder], None] = lambda _: None,
+) -> Run:
+    """Continue the run in a `RunFolder`, or start one at a path or in the runs folder."""
+    continued = place if isinstance(place, RunFolder) else None
+    # A run that is finished needs its source no more.
+    finished = continued and info.settings.reuse and not read_run(continued, info).missing
+    async with AsyncExitStack() as stack:
+        source = None if finished else stack.enter_context(open_source(info))
+        launcher = await stack.enter_async_context(open_launcher(info.settings, environ))
+        folder = RunFolder(place) if isinstance(place, Path) else continued or new_folder(info)
+        if continued is None and not folder.exists:
+            # Taking the lock would empty a user's file of that name.
+            refuse_to_overwrite(folder)
+        with folder.locked():
+            if continued is None:
+                refuse_to_overwrite(folder)
+            # Damage is found here, before anything is changed.
+            before = read_run(folder, info)
+            prepare(folder, info)
+            began(folder)
+            return await _sweep_and_report(folder, before, launcher, source, on_progress)
 
 
 def dry_run(

@@ -24,6 +24,7 @@ _COMMANDS = {
     "gate": "Pass or fail a run, or a promptfoo results file.",
     "validate": "Say whether a run's numbers may be used.",
     "compare": "Say whether a change helped or hurt.",
+    "tune": "Propose better descriptions, and prove them.",
     "lint": "Check the tools' descriptions and a suite, with no model.",
     "trial": "Run one utterance and show everything about it.",
     "smoke": "Make the suite's expected calls, with no model.",

@@ -14,7 +14,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from sweeper.text.blocks import Block, Heading, Line, Table
+from sweeper.text.blocks import Block, Code, Heading, Line, Table
 from sweeper.text.escaping import printable
 
 _PIPE_WIDTH = 140
@@ -90,6 +90,8 @@ def for_terminal(blocks: Iterable[Block], width: int) -> Iterator[RenderableType
                 yield Text(("\n" if position else "") + printable(text), "bold")
             case Line(text, tone):
                 yield Text(printable(text), _STYLES[tone])
+            case Code():
+                yield from map(Text, block.lines)
             case Table():
                 yield from _fitted(block, width)
 

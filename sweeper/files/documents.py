@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tomllib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,13 @@ from sweeper.text.storable import SURROGATE
 def read_document(path: Path) -> Any:
     """The content of a `.json` file, or of any other file as YAML 1.2."""
     return parse_document(path, read_text(path), YamlTally())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise SweeperError(f"{path} is not TOML: {error}.") from error
 
 
 def parse_document(path: Path, text: str, tally: YamlTally) -> Any:

@@ -9,7 +9,7 @@ from sweeper.files.text import Lowered
 from sweeper.frozen import Frozen
 from sweeper.settings.values import Amount, Count, JsonObject
 from sweeper.suite.manifest import View
-from sweeper.suite.types import EVERY_TOOL
+from sweeper.suite.types import EVERY_TOOL, unless_given
 
 MAIN = "main"
 
@@ -22,6 +22,8 @@ class Override(Frozen):
     name: str | None = None
     description: str | None = None
     input_schema: dict[str, Any] | None = None
+    parameters: dict[str, str] = unless_given({})
+    """New descriptions for them."""
     withhold: bool = False
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from sweeper.errors import SweeperError, did_you_mean
-from sweeper.files.text import read_text
+from sweeper.files.documents import read_toml
 from sweeper.settings.arm import Arm, Override
 from sweeper.settings.declarations import (
     COMMAND_FIELDS,
@@ -119,12 +118,8 @@ def from_environment(environ: Mapping[str, str]) -> Layer:
 
 
 def from_file(path: Path) -> Layer:
-    try:
-        table = tomllib.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise SweeperError(f"{path} is not TOML: {error}.") from error
     layer = Layer()
-    for key, value in table.items():
+    for key, value in read_toml(path).items():
         if (spelt := key.strip().lower().replace("-", "_")) in _FLAGS_ONLY:
             raise SweeperError(f"{path}: {key} cannot be set in this file. Pass {flag(spelt)}.")
         name = _known(key, _SETTABLE, str(path))

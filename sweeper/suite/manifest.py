@@ -32,6 +32,13 @@ class Tool(Frozen):
         """A page may give anything as a schema, and only an object can be used as one."""
         return self.input_schema if isinstance(self.input_schema, dict) else None
 
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """The schema of each, as far as those are objects."""
+        found = (self.object_schema or {}).get("properties")
+        items = found.items() if isinstance(found, dict) else ()
+        return {name: schema for name, schema in items if isinstance(schema, dict)}
+
 
 class Manifest(Frozen):
     tools: tuple[Tool, ...]

@@ -48,7 +48,7 @@ def choose_run(
         info = describe_resumed_run(folder.info(), request)
         check_request(info)
         return info, folder
-    info = _describe(resolve_request(request, demo_by_default=not auto_resume))
+    info = describe_run(resolve_request(request, demo_by_default=not auto_resume))
     check_request(info)
     if auto_resume and (not folder or folder.exists):
         candidates = [folder] if folder else runs_in(info.settings.runs_dir)
@@ -60,7 +60,7 @@ def choose_run(
     return info, None
 
 
-def _describe(experiment: Experiment) -> RunInfo:
+def describe_run(experiment: Experiment) -> RunInfo:
     settings, suite, config = experiment.settings, experiment.suite, experiment.request.config
     assert suite
     settings = at_their_endpoints(settings, experiment.request.environ)

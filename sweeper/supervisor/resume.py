@@ -1,7 +1,7 @@
 """Finds the run to continue, and keeps a resume to the same experiment."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -47,8 +47,10 @@ _STRICTER: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
-    """The saved run with what was said this time on top."""
+def describe_resumed_run(
+    saved: RunInfo, request: Request, ignored: Collection[str] = ()
+) -> RunInfo:
+    """The saved run with what was said this time on top, but for the `ignored` settings."""
     *file, variables, flags = request.layers()
     layers = [_less_old_limits(layer, saved.configured) for layer in file]
     layers += (_less_old_limits(variables, saved.varied), flags)
@@ -56,6 +58,7 @@ def describe_resumed_run(saved: RunInfo, request: Request) -> RunInfo:
     edited = _edited_keys(saved, config)
     if config:
         layers.insert(0, _still_read(from_file(config), saved, edited))
+    layers = [layer.only(*(n for n in layer.values if n not in ignored)) for layer in layers]
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
     settings = _with_commands(settings, saved, request)

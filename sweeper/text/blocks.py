@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from sweeper.text.escaping import markdown
+from sweeper.text.escaping import markdown, printable
 
 Tone = Literal["plain", "good", "warn", "bad"]
 
@@ -28,7 +28,16 @@ class Table:
     """The columns that align right and never wrap."""
 
 
-Block = Heading | Line | Table
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+    @property
+    def lines(self) -> list[str]:
+        return list(map(printable, self.text.rstrip().split("\n")))
+
+
+Block = Heading | Line | Table | Code
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
@@ -42,6 +51,9 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 # A leading digit, dash or plus could start a list or underline a heading.
                 line = line if line[:1].isalpha() else f"&#8203;{line}"
                 parts.append(f"**{line}**" if tone in ("good", "bad") else line)
+            case Code():
+                # Indented, since no text can end such a block, as it can a fenced one.
+                parts.append("\n".join(f"    {line}" for line in block.lines))
             case Table(columns, rows, numeric):
                 rule = ["--:" if index in numeric else "---" for index in range(len(columns))]
                 lines = [map(markdown, columns), rule, *(map(markdown, row) for row in rows)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from itertools import count
+from typing import Any
 
 from sweeper.settings.arm import Arm, Override
 from sweeper.suite.manifest import MOST_TOOLS, Tool
@@ -43,6 +44,8 @@ def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
             description += f" (in the frame {tool.frame})"
         given[name] = tool.name
         schema = tool.input_schema if override.input_schema is None else override.input_schema
+        if override.parameters:
+            schema = _described(tool.model_copy(update={"input_schema": schema}), override)
         wording = {
             "name": name,
             "suite_name": suite_name,
@@ -51,6 +54,15 @@ def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
         }
         shown[place] = tool.model_copy(update=wording)
     return shown
+
+
+def _described(tool: Tool, override: Override) -> dict[str, Any]:
+    if unknown := sorted(override.parameters.keys() - tool.parameters.keys()):
+        detail = f'An arm describes the parameter "{unknown[0]}", which {tool.name} lacks.'
+        raise TrialFailed("trial_threw", detail, fatal=True)
+    new = {n: tool.parameters[n] | {"description": text} for n, text in override.parameters.items()}
+    schema: dict[str, Any] = tool.input_schema
+    return schema | {"properties": schema["properties"] | new}
 
 
 def is_hidden(annotations: Collection[str], rules: int) -> bool:

@@ -77,7 +77,10 @@ class Tariff:
         )
 
     def exhausted(self, spent: ByArm) -> str | None:
-        found, budget = self.spending(spent), self._budget
+        return self.beyond(self.spending(spent))
+
+    def beyond(self, found: Spending) -> str | None:
+        budget = self._budget
         if budget.max_tokens_total is not None and found.tokens.total >= budget.max_tokens_total:
             used = f"{found.tokens.total:,} tokens"
             return f"The run has used {used}. Raise --max-tokens-total to go on."

@@ -101,6 +101,9 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
             (reader.path / "suite.yaml").unlink()
         if "--baseline" in words:
             measure_nightly(reader)
+        if words[0] == "tune":
+            (reader.path / "suite.yaml").write_text(json.dumps(pages.suite(40)))
+            words += ("--url", reader.site.url)
         if {"--judge", "--judges", "--grader", "--scheduler"} & set(words):
             # These need a key or a server of the reader's own, so they only make their plan.
             words.append("--dry-run")

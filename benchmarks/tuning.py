@@ -1,0 +1,94 @@
+"""Checks by seeded simulation how often `sweeper tune` says `improved`.
+
+    python -m benchmarks.tuning [--draws 1000]
+
+sweeper's own seal, search and proof are given a simulated judge and writer. There are six tools of
+40 utterances, two of them weak, and 20 controls. The trials of an utterance correlate at 0.3.
+"""
+
+import argparse
+import asyncio
+import math
+import random
+import sys
+from collections.abc import Sequence
+from functools import cache
+
+from sweeper.suite.types import Utterance
+from sweeper.tuning.proof import SEALED_REPEATS, prove
+from sweeper.tuning.seal import Halves
+from sweeper.tuning.search import Outcomes, Search, Tried
+from sweeper.tuning.wording import Wording, Wordings
+from sweeper.tuning.writer import ANGLES
+from tests.support.runs import utterance
+
+WEAK, SOUND = ("a", "b"), ("c", "d", "e", "f")
+SIZE = 1 / 0.3 - 1
+
+
+async def one_tune(seed: int, new_rate: float, theft: float) -> tuple[bool, float]:
+    """Whether it says `improved`, and its trials as passes over the suite."""
+    dice, trials = random.Random(seed), 0
+    said = [utterance(f"{seed} {tool} {n}", tool) for tool in WEAK + SOUND for n in range(40)]
+    said += (utterance(f"{seed} chat {n}") for n in range(20))
+    halves = Halves.of(said)
+
+    @cache
+    def chance(_utterance: str, _wording: str | None, rate: float) -> float:
+        """Each wording suits each utterance in its own way, which is what a search overfits."""
+        return dice.betavariate(rate * SIZE, (1 - rate) * SIZE)
+
+    def trial(each: Utterance, wordings: Wordings) -> Tried:
+        nonlocal trials
+        trials += 1
+        new = wordings.get(each.tool or "")
+        rate = new_rate if new else 0.5 if each.tool in WEAK else 0.95
+        if each.tool == "c" and "a" in wordings and chance(each.id, "theft", 0.5) < theft:
+            return Tried(False, "a")
+        passed = dice.random() < chance(each.id, new and new.description, rate)
+        # A sound tool's or a control's miss goes to any tool.
+        wrong = None if each.tool in WEAK else dice.choice(WEAK + SOUND)
+        return Tried(passed, each.tool if passed else wrong)
+
+    def arm(wordings: Wordings, utterances: Sequence[Utterance], repeats: int = 1) -> Outcomes:
+        return {u.id: [trial(u, wordings) for _ in range(repeats)] for u in utterances}
+
+    async def measure(_: str, sets: Sequence[Wordings], us: Sequence[Utterance]) -> list[Outcomes]:
+        return [arm(wordings, us) for wordings in sets]
+
+    async def propose(number: int, tool: str, *_: object) -> list[Wording]:
+        return [Wording(name=tool, description=f"{number} {angle}") for angle in ANGLES]
+
+    search = Search(halves.open, WEAK, measure, propose, arm({}, halves.open))
+    await search.run()
+    if not search.best:
+        return False, trials / len(said)
+    before, after = (arm(each, halves.sealed, SEALED_REPEATS) for each in ({}, search.best))
+    holds = prove(halves.sealed, search.best, {"main": (before, after)}).holds
+    # Where one tool's wordings steal, only offering one of those counts.
+    return holds and (not theft or "a" in search.best), trials / len(said)
+
+
+def simulate(new_rate: float, theft: float, draws: int) -> tuple[float, float]:
+    """The share that says `improved`, and the most passes that any took."""
+    found = [asyncio.run(one_tune(seed, new_rate, theft)) for seed in range(draws)]
+    return sum(improved for improved, _ in found) / draws, max(passes for _, passes in found)
+
+
+def main(draws: int) -> bool:
+    most, sound = 0.05 + 2 * math.sqrt(0.05 * 0.95 / draws), True
+    for name, rate, theft, low, high in (
+        ("no candidate is better", 0.5, 0, 0, most),
+        ("two tools go from 50% to 80%", 0.8, 0, 0.8, 1),
+        ("a candidate takes a third of a neighbour's requests", 0.8, 0.38, 0, most),
+    ):
+        share, passes = simulate(rate, theft, draws)
+        sound &= (met := low <= share <= high and passes <= 10)
+        print(f"{name}: improved {share:.1%}, at most {passes:.1f} passes{'  MISSED' * (not met)}")
+    return sound
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=1000)
+    sys.exit(not main(parser.parse_args().draws))

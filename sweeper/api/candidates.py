@@ -1,0 +1,96 @@
+"""Gets a tune's candidates from the writer or the file, and screens them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import Any
+
+from sweeper.api.stages import TuneStages
+from sweeper.errors import SweeperError
+from sweeper.progress import Progress
+from sweeper.settings.cast import USER, Speaker, at_their_endpoints, cast_of
+from sweeper.settings.declarations import Settings
+from sweeper.store.records import Usage
+from sweeper.supervisor.judges import judge_in_this_process
+from sweeper.text.storable import storable
+from sweeper.tuning.folder import TuneInfo, WriterReply
+from sweeper.tuning.seal import Halves
+from sweeper.tuning.search import Outcomes
+from sweeper.tuning.wording import Wording, Wordings, objection_to, read_proposal
+from sweeper.tuning.writer import ANGLES, WRITER, brief, proposal_in
+from sweeper_judge.protocol import Judge, JudgeError, Question, Said, Tokens
+
+
+def writer_of(model: str, settings: Settings, environ: Mapping[str, str]) -> Speaker:
+    """It gets the run's address and key on the same terms as a goal's person."""
+    cast = cast_of(at_their_endpoints(settings.model_copy(update={"user_model": model}), environ))
+    return cast[USER].model_copy(update={"system_prompt": WRITER})
+
+
+class Candidates:
+    def __init__(self, info: TuneInfo, stages: TuneStages, halves: Halves, page: Wordings) -> None:
+        self.dropped: Counter[str] = Counter()
+        self._info, self._stages, self._page, self._open = info, stages, page, halves.open
+        # A file's author has seen the sealed half too, and could win by quoting it.
+        self._quotable = halves.open if info.writer else (*halves.open, *halves.sealed)
+        self._tried: defaultdict[str, list[Wording]] = defaultdict(list)
+
+    async def propose(self, number: int, tool: str, best: Wordings, did: Outcomes) -> list[Wording]:
+        shown, tried, rename = {**self._page, **best}, self._tried[tool], self._info.rename
+        proposals: list[Any] = []
+        if self._info.writer:
+            asked = brief(tool, shown, self._open, did, tried, rename=rename)
+            name = f"{number}-{list(self._page).index(tool) + 1}"
+            proposals += map(proposal_in, await self._replies(name, asked))
+        elif number == 1:
+            proposals += ({"description": text} for text in self._info.candidates[tool])
+        known = len(tried)
+        for proposal in proposals:
+            wording = read_proposal(proposal, shown[tool], rename=rename)
+            if cause := self._objection(wording, tool) if wording else "unreadable":
+                self.dropped[cause] += 1
+            elif wording:
+                tried.append(wording)
+        return tried[known:]
+
+    def _objection(self, wording: Wording, tool: str) -> str | None:
+        if wording in (self._page[tool], *self._tried[tool]):
+            return "nothing new"
+        rivals = (w.name for other, own in self._tried.items() if other != tool for w in own)
+        if wording.name in rivals:
+            return "takes another tool's name"
+        return objection_to(wording, tool, self._page, self._quotable)
+
+    async def _replies(self, name: str, asked: str) -> list[str]:
+        """Each is kept as it arrives, so that a resume pays for none again."""
+        stages, texts = self._stages, []
+        async with AsyncExitStack() as stack:
+            model: Judge | None = None
+            for place, angle in enumerate(ANGLES, 1):
+                if not (reply := stages.folder.reply(f"{name}-{place}")):
+                    stages.check_budget()
+                    stages.on_progress(Progress("proposals", len(stages.folder.replies()), None))
+                    model = model or await self._open_writer(stack)
+                    reply = await _ask(model, asked + angle)
+                    stages.folder.write(f"writer/{name}-{place}.json", reply)
+                texts.append(reply.text)
+        return texts
+
+    async def _open_writer(self, stack: AsyncExitStack) -> Judge:
+        stages = self._stages
+        speaker = writer_of(self._info.writer or "", stages.whole.settings, stages.environ)
+        opening = judge_in_this_process(speaker, stages.environ, stages.on_progress)
+        return await stack.enter_async_context(opening)
+
+
+async def _ask(model: Judge, asked: str) -> WriterReply:
+    try:
+        reply = await model.choose(Question([Said(asked)], []))
+        text, used = storable(reply.text, secrets=model.secrets.all), reply.usage
+    except JudgeError as error:
+        if error.kind != "truncated":
+            raise SweeperError(f"--writer: {error}") from None
+        text, used = "", error.usage or Tokens()
+    return WriterReply(
+        text=text, usage=Usage(input=used.input, cached=used.cached, output=used.output)
+    )

@@ -1,0 +1,260 @@
+"""Starts and resumes tunes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from sweeper.api.candidates import Candidates, writer_of
+from sweeper.api.stages import TuneStages, outcomes_of
+from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.progress import OnProgress, Progress
+from sweeper.report.estimate import estimate
+from sweeper.report.html.plain import plain_page
+from sweeper.settings.arm import Arm
+from sweeper.settings.cast import cast_of, lanes_of
+from sweeper.settings.declarations import Scope, Settings, Thresholds, is_program
+from sweeper.settings.experiment import Experiment, resolve_request
+from sweeper.settings.judge import environment_for
+from sweeper.settings.layers import from_flags, merge
+from sweeper.settings.request import Request, StrPath, refuse_empty
+from sweeper.store.folder import RunFolder
+from sweeper.store.plan import Plan
+from sweeper.store.run_info import RunInfo
+from sweeper.suite.types import Utterance
+from sweeper.supervisor.checks import check_request
+from sweeper.supervisor.planning import describe_run
+from sweeper.supervisor.resume import describe_resumed_run
+from sweeper.text.blocks import as_markdown
+from sweeper.tuning.folder import TuneFolder, TuneInfo, use_seal
+from sweeper.tuning.proof import SEALED_REPEATS, Proof, prove
+from sweeper.tuning.result import (
+    Rewording,
+    TuneEstimate,
+    Tuning,
+    arm_to_paste,
+    reason_for,
+    tuning_blocks,
+)
+from sweeper.tuning.seal import Halves, mark_of
+from sweeper.tuning.search import ROUNDS, Outcomes, Search
+from sweeper.tuning.wording import Wording, Wordings, load_candidates, reworded
+from sweeper.tuning.writer import ANGLES
+from sweeper.verdicts.rows import RunData, grouped, read_run
+from sweeper.verdicts.spending import Spending
+
+WEAK = 0.8
+NOT_FOR_A_TUNE = (
+    *(name for name in (*Thresholds.model_fields, *Scope.model_fields) if name != "arms"),
+    *("reuse", "stop_early", "keep", "metrics_file", "user_model", "grader"),
+)
+_CURED_BY_WORDS = ("not_selected", "wrong_tool", "bad_args", "malformed", "bypassed", "extra_call")
+
+
+async def tune(
+    suite: StrPath | None = None,
+    *,
+    writer: str | None = None,
+    candidates: StrPath | None = None,
+    tools: Sequence[str] = (),
+    rename: bool = False,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    on_progress: OnProgress = lambda _: None,
+    **settings: Any,
+) -> Tuning:
+    """Look for better wordings, as `sweeper tune` does. Raises SweeperError if it cannot tell."""
+    with naming_file_errors():
+        request = Request.of(suite, config, settings)
+        info, folder = _choose(request, writer, candidates, tools, rename, out, resume)
+        environ = environment_for(info.run.settings, request.environ)
+        speakers = [] if info.run.settings.scheduler else [*cast_of(info.run.settings).values()]
+        speakers += [writer_of(info.writer, info.run.settings, environ)] if info.writer else []
+        for speaker in () if resume else speakers:
+            speaker.check_key(environ)
+        with RunFolder(folder.path).locked():
+            if not resume:
+                folder.begin(info)
+            on_progress(Progress("tune", 0, None, folder=folder.path))
+            result = await _tune(info, TuneStages(folder, info.run, environ, on_progress))
+            folder.write("result.json", result)
+            folder.write("result.md", as_markdown(tuning_blocks(result)))
+            folder.write("result.html", plain_page(list(tuning_blocks(result))))
+    return result
+
+
+def dry_tune(
+    suite: StrPath | None = None,
+    *,
+    writer: str | None = None,
+    candidates: StrPath | None = None,
+    tools: Sequence[str] = (),
+    rename: bool = False,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    **settings: Any,
+) -> TuneEstimate:
+    with naming_file_errors():
+        request = Request.of(suite, config, settings)
+        info, _ = _choose(request, writer, candidates, tools, rename, out, resume)
+    run, halves = info.run, Halves.of(info.run.suite.utterances)
+    names = info.tools or tuple(tool for tool in halves.tools if not halves.lacking(tool))
+    arms = max(map(len, info.candidates.values()), default=ROUNDS * len(ANGLES))
+    most = (1 + ROUNDS) * len(halves.open) + arms * sum(u.tool in names for u in halves.open)
+    most += 2 * SEALED_REPEATS * len(_judges(run)) * len(halves.sealed)
+    said = run.suite.model_copy(update={"utterances": (*halves.open, *halves.sealed)})
+    rough = estimate(Plan(said, run.settings), run.settings, most, run.listed, 0, {})
+    return TuneEstimate(
+        tools=names,
+        open=len(halves.open),
+        sealed=len(halves.sealed),
+        most_trials=most,
+        most_writer_requests=arms * len(names) if info.writer else 0,
+        spending=Spending(tokens=rough.tokens, cost=rough.cost),
+    )
+
+
+def _choose(
+    request: Request,
+    writer: str | None,
+    candidates: StrPath | None,
+    tools: Sequence[str],
+    rename: bool,
+    out: StrPath | None,
+    resume: bool,
+) -> tuple[TuneInfo, TuneFolder]:
+    refuse_empty(out)
+    refuse_empty(candidates)
+    if stray := sorted(from_flags(request.flags).values.keys() & set(NOT_FOR_A_TUNE)):
+        raise SweeperError(f"A tune makes its own plan and has no gate. Leave out {stray[0]}.")
+    if resume:
+        folder = TuneFolder(Path(out)) if out else TuneFolder.newest(request.runs_dir())
+        saved = folder.info()
+        run = describe_resumed_run(saved.run, request, ignored=NOT_FOR_A_TUNE)
+    else:
+        experiment = resolve_request(request)
+        plain = {name: Settings.model_fields[name].default for name in NOT_FOR_A_TUNE}
+        settings = experiment.settings.model_copy(update=plain | {"sessions": 1})
+        run = describe_run(Experiment(settings, experiment.suite, experiment.request))
+        folder = TuneFolder.new(Path(out) if out else None, run)
+    halves = Halves.of(run.suite.utterances)
+    named = merge(Settings, from_flags({"tools": tools})).tools if tools else ()
+    given = load_candidates(Path(candidates), halves.tools) if candidates else {}
+    given = {tool: given[tool] for tool in given if not named or tool in named}
+    info = TuneInfo(
+        run=run, tools=named or (*given,), writer=writer, candidates=given, rename=rename
+    )
+    if resume:
+        for name in ("writer", "candidates", "tools", "rename"):
+            if getattr(info, name) and getattr(info, name) != getattr(saved, name):
+                raise SweeperError(f"Cannot resume: --{name} changed. Start a new tune.")
+        info = saved.model_copy(update={"run": run})
+    elif bool(writer) == bool(candidates):
+        raise SweeperError("Give either --writer PROVIDER:MODEL or --candidates FILE.")
+    _check(info, halves)
+    return info, folder
+
+
+def _check(info: TuneInfo, halves: Halves) -> None:
+    if not halves.tools:
+        raise SweeperError("The suite has no single-call utterance, placeholders aside. Add some.")
+    for tool in info.tools:
+        if tool not in halves.tools:
+            hint = did_you_mean(tool, halves.tools)
+            raise SweeperError(f'--tools: the suite has no "{tool}". {hint}')
+        if not (info.writer or tool in info.candidates):
+            raise SweeperError(f"--candidates has nothing for {tool}. Add it, or leave it out.")
+    halves.refuse_short(info.tools or halves.tools * all(map(halves.lacking, halves.tools)))
+    if info.rename and not info.writer:
+        raise SweeperError("--rename needs --writer, since --candidates holds only descriptions.")
+    judges = (arm.judge or info.run.settings.judge for arm in info.run.settings.arms.values())
+    if any(map(is_program, (info.writer, *judges))):
+        raise SweeperError(
+            "A command: judge sees the page as it is, and cannot tune. Name a model."
+        )
+    said = info.run.suite.model_copy(update={"utterances": (*halves.open, *halves.sealed)})
+    check_request(info.run.model_copy(update={"suite": said}))
+
+
+def _judges(run: RunInfo) -> dict[str, Arm]:
+    """The first arm of each."""
+    return {name: run.settings.arms[name] for name in lanes_of(cast_of(run.settings)).values()}
+
+
+async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:
+    halves, judges = Halves.of(info.run.suite.utterances), _judges(info.run)
+    first, arm = next(iter(judges.items()))
+    survey = await stages.measure("survey", {first: arm}, halves.open)
+    shown = (survey.manifests[name] for name in sorted({row.manifest for row in survey.rows}))
+    page = {each.label(tool): Wording.of(tool) for each in shown for tool in each.tools}
+    weak = info.tools or tuple(_weak(survey))
+    if absent := [tool for tool in info.tools if tool not in page]:
+        raise SweeperError(f"The page offers no {absent[0]}. See `sweeper smoke`.")
+    short = [tool for tool in weak if halves.lacking(tool)]
+    if not (tools := tuple(tool for tool in weak if tool not in short)):
+        halves.refuse_short(short)
+        _refuse_a_broken_page(survey)
+
+    async def measure(
+        stage: str, sets: Sequence[Wordings], said: Sequence[Utterance]
+    ) -> list[Outcomes]:
+        arms = {f"candidate {n}": reworded(arm, page, each) for n, each in enumerate(sets, 1)}
+        run = await stages.measure(stage, arms, said)
+        return [outcomes_of(run, name) for name in arms]
+
+    source = Candidates(info, stages, halves, page)
+    search = Search(halves.open, tools, measure, source.propose, outcomes_of(survey, first))
+    await search.run()
+    proof, uses = None, 0
+    if best := search.best:
+        uses = use_seal(info.run, {mark_of(u) for u in halves.sealed if u.tool in best})
+        proof = await _open_seal(stages, judges, halves, page, best)
+    improved = bool(proof and proof.holds)
+    warnings = {
+        halves.shortage(short): short,
+        "No control is sealed, so nothing shows whether a wording draws calls that nobody asked "
+        "for. Add some.": not any(u.kind == "control" for u in halves.sealed),
+        f"This sealed half has now been used {uses} times. Each try gives luck another chance, so "
+        "add new utterances.": uses > 1,
+    }
+    return Tuning(
+        verdict="improved" if improved else "no_gain",
+        reason=reason_for(proof, tools, search.measured, bool(search.vetoes)),
+        folder=str(stages.folder.path),
+        tools=tools,
+        wordings={t: Rewording(before=page[t], after=best[t]) for t in best if improved},
+        arm=arm_to_paste(arm, reworded(arm, page, best)) if improved else None,
+        sealed=proof,
+        seal_uses=uses,
+        candidates=search.measured,
+        dropped=source.dropped,
+        vetoes=(*search.vetoes * (not best), *(proof.vetoes if proof else ())),
+        warnings=tuple(filter(warnings.get, warnings)),
+        trials=sum(len(read_run(stage).rows) for stage in stages.folder.stages()),
+        spending=stages.spending(),
+    )
+
+
+def _weak(survey: RunData) -> Iterator[str]:
+    for tool, rows in sorted(grouped(survey.rows, lambda row: row.expected_tool or "").items()):
+        if tool and sum(row.outcome not in _CURED_BY_WORDS for row in rows) < WEAK * len(rows):
+            yield tool
+
+
+def _refuse_a_broken_page(survey: RunData) -> None:
+    """It must not be told that no tool is weak."""
+    for tool, rows in grouped(survey.rows, lambda row: row.expected_tool).items():
+        if tool and sum(row.passed for row in rows) < WEAK * len(rows):
+            raise SweeperError(
+                f"{tool} fails for a cause that no wording mends. See `sweeper run`."
+            )
+
+
+async def _open_seal(
+    stages: TuneStages, judges: dict[str, Arm], halves: Halves, page: Wordings, best: Wordings
+) -> Proof:
+    tuned = {f"{name} tuned": reworded(arm, page, best) for name, arm in judges.items()}
+    run = await stages.measure("sealed", judges | tuned, halves.sealed, SEALED_REPEATS)
+    meetings = {n: (outcomes_of(run, n), outcomes_of(run, f"{n} tuned")) for n in judges}
+    return prove(halves.sealed, best, meetings)

@@ -1,0 +1,149 @@
+"""What a tune found, and how it is shown."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from sweeper.frozen import Frozen
+from sweeper.settings.arm import Arm
+from sweeper.stats.rates import percent, span
+from sweeper.text.blocks import Block, Code, Heading, Line, Table
+from sweeper.text.escaping import counted
+from sweeper.tuning.proof import ALPHA, Proof, SealedRate
+from sweeper.tuning.wording import Wording
+from sweeper.verdicts.spending import Spending, spending_line
+
+
+class Rewording(Frozen):
+    before: Wording
+    after: Wording
+
+
+class Tuning(Frozen):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    schema_: Literal["sweeper/tune/1"] = Field(default="sweeper/tune/1", alias="schema")
+    verdict: Literal["improved", "no_gain"]
+    reason: str
+    folder: str
+    tools: tuple[str, ...]
+    """Those that it tried to reword."""
+    wordings: dict[str, Rewording]
+    arm: str | None
+    """For sweeper.toml. It and `wordings` are given only with `improved`."""
+    sealed: Proof | None
+    """None if the seal was not opened."""
+    seal_uses: int
+    candidates: int
+    dropped: dict[str, int]
+    """The candidates that were not measured, by cause."""
+    vetoes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    trials: int
+    spending: Spending
+
+
+class TuneEstimate(Frozen):
+    tools: tuple[str, ...]
+    """Those that may be reworded."""
+    open: int
+    sealed: int
+    most_trials: int
+    most_writer_requests: int
+    spending: Spending
+    """A rough figure for `most_trials`, without the writer."""
+
+
+def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int, vetoed: bool) -> str:
+    if not tools:
+        return "No tool is weak on the open half. To try one anyway, name it with --tools."
+    if not proof:
+        cause = "did better on the open half" + " without taking others' requests" * vetoed
+        return (
+            f"No candidate {cause if measured else 'was fit to be measured'}, so the seal stays "
+            "closed. More utterances are unlikely to change that; other candidates might."
+        )
+    shift = proof.reworded
+    chance = f"p = {proof.p:.3f}" if proof.p >= 0.001 else "p < 0.001"
+    told = f"On {shift.utterances} sealed utterances, {_cell(shift.before)} became "
+    told += f"{_cell(shift.after)}, {chance}."
+    if proof.vetoes:
+        return f"{told} The wording is vetoed, which more utterances would not change."
+    if proof.p <= ALPHA:
+        return told
+    if proof.utterances_needed:
+        return (
+            f"{told} That may be chance. If the gain is real, about {proof.utterances_needed} "
+            "utterances for those tools would show it."
+        )
+    return f"{told} More utterances are unlikely to show a gain."
+
+
+def arm_to_paste(before: Arm, after: Arm) -> str:
+    """Both arms, since a file with one would have nothing to compare it with."""
+    lines: list[str] = []
+    for name, arm in (("current", before), ("tuned", after)):
+        fields = arm.model_dump(include={"url", "page_names", "tools"}, exclude_defaults=True)
+        tools = fields.pop("tools", {})
+        tables = {f"arms.{name}": fields}
+        tables |= {f"arms.{name}.tools.{_toml(tool)}": own for tool, own in tools.items()}
+        for header, table in tables.items():
+            lines += ("", f"[{header}]", *(f"{k} = {_toml(v)}" for k, v in table.items()))
+    return "\n".join(lines).strip() + "\n"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_toml(k)} = {_toml(v)}' for k, v in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _cell(rate: SealedRate) -> str:
+    return f"{percent(rate.rate)} ({span(rate.general)})"
+
+
+def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
+    improved = tuning.verdict == "improved"
+    yield Heading(f"sweeper tune: {tuning.verdict}")
+    yield Line(tuning.reason, "good" if improved else "warn")
+    yield from (Line(f"Veto: {veto}", "warn") for veto in tuning.vetoes)
+    yield from (Line(warning, "warn") for warning in tuning.warnings)
+    for tool, change in tuning.wordings.items():
+        yield Heading(tool)
+        old, new = (
+            {"name": w.name, "description": w.description}
+            | {f"parameter {name}": text for name, text in w.parameters.items()}
+            for w in (change.before, change.after)
+        )
+        rows: list[tuple[str, ...]] = [(k, old[k], new[k]) for k in new if old[k] != new[k]]
+        yield Table(("Part", "Before", "After"), rows)
+    for judge, shifts in tuning.sealed.judges.items() if tuning.sealed else ():
+        assert tuning.sealed
+        yield Heading("The sealed half" + f", under {judge}" * (len(tuning.sealed.judges) > 1))
+        rows = [(k, str(s.utterances), _cell(s.before), _cell(s.after)) for k, s in shifts.items()]
+        yield Table(("Tool", "Utterances", "Before", "After"), rows, (1, 2, 3))
+    if tuning.sealed:
+        yield Line(
+            "Each interval is 95%, for other requests like these. A control passes uncalled."
+        )
+    if tuning.arm:
+        yield Heading("To measure it, paste into sweeper.toml")
+        yield Code(tuning.arm)
+        yield Line("Check that each wording is true of its tool before you put it on the page.")
+    yield Heading("Cost")
+    dropped = f" Dropped unmeasured: {counted(tuning.dropped)}." if tuning.dropped else ""
+    yield Line(f"Trials: {tuning.trials:,}. Candidates measured: {tuning.candidates}.{dropped}")
+    yield spending_line(tuning.spending)
+
+
+def tune_estimate_blocks(estimate: TuneEstimate) -> Iterator[Block]:
+    yield Heading("Dry run: nothing was sent")
+    yield Line(f"Tools that may be reworded: {', '.join(estimate.tools)}.")
+    yield Line(f"Utterances: {estimate.open:,} open, {estimate.sealed:,} sealed.")
+    yield Line(f"At most {estimate.most_trials:,} trials, roughly:")
+    yield spending_line(estimate.spending)
+    yield Line(f"Besides, at most {estimate.most_writer_requests} requests to the writer.")
