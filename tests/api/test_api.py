@@ -25,7 +25,7 @@ def settings(project, monkeypatch):
 def test_the_public_names_are_exactly_these_and_all_resolve():
     assert sweeper.__all__ == [
         *("Comparison", "Failure", "Gate", "Progress", "Report", "Run", "SweeperError", "Trial"),
-        *("compare", "gate", "load_run", "run"),
+        *("Tuning", "compare", "gate", "load_run", "run", "tune"),
     ]
     assert [getattr(sweeper, name).__name__ for name in sweeper.__all__] == sweeper.__all__
 
