@@ -228,6 +228,10 @@ class _HttpJudge:
 
     def _content(self, request: ModelRequest) -> bytes:
         body = self._provider.write(self._as_sent(request))
+        model = self._resolved.built_in
+        if model and model.call_bias and body.get("tools"):
+            token, bias = model.call_bias
+            body["logit_bias"] = {str(token): bias}
         return _encode(with_extra_fields(body, self._resolved.body))
 
     def _amend(self, asking: _Asking, status: int, body: Any) -> bool:

@@ -97,6 +97,7 @@ class Resolved:
         if self.built_in:
             ours = self.built_in.template
             stamp |= {"chat_template": _fingerprint(ours)} if ours else {}
+            stamp |= {"call_bias": bias[1]} if (bias := self.built_in.call_bias) else {}
             return stamp | {"revision": self.built_in.revision}
         assert self.base_url
         # A local server that comes back on another port is still the same judge.

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sweeper_judge import retry
 from sweeper_judge.aliases import Aliases
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import Endpoint, JudgeConfig
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -343,3 +343,20 @@ def test_a_completion_of_any_shape_is_an_error_or_says_something(content, calls,
     except JudgeError:
         return
     assert reply.calls or reply.malformed or reply.text.strip()
+
+
+@pytest.mark.parametrize(
+    ("judge", "mode", "offered", "bias"),
+    [
+        ("embedded:smollm3-3b", "native", 1, {"128015": 2.5}),
+        ("embedded:smollm3-3b", "native", 0, None),
+        ("embedded:smollm3-3b", "prompt", 1, None),
+        ("embedded", "native", 1, None),
+    ],
+)
+async def test_only_smollm3_with_tools_is_nudged_to_tag_a_call(server, judge, mode, offered, bias):
+    server.script = [{"choices": [{"message": {"content": "No."}, "finish_reason": "stop"}]}]
+    config = JudgeConfig(judge, tool_mode=mode)
+    async with open_judge(config, {}, Endpoint(server.url, None)) as opened:
+        await opened.choose(Question([Said("Go")], [ToolSpec("go", "Goes.", None)] * offered))
+    assert server.requests[0].body.get("logit_bias") == bias

@@ -78,7 +78,7 @@ def test_each_built_in_model_has_a_stamp_of_its_own():
     small, larger = stamp("embedded"), stamp(" Embedded: SmolLM3-3B")
     assert (small["model"], larger["model"]) == ("granite-4.0-350m-q8_0", "smollm3-3b-q4_0")
     assert small["revision"] != larger["revision"]
-    assert larger.keys() - small.keys() == {"chat_template"}
+    assert larger.keys() - small.keys() == {"chat_template", "call_bias"}
 
 
 def test_the_embedded_stamp_pins_the_revision_and_the_sampling():

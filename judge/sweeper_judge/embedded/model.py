@@ -35,6 +35,8 @@ class Model:
     max_output_tokens: int
     template_file: str | None = None
     """A chat template in this folder, in place of the repository's."""
+    call_bias: tuple[int, float] | None = None
+    """The token that opens a call, and what is added to its logit while tools are offered."""
     slow: bool = False
     """Reading a prompt can take minutes, which deadlines must allow for."""
 
@@ -118,10 +120,12 @@ SMOLLM3 = Model(
     memory_gb=5,
     # A token takes 72 KiB, so this is just over one whole context.
     prompt_cache_mib=1280,
-    # Any hotter, and it often writes a call without its tags.
+    # Low, since the tag that opens a call is seldom far ahead of the first word of an answer.
     temperature=0.3,
     max_output_tokens=1024,
     template_file="smollm3.jinja",
+    # Without it, many calls are written as text. Stronger words in the template draw false calls.
+    call_bias=(128015, 2.5),
     slow=True,
 )
 MODELS = {"": DEFAULT, "smollm3-3b": SMOLLM3}
