@@ -86,7 +86,7 @@ DEFAULT = Model(
         ),
     ),
     converted_bytes=379_000_000,
-    memory_gb=1.5,
+    memory_gb=1.7,
     prompt_cache_mib=512,
     temperature=TEMPERATURE,
     max_output_tokens=256,
