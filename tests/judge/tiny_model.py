@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sweeper_judge.embedded.model import DEFAULT, SMOLLM3, Source
+from sweeper_judge.embedded.model import DEFAULT, SMOLLM3, PinnedFile
 
 WIDTH, HEADS, INNER = 64, 2, 96
 _SPECIAL = ["<|im_start|>", "<|im_end|>"]
@@ -72,7 +72,7 @@ class TinyModel:
             "2.safetensors": _safetensors(dict(named[5:])),
         }
         sources = tuple(
-            Source(name, len(content), hashlib.sha256(content).hexdigest())
+            PinnedFile(name, len(content), hashlib.sha256(content).hexdigest())
             for name, content in self.files.items()
         )
         self.model = replace(like, sources=sources, converted_bytes=100_000)

@@ -16,7 +16,7 @@ from typing import Any
 
 from sweeper_judge.embedded import own_model
 from sweeper_judge.embedded.fetch import fetch
-from sweeper_judge.embedded.model import CONTEXT_TOKENS, DEFAULT, Model, Source
+from sweeper_judge.embedded.model import CONTEXT_TOKENS, DEFAULT, Model, PinnedFile
 from sweeper_judge.protocol import JudgeError
 
 EVENT_MARK = "sweeper-event "
@@ -51,7 +51,7 @@ def main() -> None:
     lifeline.start()
     try:
         if fields := order["model"]:
-            model = Model(**fields | {"sources": tuple(Source(*s) for s in fields["sources"])})
+            model = Model(**fields | {"sources": tuple(PinnedFile(*s) for s in fields["sources"])})
             path = fetch(model, lifeline.progress, lambda text: lifeline.emit(notice=text))
         else:
             model, path = None, Path(order["path"])

@@ -12,7 +12,7 @@ import httpx
 from huggingface_hub import constants, hf_hub_url
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from sweeper_judge.embedded.model import Model, Source
+from sweeper_judge.embedded.model import Model, PinnedFile
 from sweeper_judge.protocol import JudgeError
 
 _WAITS = (0, 1, 2, 4, 8, 16)
@@ -23,7 +23,7 @@ class _Interrupted(Exception):
     """Another try may get further."""
 
 
-def download(model: Model, source: Source, path: Path, on_bytes: Callable[[int], None]) -> None:
+def download(model: Model, source: PinnedFile, path: Path, on_bytes: Callable[[int], None]) -> None:
     """Leave exactly the pinned bytes at `path`, or raise a JudgeError or the disk's OSError."""
     for _ in range(2):
         _complete(model, source, path, on_bytes)
@@ -38,7 +38,9 @@ def size_of(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _complete(model: Model, source: Source, path: Path, on_bytes: Callable[[int], None]) -> None:
+def _complete(
+    model: Model, source: PinnedFile, path: Path, on_bytes: Callable[[int], None]
+) -> None:
     waits, furthest = list(_WAITS), size_of(path)
     while size_of(path) < source.size:
         try:
@@ -51,7 +53,7 @@ def _complete(model: Model, source: Source, path: Path, on_bytes: Callable[[int]
             time.sleep(waits.pop(0))
 
 
-def _receive(model: Model, source: Source, path: Path, on_bytes: Callable[[int], None]) -> None:
+def _receive(model: Model, source: PinnedFile, path: Path, on_bytes: Callable[[int], None]) -> None:
     if constants.HF_HUB_OFFLINE:
         raise _failure(model, "HF_HUB_OFFLINE is set")
     url = hf_hub_url(model.repository, source.name, revision=model.revision)

@@ -14,7 +14,7 @@ _WRITTEN_A_SECOND = 5
 _BYTES_A_TOKEN = 3
 
 
-class Source(NamedTuple):
+class PinnedFile(NamedTuple):
     name: str
     size: int
     sha256: str
@@ -27,7 +27,7 @@ class Model:
     """As served, stamped and stored. Converting it differently needs a new name."""
     repository: str
     revision: str
-    sources: tuple[Source, ...]
+    sources: tuple[PinnedFile, ...]
     converted_bytes: int
     memory_gb: float
     prompt_cache_mib: int
@@ -66,20 +66,20 @@ DEFAULT = Model(
     repository="ibm-granite/granite-4.0-350m",
     revision="bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
     sources=(
-        Source(
+        PinnedFile(
             "config.json", 1_764, "089690e22b9eafadcdd385afa5b6f3ea2446674ff5398c71df23be059d7c795d"
         ),
-        Source(
+        PinnedFile(
             "tokenizer.json",
             7_153_421,
             "e2bad66439538cb4d5a7580680932432ed9ece9d3b8577e675512bdf11599253",
         ),
-        Source(
+        PinnedFile(
             "chat_template.jinja",
             6_418,
             "9524df67b77a7b25a2dfee898f75b316a157eb9d855b51e32aeac79d7c8a83ce",
         ),
-        Source(
+        PinnedFile(
             "model.safetensors",
             704_786_224,
             "21bc1ccaf0eb6a8a503addd93cb7422df71129de0a641a5525e4a665813b6dfc",
@@ -97,20 +97,20 @@ SMOLLM3 = Model(
     repository="HuggingFaceTB/SmolLM3-3B",
     revision="fcdab600285a1a9288ed2b08a38e2499bb9cca79",
     sources=(
-        Source(
+        PinnedFile(
             "config.json", 1_915, "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1"
         ),
-        Source(
+        PinnedFile(
             "tokenizer.json",
             17_208_819,
             "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005",
         ),
-        Source(
+        PinnedFile(
             "model-00001-of-00002.safetensors",
             4_966_315_264,
             "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
         ),
-        Source(
+        PinnedFile(
             "model-00002-of-00002.safetensors",
             1_183_919_744,
             "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
