@@ -17,7 +17,7 @@ from functools import cache
 from sweeper.suite.types import Utterance
 from sweeper.tuning.proof import SEALED_REPEATS, prove
 from sweeper.tuning.seal import Halves
-from sweeper.tuning.search import Outcomes, Search, Tried
+from sweeper.tuning.search import Outcomes, Pick, Search
 from sweeper.tuning.wording import Wording, Wordings
 from sweeper.tuning.writer import ANGLES
 from tests.support.runs import utterance
@@ -38,17 +38,17 @@ async def one_tune(seed: int, new_rate: float, theft: float) -> tuple[bool, floa
         """Each wording suits each utterance in its own way, which is what a search overfits."""
         return dice.betavariate(rate * SIZE, (1 - rate) * SIZE)
 
-    def trial(each: Utterance, wordings: Wordings) -> Tried:
+    def trial(each: Utterance, wordings: Wordings) -> Pick:
         nonlocal trials
         trials += 1
         new = wordings.get(each.tool or "")
         rate = new_rate if new else 0.5 if each.tool in WEAK else 0.95
         if each.tool == "c" and "a" in wordings and chance(each.id, "theft", 0.5) < theft:
-            return Tried(False, "a")
+            return Pick(False, "a")
         passed = dice.random() < chance(each.id, new and new.description, rate)
         # A sound tool's or a control's miss goes to any tool.
         wrong = None if each.tool in WEAK else dice.choice(WEAK + SOUND)
-        return Tried(passed, each.tool if passed else wrong)
+        return Pick(passed, each.tool if passed else wrong)
 
     def arm(wordings: Wordings, utterances: Sequence[Utterance], repeats: int = 1) -> Outcomes:
         return {u.id: [trial(u, wordings) for _ in range(repeats)] for u in utterances}

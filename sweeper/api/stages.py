@@ -17,7 +17,7 @@ from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance
 from sweeper.supervisor.resume import fingerprints_of, first_difference
 from sweeper.tuning.folder import TuneFolder
-from sweeper.tuning.search import Outcomes, Tried
+from sweeper.tuning.search import Outcomes, Pick
 from sweeper.verdicts.rows import RunData, read_run
 from sweeper.verdicts.spending import NO_ARM, Spending, Tariff, spending_of
 
@@ -96,5 +96,5 @@ class TuneStages:
 def outcomes_of(run: RunData, arm: str) -> Outcomes:
     found = defaultdict(list)
     for row in run.of_arm(arm):
-        found[row.utterance_id].append(Tried(row.passed, row.calls[-1] if row.calls else None))
+        found[row.utterance_id].append(Pick(row.passed, row.calls[-1] if row.calls else None))
     return found

@@ -29,19 +29,19 @@ class SealedRate(Frozen):
     """For other requests like these, so each utterance counts once."""
 
 
-class Shift(Frozen):
+class SealedShift(Frozen):
     utterances: int
     before: SealedRate
     after: SealedRate
 
 
 class Proof(Frozen):
-    reworded: Shift
+    reworded: SealedShift
     """Over the reworded tools, under the first judge."""
     p: float
     utterances_needed: int | None
     """In all, for those tools, to show a gain as large as this one. None if there is none."""
-    judges: dict[str, dict[str, Shift]]
+    judges: dict[str, dict[str, SealedShift]]
     """For each judge's arm, each tool and the controls."""
     vetoes: tuple[str, ...]
 
@@ -103,10 +103,10 @@ def _gains(utterances: Sequence[Utterance], meeting: Meeting) -> list[int]:
     return [new - old for old, new in zip(before, after, strict=True)]
 
 
-def _shift(utterances: Sequence[Utterance], meeting: Meeting) -> Shift:
+def _shift(utterances: Sequence[Utterance], meeting: Meeting) -> SealedShift:
     def rate(outcomes: Outcomes) -> SealedRate:
         passes = [tried.passed for each in utterances for tried in outcomes[each.id]]
         general = wilson(fmean(passes) * len(utterances), len(utterances))
         return SealedRate(ok=sum(passes), trials=len(passes), rate=fmean(passes), general=general)
 
-    return Shift(utterances=len(utterances), before=rate(meeting[0]), after=rate(meeting[1]))
+    return SealedShift(utterances=len(utterances), before=rate(meeting[0]), after=rate(meeting[1]))

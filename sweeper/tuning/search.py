@@ -13,13 +13,13 @@ _FEWEST_THEFTS = 2
 """Each utterance is tried once here, so one theft may be chance. The seal has the last word."""
 
 
-class Tried(NamedTuple):
+class Pick(NamedTuple):
     passed: bool
     called: str | None
     """The tool that decided the trial."""
 
 
-Outcomes = Mapping[str, Sequence[Tried]]
+Outcomes = Mapping[str, Sequence[Pick]]
 """By the utterance's id."""
 Measure = Callable[[str, Sequence[Wordings], Sequence[Utterance]], Awaitable[list[Outcomes]]]
 """Runs a named stage, with an arm for each set of wordings."""

@@ -61,7 +61,7 @@ class Stoppable:
     """The passes among those `size` trials that meet the floor."""
 
 
-class _Tally(NamedTuple):
+class _Rounds(NamedTuple):
     rounds: int
     ok: int
     trials: int
@@ -128,7 +128,7 @@ class Stopping:
         borne_out = stop and _is_borne_out(stop, scenario, self._measured(scenario, evidence))
         return stop if borne_out else None
 
-    def _side(self, scenario: Stoppable, tally: _Tally) -> bool | None:
+    def _side(self, scenario: Stoppable, tally: _Rounds) -> bool | None:
         counts = (tally.ok, tally.trials, scenario.size, scenario.need)
         each_meets = min(tally.by_session) >= Fraction(scenario.need, scenario.size)
         if each_meets and will_reach(*counts, ALPHA):
@@ -140,7 +140,7 @@ class Stopping:
         keys = (Key(scenario.arm, *at, u) for at in self._rounds for u in scenario.utterances)
         return [evidence[key] for key in keys if key in evidence]
 
-    def _tallies(self, scenario: Stoppable, evidence: Evidence) -> Iterator[_Tally]:
+    def _tallies(self, scenario: Stoppable, evidence: Evidence) -> Iterator[_Rounds]:
         """One after each round, as far as the rounds are whole."""
         passes: Counter[int] = Counter()
         rates: dict[int, Fraction] = {}
@@ -151,9 +151,9 @@ class Stopping:
                 return
             passes[session] += found.count(True)
             rates[session] = Fraction(passes[session], each * repeat)
-            yield _Tally(rounds, passes.total(), rounds * each, tuple(rates.values()))
+            yield _Rounds(rounds, passes.total(), rounds * each, tuple(rates.values()))
 
-    def _stop(self, scenario: Stoppable, passes: bool, tally: _Tally) -> Stop:
+    def _stop(self, scenario: Stoppable, passes: bool, tally: _Rounds) -> Stop:
         return Stop(
             arm=scenario.arm,
             scenario=scenario.name,

@@ -11,7 +11,7 @@ from sweeper.stats.permutation import chance_of_gain
 from sweeper.suite.types import Message
 from sweeper.tuning.proof import prove
 from sweeper.tuning.seal import Halves
-from sweeper.tuning.search import Tried
+from sweeper.tuning.search import Pick
 from sweeper.tuning.wording import Wording, objection_to
 from tests.support.runs import utterance
 
@@ -67,12 +67,12 @@ def meeting(said, **changed):
         count, *pair = changed.get(each.tool, (0,))
         moved = int(each.id[1:]) < count
         for place, side in enumerate(sides):
-            side[each.id] = [pair[place] if moved else Tried(True, each.tool)] * 2
+            side[each.id] = [pair[place] if moved else Pick(True, each.tool)] * 2
     return {"main": sides}
 
 
 SAID = [utterance(f"{tool}{n}", tool) for tool in "ab" for n in range(10)]
-WON = Tried(False, None), Tried(True, "a")
+WON = Pick(False, None), Pick(True, "a")
 
 
 def test_few_utterances_prove_nothing_however_often_they_flip():
@@ -86,7 +86,7 @@ def test_few_utterances_prove_nothing_however_often_they_flip():
     [(1, "a", ("a took b0 from b.",)), (1, None, ()), (8, None, ("b fell.",))],
 )
 def test_a_sealed_theft_or_a_significant_fall_is_a_veto(count, called, vetoes):
-    lost = (count, Tried(True, "b"), Tried(False, called))
+    lost = (count, Pick(True, "b"), Pick(False, called))
     assert prove(SAID, ["a"], meeting(SAID, a=(9, *WON), b=lost)).vetoes == vetoes
 
 
