@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from urllib.parse import urlsplit
 
+from sweeper.settings.cast import GRADER
 from sweeper.store.plan import BIASED
 from sweeper.store.records import RULES
 from sweeper.suite.types import PLACEHOLDER
@@ -43,6 +44,9 @@ def caveats(run: RunData) -> tuple[str, ...]:
         "agent. For a better one with no key, use --judge embedded:smollm3-3b, a download of "
         "6 GB.": any(
             settings.for_arm(arm).judge.strip().lower() == "embedded" for arm in settings.arms
+        ),
+        "An embedded grader can pass a conversation that failed. Do not gate on it.": (
+            run.info.helpers.get(GRADER, {}).get("provider") == "embedded"
         ),
         "Not executed: the tools came from a static list, with no browser.": settings.manifest,
         f"Not executed: {unexecuted} passing trials were scored on the call alone.": unexecuted,

@@ -16,6 +16,7 @@ from sweeper.report.figures import summarise
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
 from sweeper.report.summary_md import summary_markdown
+from sweeper.settings.cast import stamps_of
 from tests.support.runs import FakeRun, utterance
 
 GREEN, RED, BLUE, GREY = "2e7d32", "c62828", "1565c0", "757575"
@@ -204,3 +205,12 @@ def test_report_prints_a_run_that_it_may_not_write_to(project):
 def test_only_the_small_models_report_points_to_the_larger(tmp_path, judge, pointed):
     notes = caveats(FakeRun(judge=judge).data(tmp_path))
     assert any("--judge embedded:smollm3-3b" in note for note in notes) == pointed
+
+
+@pytest.mark.parametrize(
+    ("grader", "told"), [("embedded:smollm3-3b", True), ("anthropic:m", False)]
+)
+def test_an_embedded_grader_is_not_to_be_trusted(tmp_path, grader, told):
+    run = FakeRun(grader=grader)
+    run.info = run.info.model_copy(update=stamps_of(run.settings))
+    assert any("embedded grader" in text for text in caveats(run.data(tmp_path))) == told
