@@ -13,6 +13,7 @@ from sweeper.report.caveats import caveats, hidden_tools, unverified_tools
 from sweeper.settings.cast import GRADER, USER
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
 from sweeper.store.records import Stop
+from sweeper.suite.types import unless_given
 from sweeper.text.blocks import Block
 from sweeper.verdicts.compare.compare import compare_arms
 from sweeper.verdicts.compare.result import Comparison
@@ -30,12 +31,12 @@ from sweeper.verdicts.validity.validate import validate
 class About(Frozen):
     id: str
     suite: str
-    title: str
+    title: str = ""
     created_at: datetime.datetime
     page: str
     judge: dict[str, Any]
     """The first arm's."""
-    cast: dict[str, dict[str, Any]]
+    cast: dict[str, dict[str, Any]] = {}
     """Each other judge by its arm, and `(user)` and `(grader)`."""
     served_models: tuple[str, ...]
     browsers: tuple[str, ...]
@@ -45,11 +46,11 @@ class About(Frozen):
     demo: bool
     stopped: str | None
     caveats: tuple[str, ...]
-    rules: int
+    rules: int = 1
     """The version of the scoring rules."""
-    unverified_tools: tuple[str, ...]
-    hidden_tools: tuple[str, ...]
-    without_webmcp: dict[str, str]
+    unverified_tools: tuple[str, ...] = ()
+    hidden_tools: tuple[str, ...] = ()
+    without_webmcp: dict[str, str] = {}
 
     @property
     def judge_label(self) -> str:
@@ -64,7 +65,7 @@ class Coverage(Frozen):
     planned: int
     measured: int
     missing: int
-    skipped: int
+    skipped: int = unless_given(0)
     """By `--stop-early`."""
 
     @classmethod
@@ -123,8 +124,8 @@ class ArmReport(Frozen):
     tags: dict[str, Rate]
     journeys: Rate
     by_journey: dict[str, JourneyRate]
-    goals: GoalRate
-    by_goal: dict[str, GoalRate]
+    goals: GoalRate = GoalRate()
+    by_goal: dict[str, GoalRate] = {}
     controls: Controls
     hosts: dict[str, HostRate]
     """Empty unless the trials ran on several."""
@@ -147,13 +148,13 @@ class Report(Frozen):
     run: About
     coverage: Coverage
     arms: dict[str, ArmReport]
-    by_judge: dict[str, ByJudge]
+    by_judge: dict[str, ByJudge] = {}
     advice: tuple[Advice, ...]
     """The few things most worth fixing."""
     failures: Failures
     spending: Spending
-    reuse: Reuse | None
-    stops: tuple[Stop, ...]
+    reuse: Reuse | None = None
+    stops: tuple[Stop, ...] = ()
     """The decisions of `--stop-early`."""
     comparisons: dict[str, Comparison]
     """Each further arm against the first. They do not decide the exit code."""

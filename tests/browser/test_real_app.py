@@ -8,6 +8,8 @@ import trustme
 from tests.support import pages
 from tests.support.servers import Site
 
+pytestmark = pytest.mark.slow
+
 DATES = """() => {
   class Later extends Date {}
   const day = (date) => date.toLocaleDateString("sv");

@@ -119,6 +119,7 @@ def test_settings_come_from_the_flag_then_the_variable_then_the_file(project):
     project.resume()
 
 
+@pytest.mark.slow
 def test_the_demo_tools_all_work_and_the_report_says_it_is_the_demo(project):
     arguments = {
         "record_purchase": {"merchant": "Kiosk", "amount": 3, "category": "other"},

@@ -73,5 +73,6 @@ def test_smoke_blames_the_page_only_for_arguments_that_the_suite_gave(
     assert case["status"] == status
 
 
+@pytest.mark.slow
 def test_the_demo_passes_its_smoke_test(project):
     assert "FAIL" not in project.sweeper("smoke", "--demo", "--settle", 0.2).out

@@ -71,3 +71,8 @@ def test_a_run_of_format_1_resumes_under_its_own_rules(project):
     overall = report["arms"]["current"]["overall"]
     assert (overall["ok"], overall["trials"], report["run"]["rules"]) == (6, 9, 1)
     assert json.loads((project.out / "run.json").read_text())["format"] == 1
+
+
+def test_a_report_of_the_first_release_is_still_a_report():
+    report = sweeper.Report.model_validate_json((SAMPLES / "report-1.json").read_text())
+    assert (report.arms["current"].overall.ok, report.gate.verdict) == (4, "PASS")

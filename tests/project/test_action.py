@@ -14,6 +14,8 @@ from ruamel.yaml import YAML
 
 from tests.support import pages
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 ACTION = YAML(typ="safe").load(ROOT / "action.yml")
 STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}

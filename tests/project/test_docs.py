@@ -101,6 +101,8 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
             (reader.path / "suite.yaml").unlink()
         if "--baseline" in words:
             measure_nightly(reader)
+        if "--misses-of" in words:
+            reader.sweeper("run", "--out", words[-1])
         if words[0] == "tune":
             (reader.path / "suite.yaml").write_text(json.dumps(pages.suite(40)))
             words += ("--url", reader.site.url)

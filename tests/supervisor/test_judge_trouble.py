@@ -54,6 +54,7 @@ def test_with_three_requests_in_ten_failing_the_counts_equal_a_clean_runs(faked)
     assert 0.2 < sum(hit) / len(hit) < 0.4
 
 
+@pytest.mark.slow
 def test_the_request_cap_holds_across_sessions_and_waiting_for_it_costs_no_deadline(faked):
     faked.write_suite(pages.suite(utterances=6))
     times = []

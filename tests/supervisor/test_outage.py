@@ -9,6 +9,8 @@ from tests.support.fakes import FakeLauncher
 from tests.support.pages import page, register
 from tests.support.servers import obey
 
+pytestmark = pytest.mark.slow
+
 
 def go_down_at_the_third_request(project, which):
     server = getattr(project, which)
@@ -67,7 +69,6 @@ def test_a_503_during_the_call_is_a_miss_only_if_the_site_is_up(project, whole_s
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("whole_site", [True, False])
 def test_a_dropped_request_is_a_miss_only_if_the_site_was_up_at_that_moment(project, whole_site):
     def drop(request):

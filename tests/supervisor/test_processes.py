@@ -14,6 +14,8 @@ from tests.support import pages
 from tests.support.project import wait_for
 from tests.support.servers import obey, said
 
+pytestmark = pytest.mark.slow
+
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
@@ -99,7 +101,6 @@ def test_a_lost_process_is_logged_by_trial_and_the_session_restarts(project, rol
     project.assert_nothing_left(0)
 
 
-@pytest.mark.slow
 def test_a_browser_that_freezes_for_a_while_does_not_make_a_tool_late(project):
     def freeze(request):
         [browser] = project.find("browser")

@@ -37,6 +37,7 @@ def outcomes(project):
     return Counter(trial["outcome"] for trial in project.trials())
 
 
+@pytest.mark.slow
 def test_a_shop_with_one_item_scores_in_full_only_with_reset(project, port):
     project.env["PAYMENT_API_KEY"] = "sk-live-0123456789"
     project.write_suite(pages.suite(10))

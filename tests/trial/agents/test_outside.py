@@ -9,6 +9,8 @@ from sweeper_browser.locate import find_browser
 from tests.support import pages
 from tests.support.servers import completion, obey
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 AGENT = f"command:{sys.executable} {ROOT}/tests/support/agent.py"
 SHOP = pages.page(
@@ -101,7 +103,6 @@ def test_what_a_program_cannot_honour_is_refused(faked, flags, told):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("headed", [False, True], ids=["shell", "full"])
 def test_the_example_drives_the_page_through_playwrights_mcp_server(project, headed):
     def script(body):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import pages
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.servers import completion, obey, said
@@ -81,6 +83,7 @@ def by_hand_unless_it_has_a_tool(body):
     return completion(*steps[len(made) : len(made) + 1], text="Done.")
 
 
+@pytest.mark.slow
 def test_the_same_goals_with_and_without_tools_in_chromium(project):
     project.site.pages |= {"": SHOP, "long": SHOP + "<p>A line of the page</p>" * 900}
     project.judge.script = by_hand_unless_it_has_a_tool

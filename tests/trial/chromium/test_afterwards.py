@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.pages import page, register
 
+pytestmark = pytest.mark.slow
+
 CART = "<ul id=cart></ul><input id=q><p id=note>"
 ADD = "cart.insertAdjacentHTML('beforeend', '<li data-sku=7> A\\n hat</li>'); localStorage.cart = 'hat'"
 GET = register(

@@ -10,6 +10,8 @@ from sweeper_browser.locate import find_browser
 from tests.support.pages import page, register
 from tests.support.project import Project
 
+pytestmark = pytest.mark.slow
+
 FORM = "<form toolname=t tooldescription=Sends {}><input name=a required><button>Go</button></form>"
 ANSWERS = "toolautosubmit onsubmit=\"event.preventDefault(); event.respondWith('got ' + a.value)\""
 POLYFILL = """
@@ -94,9 +96,7 @@ def journey(url, *names):
     }
 
 
-@pytest.fixture(
-    scope="module", params=["headless shell", pytest.param("full Chromium", marks=pytest.mark.slow)]
-)
+@pytest.fixture(scope="module", params=["headless shell", "full Chromium"])
 def swept(request, tmp_path_factory, preloaded):
     browser = find_browser(None) if request.param == "headless shell" else shutil.which("chromium")
     if not browser:

@@ -6,6 +6,8 @@ from tests.support import pages
 from tests.support.pages import page, register
 from tests.support.servers import obey, said
 
+pytestmark = pytest.mark.slow
+
 DOWNLOAD = (
     "() => { Object.assign(document.createElement('a'), {href: 'data:,x', download: 'x'}).click() }"
 )
@@ -57,7 +59,6 @@ def test_odd_results_are_stored_as_strict_json_and_marked(swept):
     swept.sweeper("report", "run")
 
 
-@pytest.mark.slow
 def test_a_50_megabyte_result_is_cut_to_its_stated_size(project):
     project.site.pages[""] = page(register("ping", "() => 'x'.repeat(50e6)"))
     project.write_suite(pages.suite(utterances=1))

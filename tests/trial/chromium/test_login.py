@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.support import pages
 from tests.support.pages import page, register
 from tests.support.servers import obey
+
+pytestmark = pytest.mark.slow
 
 
 def save_login(project, name, value):

@@ -8,6 +8,8 @@ import pytest
 from tests.support.pages import page, register
 from tests.trial.chromium.real_tools import BROKEN, SOUND
 
+pytestmark = pytest.mark.slow
+
 TOOLS = {f"broken-{name}": tool for name, tool in BROKEN.items()}
 TOOLS |= {f"sound-{name}": tool for name, tool in SOUND.items()}
 

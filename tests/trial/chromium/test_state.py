@@ -8,6 +8,8 @@ from tests.support import pages
 from tests.support.pages import page, register
 from tests.support.servers import Site, obey
 
+pytestmark = pytest.mark.slow
+
 COUNT = """async () => {
   const done = request => new Promise(resolve => request.onsuccess = () => resolve(request.result));
   localStorage.n = +(localStorage.n ?? 0) + 1;
