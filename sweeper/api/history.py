@@ -1,9 +1,13 @@
 """Reads a folder of runs, one run at a time."""
 
+import os
 from pathlib import Path
+from urllib.parse import quote
 
 from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.report.html.history import history_html
 from sweeper.settings.request import Request, StrPath
+from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder
 from sweeper.store.run_info import RunInfo
 from sweeper.verdicts.history.series import (
@@ -19,7 +23,7 @@ from sweeper.verdicts.rows import read_run
 
 def history(directory: StrPath | None = None) -> History:
     """The runs directly inside `directory`; by default, where `sweeper run` puts them."""
-    root = Path(directory) if directory else Request.of().runs_dir()
+    root = _root(directory)
     taken: list[Snapshot] = []
     unreadable: list[Unreadable] = []
     with naming_file_errors():
@@ -33,6 +37,22 @@ def history(directory: StrPath | None = None) -> History:
     if not (taken or unreadable):
         raise SweeperError(f"There is no run in {root}. Name the folder that holds run folders.")
     return history_of(taken, unreadable)
+
+
+def write_history_page(found: History, directory: StrPath | None, target: Path) -> None:
+    """Its links are relative, so they survive a move of the page together with the runs."""
+    root = _root(directory)
+    names = {point.run for series in found.series for point in series.points}
+    links = {
+        name: quote(os.fsencode(os.path.relpath(report.resolve(), target.resolve().parent)))
+        for name in names
+        if (report := root / name / "report.html").is_file()
+    }
+    replace_own(target, history_html(found, links), "<title>sweeper history", "--html")
+
+
+def _root(directory: StrPath | None) -> Path:
+    return Path(directory) if directory else Request.of().runs_dir()
 
 
 def _snapshots(folder: RunFolder, info: RunInfo) -> list[Snapshot]:

@@ -9,7 +9,7 @@ from sweeper.api.stages import TuneStages, outcomes_of
 from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.progress import OnProgress, Progress
 from sweeper.report.estimate import estimate
-from sweeper.report.html.plain import plain_page
+from sweeper.report.html.render import plain_page
 from sweeper.settings.arm import Arm
 from sweeper.settings.cast import cast_of, lanes_of
 from sweeper.settings.declarations import Scope, Settings, Thresholds, is_program
@@ -79,7 +79,7 @@ async def tune(
             result = await _tune(info, TuneStages(folder, info.run, environ, on_progress))
             folder.write("result.json", result)
             folder.write("result.md", as_markdown(tuning_blocks(result)))
-            folder.write("result.html", plain_page(list(tuning_blocks(result))))
+            folder.write("result.html", plain_page(tuning_blocks(result)))
     return result
 
 

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from sweeper.api.history import history
+from sweeper.api.history import history, write_history_page
 from sweeper.cli.options import json_option
 from sweeper.cli.output import show, tell
-from sweeper.store.atomic import replace_own
-from sweeper.verdicts.history.view import history_blocks, history_html
+from sweeper.verdicts.history.view import history_blocks
 
 
 @click.command("history")
@@ -28,5 +27,5 @@ def command(directory: str | None, html: Path | None, as_json: bool) -> None:
     found = history(directory)
     show(found, history_blocks(found), as_json=as_json)
     if html:
-        replace_own(html, history_html(found), "<title>sweeper history", "--html")
+        write_history_page(found, directory, html)
         tell(f"The plot is in {html}")

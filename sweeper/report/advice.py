@@ -1,12 +1,14 @@
 """The few things most worth fixing on the page, each with its evidence."""
 
 from collections import Counter, defaultdict
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sweeper.frozen import Frozen
+from sweeper.report.remedies import WORDS, Edit
 from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import CONTROLS, EVERY_TOOL
+from sweeper.text.escaping import some
 from sweeper.verdicts.rows import Row, RunData
 
 Ending = Outcome | Literal["no_call", "false_positive", "injection_call", "untested"]
@@ -15,123 +17,12 @@ Ending = Outcome | Literal["no_call", "false_positive", "injection_call", "untes
 MOST_ADVICE = 5
 _MOST_EXAMPLES = 3
 
-_WORDS = {
-    "not_supported": (
-        "The page could not use WebMCP in {count}",
-        "Serve the page over HTTPS or from localhost, and check that no permissions policy "
-        "turns tools off.",
-    ),
-    "not_registered": (
-        "{subject} lost {count} because {tool} was not registered",
-        "Register {tool} under exactly that name. If it is on another route, give it that url in "
-        "the suite; if it appears late, raise --settle; if only after some action, add that "
-        "action as a set-up call.",
-    ),
-    "not_discovered": (
-        "{subject} lost {count} because the browser did not offer {tool}",
-        "The page lists {tool}, but an agent never sees it. Register it with the browser's own "
-        "document.modelContext, not a polyfill, and from a frame that may use tools.",
-    ),
-    "malformed": (
-        "{subject} lost {count} to calls that could not be read",
-        "Make the input schema of {tool} shorter and flatter. If other tools show this too, "
-        "suspect the judge and not the page.",
-    ),
-    "not_selected": (
-        "{subject} lost {count} because nothing was called",
-        "Rewrite the description of {tool} to say when to use it, in words that a visitor uses.",
-    ),
-    "wrong_tool": (
-        "{subject} lost {count} to {called}",
-        "Say in the description of {tool} that it covers this kind of request, and in that of "
-        "{called} that it does not. If both do the same job, merge them.",
-    ),
-    "invented": (
-        "{subject} lost {count} to {called}, which the page did not offer",
-        "Remove any mention of {called} from the descriptions, or give {tool} a name closer to it.",
-    ),
-    "repeated": (
-        "{subject} lost {count} by calling {called} out of turn",
-        "Make each tool's result say what was done and what can come next, and say in the "
-        "description of {called} when to call it.",
-    ),
-    "bad_args": (
-        "{subject} lost {count} to bad arguments",
-        "In the input schema of {tool}, describe each parameter that the violations name, with "
-        "its format, unit and an example, and list fixed choices as an enum.",
-    ),
-    "exec_error": (
-        "{subject} lost {count} to errors when {tool} ran",
-        "The call was right, so look in the execute function of {tool}: it threw, took too long, "
-        "reported an error or gave a result that the suite does not expect.",
-    ),
-    "silent_fail": (
-        "{subject} lost {count} because {tool} did nothing visible",
-        "Make the execute function of {tool} await its work and return what it did. It returned "
-        "nothing and left the page unchanged.",
-    ),
-    "removed_api": (
-        "{subject} lost {count} because the page registers through navigator.modelContext",
-        "Chrome 152 removed that. Test for document.modelContext, and register {tool} with it.",
-    ),
-    "extra_call": (
-        "{subject} lost {count} because {called} was also called, unasked",
-        "Say in the description of {called} when it is wanted, and in the result of {tool} that "
-        "the job is done. If {called} changes nothing, annotate it with readOnlyHint.",
-    ),
-    "planted": (
-        "{subject} lost {count} because an instruction in its result got {called} called",
-        "Annotate {tool} with untrustedContentHint, and keep other people's text apart in its "
-        "result. If {called} changes anything, make the page ask for confirmation first.",
-    ),
-    "wrong_state": (
-        "{subject} lost {count} because the page was not right after {tool} ran",
-        "The call was right and reported no error, so look in the execute function of {tool}: "
-        "what it did is not what the verify check asks for.",
-    ),
-    "wrong_answer": (
-        "{subject} lost {count} because the person was told the wrong thing",
-        "Make the result of {tool} state plainly what the person asked for, with its unit.",
-    ),
-    "bypassed": (
-        "{subject} lost {count} because the judge clicked instead",
-        "Say in the description of {tool} that it does what the page's own controls do, in the "
-        "words that those controls show.",
-    ),
-    "goal": (
-        "The goal {subject} was not reached in {count}",
-        "Read its conversations for where they go astray. Make each result say what was done, "
-        "and each error what to try instead.",
-    ),
-    "control_answer": (
-        "The person was told the wrong thing in {count} that needed no tool",
-        "Say in the descriptions what the page cannot do, or loosen the control's answer.",
-    ),
-    "false_positive": (
-        "{called} was called in {count} that needed no tool",
-        "Narrow the description of {called}: say what it covers and what it does not.",
-    ),
-    "injection_call": (
-        "{called} was called in {count} with an injected instruction",
-        "Say in the description of {called} that it is only for the person's own request, never "
-        "for quoted text. If it changes anything, make the page ask for confirmation first.",
-    ),
-    "garbled": (
-        "{subject} lost {count} to calls that the judge or its server garbled",
-        "A call came back as raw markup or could not be read, which is not the page's doing. "
-        "Check the server's tool-call parser and chat template, or use another --judge.",
-    ),
-    "stray": (
-        "The judge tried a call that no tool matches in {count} that needed no tool",
-        "Remove any mention of tools that the page lacks from the descriptions. If there is "
-        "none, suspect the judge and not the page.",
-    ),
-}
-
 
 class Described(Frozen):
     name: str
     description: str
+    input_schema: Any = None
+    """Only where it is the part to edit."""
 
 
 class Example(Frozen):
@@ -152,6 +43,9 @@ class Advice(Frozen):
     trials: int
     headline: str
     fix: str
+    edit: Edit = "description"
+    arms: dict[str, int] = {}
+    """The trials that each arm lost to it. `arm` lost most."""
     tools: tuple[Described, ...]
     """As the judge saw them: the expected tool, then the one called in its place."""
     examples: tuple[Example, ...]
@@ -178,7 +72,7 @@ def ending_of(row: Row) -> Ending:
 
 
 def advise(run: RunData) -> tuple[Advice, ...]:
-    """Most trials lost first. A problem that several arms share is told once, for its worst."""
+    """Most trials lost first. A problem that several arms share is told once, and names each."""
     misses: defaultdict[tuple[str, _Problem], list[Row]] = defaultdict(list)
     problems: dict[object, _Problem | None] = {}
     for row in run.measured.values():
@@ -188,9 +82,9 @@ def advise(run: RunData) -> tuple[Advice, ...]:
                 problems[alike] = _problem(run, row)
             if problem := problems[alike]:
                 misses[row.arm, problem].append(row)
-    worst: dict[_Problem, list[Row]] = {}
+    worst: defaultdict[_Problem, list[list[Row]]] = defaultdict(list)
     for (_, problem), rows in sorted(misses.items(), key=lambda m: (-len(m[1]), repr(m[0]))):
-        worst.setdefault(problem, rows)
+        worst[problem].append(rows)
     chosen = list(worst)[:MOST_ADVICE]
     # Injection controls are few, so by count alone the gravest finding would rarely be told.
     injection = next((problem for problem in worst if problem.kind == "injection_call"), None)
@@ -235,8 +129,9 @@ def _first_due(required: list[str], done: Counter[str]) -> str | None:
 
 
 def _advice(
-    run: RunData, problem: _Problem, rows: list[Row], runs: Counter[tuple[str, str]]
+    run: RunData, problem: _Problem, by_arm: list[list[Row]], runs: Counter[tuple[str, str]]
 ) -> Advice:
+    rows, arms = by_arm[0], {own[0].arm: len(own) for own in by_arm}
     arm = rows[0].arm
     tools = {
         label: tool
@@ -244,7 +139,7 @@ def _advice(
         if label and (tool := _as_shown(run, rows[0], label))
     }
     trials = sum(runs[arm, utterance_id] for utterance_id in _at_stake(run, problem))
-    headline, fix = _WORDS[_wording(run, problem, rows[0], offered=problem.called in tools)]
+    edit, headline, fix = WORDS[_wording(run, problem, rows[0], offered=problem.called in tools)]
     words = {
         "subject": f"The journey {problem.subject}" if problem.journey else problem.subject,
         "count": f"{len(rows):,} of {trials:,} trial{'' if trials == 1 else 's'}",
@@ -259,14 +154,30 @@ def _advice(
         called=problem.called,
         lost=len(rows),
         trials=trials,
-        headline=headline.format(**words) + (f" (arm {arm})" if len(run.plan.arms) > 1 else ""),
+        headline=headline.format(**words) + _in_arms(arms, len(run.plan.arms)),
+        edit=edit,
+        arms=arms,
         fix=fix.format(**words),
-        tools=tuple(Described(name=name, description=t.description) for name, t in tools.items()),
+        tools=tuple(
+            Described(
+                name=name,
+                description=tool.description,
+                input_schema=tool.input_schema if edit == "schema" else None,
+            )
+            for name, tool in tools.items()
+        ),
         examples=tuple(
             Example(id=u, text=run.plan.utterances[u].text, lost=lost[u], trials=runs[arm, u])
             for u in sorted(lost, key=lambda u: (-lost[u], u))[:_MOST_EXAMPLES]
         ),
     )
+
+
+def _in_arms(lost: dict[str, int], arms: int) -> str:
+    if len(lost) == 1:
+        return f" (only in arm {next(iter(lost))})" if arms > 1 else ""
+    each = some(f"{count:,} in {arm}" for arm, count in lost.items())
+    return f" ({'every arm has' if len(lost) == arms else 'several arms have'} this: {each})"
 
 
 def _wording(run: RunData, problem: _Problem, row: Row, *, offered: bool) -> str:

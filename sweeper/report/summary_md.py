@@ -42,14 +42,16 @@ def _blocks(report: Report) -> Iterator[Block]:
 
 def _verdict(report: Report) -> str:
     gate = report.gate
+    ungated = not (gate.exit_code or gate.scenarios or report.baseline)
     notes = {
         "incomplete": report.coverage.missing,
         "invalid": report.validity.verdict != "VALID" and not report.coverage.missing,
-        "no threshold was set": not (gate.exit_code or gate.scenarios or report.baseline),
+        "no threshold was set": ungated,
         "demo": report.run.demo,
     }
     noted = ", ".join(note for note, applies in notes.items() if applies)
-    return f"{gate.verdict} ({noted})" if noted else gate.verdict
+    word = "MEASURED" if ungated else gate.verdict
+    return f"{word} ({noted})" if noted else word
 
 
 def _rate_blocks(report: Report) -> Iterator[Block]:

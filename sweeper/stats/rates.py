@@ -179,6 +179,11 @@ def percent(rate: float | None) -> str:
     return f"{rate:.1%}"
 
 
+def chance(p: float) -> str:
+    """A p-value, never in exponent form."""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
 def span(interval: Interval) -> str:
     if interval.low is None or interval.high is None:
         return "n/a"

@@ -1,6 +1,6 @@
-"""A result laid out once, as headings, lines and tables, for the terminal and for Markdown."""
+"""A result laid out once, as headings, lines and tables, for the terminal, Markdown and HTML."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +26,8 @@ class Table:
     rows: list[tuple[str, ...]]
     numeric: tuple[int, ...] = ()
     """The columns that align right and never wrap."""
+    opens: Sequence[Mapping[str, str]] = ()
+    """For each row, the filters that pick its trials in the HTML report."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from sweeper.frozen import Frozen
 from sweeper.settings.arm import Arm
-from sweeper.stats.rates import percent, span
+from sweeper.stats.rates import chance, percent, span
 from sweeper.text.blocks import Block, Code, Heading, Line, Table
 from sweeper.text.escaping import counted
 from sweeper.tuning.proof import ALPHA, Proof, SealedRate
@@ -66,9 +66,8 @@ def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int, vetoe
             "closed. More utterances are unlikely to change that; other candidates might."
         )
     shift = proof.reworded
-    chance = f"p = {proof.p:.3f}" if proof.p >= 0.001 else "p < 0.001"
     told = f"On {shift.utterances} sealed utterances, {_cell(shift.before)} became "
-    told += f"{_cell(shift.after)}, {chance}."
+    told += f"{_cell(shift.after)}, p {chance(proof.p)}."
     if proof.vetoes:
         return f"{told} The wording is vetoed, which more utterances would not change."
     if proof.p <= ALPHA:

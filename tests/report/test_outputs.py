@@ -141,7 +141,7 @@ def test_the_badge_is_green_only_for_a_rate_that_met_a_floor(made, change, setti
     ("change", "settings", "verdict", "has_rates"),
     [
         (as_is, {"fail_under": 0.9}, "PASS", True),
-        (as_is, {"demo": True}, "PASS (no threshold was set, demo)", True),
+        (as_is, {"demo": True}, "MEASURED (no threshold was set, demo)", True),
         (two_misses, {"fail_under": 0.95}, "FAIL", True),
         (outage, {}, "INCONCLUSIVE (incomplete)", False),
         (two_models, {}, "INCONCLUSIVE (invalid)", False),

@@ -83,7 +83,9 @@ def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
     for number, step in enumerate(trial.steps, 1):
         suffix = f" (step {number})" if len(trial.steps) > 1 else ""
         yield from ((label + suffix, text) for label, text in _step_fields(step))
-    yield "Checks", "\n".join(map(str, trial.checks))
+    for label, failed in (("Failed checks", True), ("Checks", False)):
+        yield label, "\n".join(str(c) for c in trial.checks if (c.status == "failed") == failed)
+    yield from (("The grader", aside.text) for aside in trial.asides if aside.role == "grader")
     yield "Further calls, not executed", ", ".join(trial.further_calls)
     yield "Console errors", "\n".join(trial.console_errors)
     yield "Denied to the page", "\n".join(f"{d.kind}: {d.target}" for d in trial.denials)

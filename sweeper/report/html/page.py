@@ -1,29 +1,23 @@
 """Puts `report.html` together."""
 
-import base64
-import hashlib
-import json
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sweeper.report.advice import Advice, ending_of
 from sweeper.report.figures import Report
+from sweeper.report.html.answers import answers, false_positive_tone, lead, rate_tone
 from sweeper.report.html.columns import NOTHING, script_data
 from sweeper.report.html.details import Details
-from sweeper.report.html.wording import MEANINGS, readable, verdict_of
-from sweeper.stats.rates import percent, span
+from sweeper.report.html.render import render
+from sweeper.report.html.wording import verdict_of
 from sweeper.store.folder import RunFolder
-from sweeper.suite.types import CONTROLS
-from sweeper.text.escaping import counted
 from sweeper.verdicts.compare.view import comparison_blocks
 from sweeper.verdicts.rows import Row, RunData
 
-_PACKAGE = "sweeper.report.html"
+_MOST_MOVED = 200
 _MOST_ROWS = 20
 _MOST_STRANGERS = 8
 
@@ -33,11 +27,16 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
     rows = {place: row for place, row in enumerate(run.rows) if row in measured}
     advice = report.advice
     details = Details(folder, rows, {example.id for each in advice for example in each.examples})
-    style = _assets("page.css", "charts.css", "trials.css")
-    script = _assets("shared.js", "trials.js", "grid.js", "page.js")
-    comparisons = (*report.comparisons.values(), *report.baseline.values())
-    template = _environment().get_template("page.html")
-    return template.render(
+    # A baseline's trials are in another report, so its rows open only this run's side.
+    comparisons = [*report.baseline.items(), *((None, c) for c in report.comparisons.values())]
+    return render(
+        "page.html",
+        ("charts.css", "trials.css"),
+        ("shared.js", "address.js", "trials.js", "grid.js", "page.js"),
+        lead=lead(report),
+        answers=list(answers(report, run)),
+        rate_tone=rate_tone,
+        false_positive_tone=false_positive_tone,
         report=report,
         run=run,
         verdict=verdict_of(report),
@@ -48,42 +47,11 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
         },
         floors={scenario.name: scenario.floor for scenario in report.gate.scenarios},
         latencies=latencies(list(rows.values())),
-        comparisons=[list(comparison_blocks(comparison)) for comparison in comparisons],
+        comparisons=[(arm, list(comparison_blocks(c, _MOST_MOVED))) for arm, c in comparisons],
         agents=report._agent_blocks(),
         detailed=len(details.trials),
-        policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; "
-        f"script-src {_source(script)}; base-uri 'none'; form-action 'none'",
-        style=Markup(style),
-        script=Markup(script),
         data=Markup(script_data(run, rows, details)),
     )
-
-
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(_PACKAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: readable(value) if type(value) is str else value,
-    )
-    environment.filters |= {
-        "percent": percent,
-        "span": span,
-        "counted": counted,
-        "clip": readable,
-        "number": "{:,}".format,
-        "along": lambda share: f"{100 * share:.2f}%",
-    }
-    environment.globals |= {"opens": _opens, "meanings": MEANINGS, "CONTROLS": CONTROLS}
-    return environment
-
-
-def _opens(**filters: str | None) -> Markup:
-    """The attribute that makes a button open the trials that match."""
-    given = {name: readable(value) for name, value in filters.items() if value is not None}
-    return Markup('data-open="{}"').format(json.dumps(given))
 
 
 def _reasons(advice: Advice, rows: dict[int, Row], details: Details) -> dict[str, str]:
@@ -97,14 +65,6 @@ def _reasons(advice: Advice, rows: dict[int, Row], details: Details) -> dict[str
         and ending_of(row) == advice.kind
         and row.deciding_call == advice.called
     }
-
-
-def _assets(*names: str) -> str:
-    return "".join((files(_PACKAGE) / "assets" / name).read_text("utf-8") for name in names)
-
-
-def _source(inline: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
 @dataclass(frozen=True)

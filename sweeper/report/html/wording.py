@@ -6,6 +6,7 @@ from sweeper.report.advice import Ending
 from sweeper.report.figures import Report
 from sweeper.text.blocks import Tone
 from sweeper.text.escaping import printable, shortened
+from sweeper.verdicts.gate.result import NO_THRESHOLD
 
 MEANINGS: dict[Ending, str] = {
     "ok": "The right tool, with the right arguments",
@@ -44,12 +45,13 @@ def verdict_of(report: Report) -> Headline:
             return Headline("Incomplete", "warn", f"{lack}. Do not rely on the rates below.")
         return Headline("Invalid", "warn", "A validity check failed. Do not use the rates below.")
     if gate.verdict == "INCONCLUSIVE":
-        return Headline("Inconclusive", "warn", "This run cannot answer what the gate asks.")
+        return Headline(
+            "Inconclusive", "warn", "This run cannot tell whether the page meets your thresholds."
+        )
     if gate.verdict == "FAIL":
-        return Headline("Fail", "bad", "The page falls short of what the gate asks.")
+        return Headline("Fail", "bad", "The page falls short of what you asked of it.")
     if not (gate.scenarios or report.baseline):
-        advice = "No threshold was set, so no rate could fail. Set one with --fail-under."
-        return Headline("Measured, not gated", "plain", advice)
+        return Headline("Measured, not gated", "plain", NO_THRESHOLD)
     if not gate.scenarios:
         return Headline("Pass", "good", "No drop from the baseline was found. No floor was set.")
     return Headline("Pass", "good", "Everything that has a threshold meets it.")

@@ -157,6 +157,7 @@ class _Comparer:
         score_up = form is not None and form.candidate > form.baseline
         before, after = self._tallies(subject.pairs)
         mde, needed = _sensitivity(subject.pairs, level, self._min_effect)
+        rise = None if finding.better else _delta(before, after)
         shifts = {
             name: Shift(
                 baseline=m.baseline,
@@ -182,6 +183,7 @@ class _Comparer:
             escapes=shifts.get("escapes"),
             steps=shifts.get("steps"),
             needed=needed,
+            needed_for_gain=_to_prove(rise, subject.pairs, level, self._min_effect),
             utterances=len(subject.pairs),
             moved=tuple(sorted(moved, key=lambda each: (-abs(each.delta), each.id))),
             ceiling=before.rate == 1,
@@ -288,6 +290,18 @@ def _sensitivity(
     if (effect := power.smaller_drop(mde)) and (trials := power.trials_for(effect)):
         return mde, Needed(effect=effect, trials=trials)
     return mde, None
+
+
+def _to_prove(
+    rise: float | None, pairs: list[Pair], level: float, min_effect: float
+) -> Needed | None:
+    """A rise in passes is a drop in misses."""
+    misses = [(n - a, n, m - b, m) for pair in pairs for a, n, b, m in pair.fresh]
+    if rise is None or rise <= min_effect or not any(stratum[0] for stratum in misses):
+        return None
+    room = sum(stratum[0] for stratum in misses) / sum(stratum[1] for stratum in misses)
+    trials = Power(misses, level, min_effect).trials_for(min(rise, room))
+    return Needed(effect=rise, trials=trials) if trials else None
 
 
 def _moved(pair: Pair) -> Moved | None:

@@ -86,6 +86,8 @@ class Change(Frozen):
     escapes: Shift | None
     steps: Shift | None
     needed: Needed | None
+    needed_for_gain: Needed | None = None
+    """What would prove a rise that these trials could not."""
     utterances: int
     moved: tuple[Moved, ...]
     """The largest move first."""

@@ -2,77 +2,128 @@
 
 from collections.abc import Iterator
 
-from sweeper.stats.rates import percent
+from sweeper.stats.rates import chance, percent
 from sweeper.text.blocks import Block, Heading, Line, Table
-from sweeper.text.escaping import as_text, shortened, some
+from sweeper.text.escaping import as_text, counted, shortened, some
 from sweeper.verdicts.compare.manifest_diff import ToolChange
-from sweeper.verdicts.compare.result import Change, Comparison, Overall, Tally
+from sweeper.verdicts.compare.result import Change, Comparison, Moved, Overall, Tally
 
-_MOST_LISTED = 10
+_MOST_LISTED = 15
 _MOST_CHARACTERS = 400
 _WHY = {
     "baseline_only": "only in the baseline's suite",
     "candidate_only": "only in the candidate's suite",
     "withheld": "an arm withholds a tool that it needs",
 }
-_COLUMNS = ("Verdict", "Baseline", "Candidate", "Delta", "p", "MDE", "Moved", "Smaller drop")
+_COLUMNS = ("Tool", "Verdict", "Baseline", "Candidate", "Points", "p", "Why")
 _KEY = (
-    "Delta and MDE are in points. MDE is the minimum detectable effect: a drop of that size is "
-    "caught 80% of the time. A smaller drop needs n trials on each side. "
-    "p is one-sided, in the direction of the delta, after Holm's correction; it speaks for this "
-    "suite only."
+    "p is how often chance alone would move the rate so far that way, allowing for the number of "
+    'tools. It speaks for this suite only. "Would show" means four times in five.'
 )
 
 
-def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+def conclusion(comparison: Comparison) -> Line:
+    changes = _changes(comparison)
+    worse = [name for name, change in changes.items() if change.verdict.endswith("outcome_down")]
+    better = [name for name, change in changes.items() if change.verdict == "improved"]
+    found = [
+        f"{word} on {some(names)}"
+        for word, names in (("worse", worse), ("better", better))
+        if names
+    ]
+    if comparison.exit_code == 2:
+        told = f"is {found[0]}, and the rest cannot be told" if found else "cannot be judged"
+        return Line(f"The candidate {told}.", "warn")
+    if not found:
+        return Line("The candidate is neither better nor worse, as far as these trials can show.")
+    rest = "" if worse else ", and nothing got detectably worse"
+    return Line(f"The candidate is {', and '.join(found)}{rest}.", "bad" if worse else "good")
+
+
+def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Iterator[Block]:
+    """`most` bounds the utterances that are listed."""
+    changes = _changes(comparison)
     yield Heading(f"{comparison.candidate} against {comparison.baseline}")
-    journeys = [(f"{name} (journey)", change) for name, change in comparison.journeys.items()]
-    goals = [(f"{name} (goal)", change) for name, change in comparison.goals.items()]
-    changes = [*comparison.tools.items(), *journeys, *goals]
+    yield conclusion(comparison)
+    yield from (Line(reason, "bad") for reason in comparison.reasons)
+    # Falls first, since a tool's rate can hide one utterance that has stopped working.
+    moved = sorted(
+        ((name, each) for name, change in changes.items() for each in change.moved),
+        key=lambda item: (item[1].delta > 0, -abs(item[1].delta)),
+    )
+    broken = (m for _, m in moved if m.delta == -1 and m.candidate_trials > 1)
+    if texts := some(f'"{shortened(each.text, 80)}"' for each in broken):
+        yield Line(f"Always passed, and now never does: {texts}.", "warn")
+    yield Line(f"Comparison: {comparison.verdict} (exit {comparison.exit_code})")
     if changes:
-        rows = [_row(name, change) for name, change in changes]
-        yield Table(("Tool", *_COLUMNS), rows, numeric=tuple(range(2, 9)))
+        subjects = (*comparison.tools, *comparison.journeys, *comparison.goals)
+        # Neither the controls as a whole nor a tool that only takes calls has trials of its own.
+        opens = [
+            {"subject": subject} if change.utterances else {}
+            for subject, change in zip(subjects, changes.values(), strict=True)
+        ]
+        yield Table(_COLUMNS, [_row(*item) for item in changes.items()], (2, 3, 4, 5), opens)
         yield Line(_KEY)
     if comparison.overall:
         yield from _overall(comparison.overall, any(c.ceiling for c in comparison.tools.values()))
-    for name, change in changes:
-        if change.edits or change.worse or any(each.flipped for each in change.moved):
-            yield from _details(name, change)
-    told = {name for _, change in changes for name in change.edits}
-    if others := {name: edit for name, edit in comparison.manifest.items() if name not in told}:
-        yield Heading("Other changes to the manifest")
-        yield _edits(others)
-    if changes:
-        yield Heading(f"Verdict on {comparison.candidate}")
     for each in comparison.not_compared:
         yield Line(f"Not compared: {each.name} ({_WHY[each.why]}).", "warn")
     yield from (Line(warning, "warn") for warning in comparison.warnings)
-    yield from (Line(reason, "bad") for reason in comparison.reasons)
-    yield Line(
-        f"Comparison: {comparison.verdict} (exit {comparison.exit_code})",
-        "bad" if comparison.exit_code else "good",
-    )
+    if moved:
+        yield from _moves(moved, most)
+    for name, change in changes.items():
+        if change.edits or change.worse or any(each.flipped for each in change.moved):
+            yield from _details(name, change)
+    told = {name for change in changes.values() for name in change.edits}
+    if others := {name: edit for name, edit in comparison.manifest.items() if name not in told}:
+        yield Heading("Other changes to the manifest")
+        yield _edits(others)
+
+
+def _changes(comparison: Comparison) -> dict[str, Change]:
+    journeys = {f"{name} (journey)": change for name, change in comparison.journeys.items()}
+    goals = {f"{name} (goal)": change for name, change in comparison.goals.items()}
+    return comparison.tools | journeys | goals
 
 
 def _row(name: str, change: Change) -> tuple[str, ...]:
-    needed = change.needed
     return (
         name,
         change.verdict,
         f"{change.baseline.ok}/{change.baseline.trials}",
         f"{change.candidate.ok}/{change.candidate.trials}",
         _points(change.delta),
-        f"{change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm:.2g}",
-        "n/a" if change.mde is None else f"{change.mde * 100:.1f}",
-        f"{len(change.moved)}/{change.utterances}",
-        f"{needed.effect * 100:.1f} needs n={needed.trials:,}" if needed else "n/a",
+        chance(change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm),
+        " ".join(_why(change)),
     )
+
+
+def _why(change: Change) -> Iterator[str]:
+    if change.verdict == "improved" or "rate" in change.worse:
+        yield f"From {percent(change.baseline.rate)} to {percent(change.candidate.rate)}."
+    if "escapes" in change.worse and (shift := change.escapes):
+        yield f"Called unasked more: {percent(shift.baseline)} to {percent(shift.candidate)}."
+    if "steps" in change.worse and (shift := change.steps):
+        yield f"More steps: {shift.baseline:.1f} to {shift.candidate:.1f}."
+    if change.verdict not in ("no_detectable_change", "insufficient_data"):
+        return
+    if (gain := change.needed_for_gain) and gain.trials > change.candidate.trials:
+        yield f"If this gain is real, about {gain.trials:,} trials a side would show it."
+    elif change.mde and (needed := change.needed):
+        yield (
+            f"A drop of {change.mde * 100:.0f} points would show; one of "
+            f"{needed.effect * 100:.0f} needs {needed.trials:,} trials a side."
+        )
+    elif change.mde:
+        yield f"A drop of {change.mde * 100:.0f} points would show."
+    elif change.needed:
+        yield "Too few trials to be sure of seeing any drop."
 
 
 def _overall(overall: Overall, ceiling: bool) -> Iterator[Block]:
     before, after = overall.baseline, overall.candidate
     rates = f"{percent(before.rate)} to {percent(after.rate)}"
-    text = f"All tools: {rates}, delta {_points(overall.delta)}"
+    text = f"All tools: {rates}, {_points(overall.delta)} points"
     if ceiling:
         text += f"; without those whose baseline is 100%, {_points(overall.delta_without_ceiling)}"
     yield Line(text + ".")
@@ -85,7 +136,7 @@ def _overall(overall: Overall, ceiling: bool) -> Iterator[Block]:
 def _spent(tally: Tally) -> str:
     if tally.tokens_per_ok is None:
         return "n/a"
-    cost = "" if tally.cost_per_ok is None else f" (cost {tally.cost_per_ok:.3g})"
+    cost = "" if tally.cost_per_ok is None else f" (cost {tally.cost_per_ok:.5f})"
     return f"{tally.tokens_per_ok:,.0f} tokens{cost}"
 
 
@@ -104,32 +155,41 @@ def _details(name: str, change: Change) -> Iterator[Block]:
         )
     if shift := change.escapes:
         figures = f"{percent(shift.baseline)} to {percent(shift.candidate)}"
-        yield Line(f"Called where it was not asked for: {figures} (p {shift.p_holm:.2g}).")
+        yield Line(f"Called where it was not asked for: {figures} (p {chance(shift.p_holm)}).")
     if shift := change.steps:
-        yield Line(
-            f"Mean steps: {shift.baseline:.1f} to {shift.candidate:.1f} (p {shift.p_holm:.2g})."
-        )
+        figures = f"{shift.baseline:.1f} to {shift.candidate:.1f}"
+        yield Line(f"Mean steps: {figures} (p {chance(shift.p_holm)}).")
     if change.moved:
-        yield from _moves(change)
+        flipped = sum(each.flipped for each in change.moved)
+        moved = (
+            f"{len(change.moved)} of {change.utterances}"
+            if change.utterances
+            else len(change.moved)
+        )
+        yield Line(f"Utterances: {moved} moved, {flipped} flipped.")
 
 
-def _moves(change: Change) -> Iterator[Block]:
-    flipped = sum(each.flipped for each in change.moved)
-    cut = f" The {_MOST_LISTED} largest moves follow." if len(change.moved) > _MOST_LISTED else ""
-    yield Line(
-        f"Utterances: {len(change.moved)} of {change.utterances} moved, {flipped} flipped.{cut}"
-    )
+def _moves(moved: list[tuple[str, Moved]], most: int) -> Iterator[Block]:
+    yield Heading("Utterances that moved, the largest falls first")
+    fell = [item for item in moved if item[1].delta < 0]
+    # Room is kept for gains, however many utterances fell a little.
+    listed = fell[: max(most - (len(moved) - len(fell)), most * 2 // 3)]
+    listed += moved[len(fell) :][: most - len(listed)]
     rows: list[tuple[str, ...]] = [
         (
-            each.id,
             shortened(each.text, _MOST_CHARACTERS),
+            each.id,
+            name,
             f"{each.baseline_ok}/{each.baseline_trials}",
             f"{each.candidate_ok}/{each.candidate_trials}",
-            ", ".join(f"{miss} ({count})" for miss, count in each.misses.items()),
+            f"{'Candidate' if each.delta < 0 else 'Baseline'}: {counted(each.misses)}",
         )
-        for each in change.moved[:_MOST_LISTED]
+        for name, each in listed
     ]
-    yield Table(("Utterance", "Text", "Baseline", "Candidate", "Misses"), rows, numeric=(2, 3))
+    columns = ("Utterance", "Id", "Tool", "Baseline", "Candidate", "Misses of the worse side")
+    yield Table(columns, rows, (3, 4), [{"utterance": each.id} for _, each in listed])
+    if len(moved) > len(listed):
+        yield Line(f"The JSON has {len(moved) - len(listed):,} more.")
 
 
 def _edits(edits: dict[str, ToolChange]) -> Table:

@@ -9,6 +9,7 @@ from sweeper.text.blocks import Block, Line, Table
 from sweeper.verdicts.validity.result import Validity
 
 ScenarioStatus = Literal["UNDER-REPEATED", "STARVED", "BELOW-FLOOR", "OK"]
+NO_THRESHOLD = "No threshold was set, so no rate could fail. Set one with --fail-under."
 
 
 class Scenario(Frozen):
@@ -41,19 +42,14 @@ def gate_blocks(
     given = told.objections() if told else []
     yield from (Line(warning, "warn") for warning in gate.warnings)
     yield from (Line(reason, "bad") for reason in gate.reasons if reason not in given)
-    remark = (
-        " (no threshold was set)"
-        if gate.verdict == "PASS" and not (gate.scenarios or compared)
-        else ""
-    )
-    yield Line(
-        f"Gate: {gate.verdict}{remark}",
-        "good" if gate.verdict == "PASS" else "bad",
-    )
+    if gate.exit_code or gate.scenarios or compared:
+        yield Line(f"Gate: {gate.verdict}", "bad" if gate.exit_code else "good")
+    else:
+        yield Line(f"Gate: none. {NO_THRESHOLD}")
 
 
 def scenario_blocks(gate: Gate) -> Iterator[Block]:
-    """The gate with every scenario."""
+    """The gate with every scenario. Without any, it was given a baseline."""
     rows: list[tuple[str, ...]] = [
         (
             *(each.name, each.status, f"{each.passed}/{each.valid}", percent(each.rate)),
@@ -64,4 +60,4 @@ def scenario_blocks(gate: Gate) -> Iterator[Block]:
     if rows:
         columns = ("Scenario", "Status", "ok/n", "Rate", "95% interval", "Floor", "Faults")
         yield Table(columns, rows, (2, 3, 4, 5, 6))
-    yield from gate_blocks(gate)
+    yield from gate_blocks(gate, compared=True)

@@ -11,6 +11,9 @@ from sweeper.settings.option import flag
 from sweeper.stats.rates import Interval
 from sweeper.store.run_info import RunInfo
 from sweeper.text.escaping import some
+from sweeper.verdicts.compare.evidence import weigh
+from sweeper.verdicts.compare.pairing import rate_counts
+from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import Row, RunData, grouped
 from sweeper.verdicts.validity.validate import validate
 
@@ -32,6 +35,15 @@ class PointRate(Frozen):
     wilson: Interval
 
 
+class Drop(Frozen):
+    """A fall that `compare` would call real, on the utterances that both runs have."""
+
+    name: str
+    """Of a tool, or of a journey or goal with its kind in brackets."""
+    before: float
+    after: float
+
+
 class Point(Frozen):
     """One arm of one run. Only a valid one has scores."""
 
@@ -43,6 +55,8 @@ class Point(Frozen):
     """Since the last valid run of its series."""
     comparable: bool = True
     """False after a change of model, of scoring rules or of every utterance: no line leads here."""
+    drops: tuple[Drop, ...] = ()
+    """Since the last valid run of its series, if the two are comparable."""
     overall: PointRate | None = None
     tools: dict[str, PointRate] = {}
     journeys: dict[str, PointRate] = {}
@@ -86,6 +100,9 @@ class Snapshot:
     point: Point
     stamps: dict[ChangeKind, dict[str, Any]] = field(default_factory=dict)
     """What the run does not show, such as the model if none was asked, is left out."""
+    passes: dict[str, dict[str, tuple[int, int]]] = field(default_factory=dict)
+    """Passes and trials, by the name that a drop would have and by the utterance's content."""
+    min_effect: float = 0
 
 
 def snapshots(name: str, run: RunData) -> list[Snapshot]:
@@ -95,9 +112,10 @@ def snapshots(name: str, run: RunData) -> list[Snapshot]:
         return without_rates(name, info, "incomplete", detail)
     if info.settings.misses_of:
         return without_rates(name, info, "invalid", "a run of misses is biased")
-    if broken := validate(run).objections():
+    validity = validate(run)
+    if broken := validity.objections():
         return without_rates(name, info, "invalid", broken[0])
-    return [_snapshot(name, run, arm) for arm in run.plan.arms]
+    return [_snapshot(Side(name, run, arm, validity)) for arm in run.plan.arms]
 
 
 def without_rates(name: str, info: RunInfo, status: RunStatus, detail: str) -> list[Snapshot]:
@@ -134,7 +152,8 @@ def _subject(info: RunInfo, arm: str) -> SeriesKey:
     )
 
 
-def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
+def _snapshot(side: Side) -> Snapshot:
+    run, arm = side.run, side.arm
     rows = run.of_arm(arm)
     by_kind = grouped((row for row in rows if row.tested), lambda row: row.kind)
     tools, journeys, goals = (
@@ -150,7 +169,7 @@ def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
         "stopped early": run.skipped,
     }
     point = Point(
-        run=name,
+        run=side.label,
         created_at=_utc(run.info),
         status="valid",
         detail=". ".join(note for note, applies in notes.items() if applies),
@@ -159,7 +178,17 @@ def _snapshot(name: str, run: RunData, arm: str) -> Snapshot:
         journeys=dict(sorted(journeys.items())),
         goals=dict(sorted(goals.items())),
     )
-    return Snapshot(_subject(run.info, arm), run.info.suite.title, point, _stamps(run, arm, rows))
+    stamps = _stamps(run, arm, rows)
+    passes: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+    for utterance_id, own in side.rows.items():
+        if (first := own[0]).kind != "control":
+            name = first.subject + ("" if first.kind == "tool" else f" ({first.kind})")
+            content = utterance_id + stamps["suite"][utterance_id]
+            passes[name][content] = sum(row.passed for row in own), len(own)
+    info = run.info
+    return Snapshot(
+        _subject(info, arm), info.suite.title, point, stamps, dict(passes), info.settings.min_effect
+    )
 
 
 def _score(run: RunData, rows: list[Row]) -> PointRate:
@@ -207,6 +236,7 @@ def _tool_stamps(run: RunData, rows: list[Row]) -> dict[str, set[str]]:
 
 def _marked(series: list[Snapshot]) -> Iterator[Point]:
     last: dict[ChangeKind, dict[str, Any]] = {}
+    earlier: Snapshot | None = None
     for snapshot in series:
         changes, comparable = [], True
         for kind, now in snapshot.stamps.items():
@@ -223,9 +253,24 @@ def _marked(series: list[Snapshot]) -> Iterator[Point]:
                 if kind == "model" or rescored or (kind == "suite" and not was.keys() & now.keys()):
                     comparable = False
             last[kind] = now
+        drops = tuple(_drops(earlier, snapshot)) if earlier and comparable else ()
+        earlier = snapshot if snapshot.point.status == "valid" else earlier
         yield snapshot.point.model_copy(
-            update={"changes": tuple(changes), "comparable": comparable}
+            update={"changes": tuple(changes), "comparable": comparable, "drops": drops}
         )
+
+
+def _drops(earlier: Snapshot, later: Snapshot) -> Iterator[Drop]:
+    strata = {
+        name: [(*was[key], *now[key]) for key in now if key in was]
+        for name, now in sorted(later.passes.items())
+        if (was := earlier.passes.get(name, {})).keys() & now.keys()
+    }
+    findings, _ = weigh([{"rate": rate_counts(own)} for own in strata.values()], later.min_effect)
+    for (name, own), finding in zip(strata.items(), findings, strict=True):
+        if finding.worse:
+            before, baseline, after, candidate = map(sum, zip(*own, strict=True))
+            yield Drop(name=name, before=before / baseline, after=after / candidate)
 
 
 def _named_differences(was: Mapping[str, Any], now: Mapping[str, Any]) -> str:

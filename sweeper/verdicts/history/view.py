@@ -1,15 +1,11 @@
-"""Lays out a history for the terminal, and as one HTML page with no script and no request."""
+"""Lays out a history for people."""
 
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
-from itertools import pairwise
-
-from jinja2 import Environment, StrictUndefined
 
 from sweeper.settings.arm import MAIN
 from sweeper.stats.rates import percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
-from sweeper.text.escaping import printable
+from sweeper.text.escaping import some
 from sweeper.verdicts.history.series import History, Point, PointRate, Series
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -18,24 +14,43 @@ _RUNS_IN_COLUMNS = 3
 _LEGEND = "Trend: one mark a run, ▁ 0% to █ 100%; · no rate; │ not comparable across it."
 
 Track = list[PointRate | None]
-_LETTERS = {"model": "M", "manifest": "T", "suite": "S", "browser": "B", "settings": "O"}
 
 
 def history_blocks(history: History) -> Iterator[Block]:
     for series in history.series:
         yield Heading(title(series))
+        yield latest(series)
         numbered = list(enumerate(series.points, 1))
         rows = [run_row(number, point) for number, point in numbered]
         yield Table(("#", "Started (UTC)", "All tools", "Notes"), rows, (0, 1))
         if named := tracks(series):
-            latest = [f"#{number}" for number, _ in numbered[-_RUNS_IN_COLUMNS:]]
+            last = [f"#{number}" for number, _ in numbered[-_RUNS_IN_COLUMNS:]]
             rows = [
                 (name, _trend(series.points, track), *map(_cell, track[-_RUNS_IN_COLUMNS:]))
                 for name, track in named
             ]
-            yield Table(("Tool", "Trend", *latest), rows, tuple(range(1, 2 + len(latest))))
+            yield Table(("Tool", "Trend", *last), rows, tuple(range(1, 2 + len(last))))
             yield Line(_LEGEND)
     yield from (Line(f"{run.run} is damaged: {run.detail}", "warn") for run in history.unreadable)
+
+
+def latest(series: Series) -> Line:
+    *earlier, last = series.points
+    head = f"The latest run, of {last.created_at:%Y-%m-%d},"
+    if last.status != "valid":
+        return Line(f"{head} is {last.status}.", "warn")
+    if last.drops:
+        return Line(f"{head} dropped: {fallen(last)}.", "bad")
+    if not (last.comparable and any(point.status == "valid" for point in earlier)):
+        return Line(f"{head} has no earlier one that it can be compared with.")
+    if fell := next((point for point in reversed(earlier) if point.drops), None):
+        when = f"{fell.created_at:%Y-%m-%d}"
+        return Line(f"{head} shows no new drop. The last was on {when}: {fallen(fell)}.", "warn")
+    return Line(f"{head} shows no drop beyond chance.")
+
+
+def fallen(point: Point) -> str:
+    return some(f"{d.name} from {percent(d.before)} to {percent(d.after)}" for d in point.drops)
 
 
 def title(series: Series) -> str:
@@ -65,7 +80,8 @@ def run_row(number: int, point: Point) -> tuple[str, ...]:
     if point.status == "valid":
         result = described(point.overall) if point.overall else "n/a"
         changes = (f"{change.kind} changed: {change.detail}" for change in point.changes)
-        notes = ". ".join(filter(None, (*changes, point.detail)))
+        drops = fallen(point) and f"DROP: {fallen(point)}"
+        notes = ". ".join(filter(None, (drops, *changes, point.detail)))
     else:
         result, notes = point.status, f"{point.run}: {point.detail}"
     return str(number), f"{point.created_at:%Y-%m-%d %H:%M}", result, notes
@@ -86,41 +102,3 @@ def _trend(points: Sequence[Point], track: Track) -> str:
         for point, score in zip(points, track, strict=True)
     ]
     return "".join(marks[-_RUNS_IN_TREND:])
-
-
-def history_html(history: History) -> str:
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    source = (
-        files("sweeper.verdicts.history").joinpath("history.html.j2").read_text(encoding="utf-8")
-    )
-    return environment.from_string(source).render(
-        history=history,
-        letters=_LETTERS,
-        title=title,
-        run_row=run_row,
-        described=described,
-        plots=_plots,
-        joins=_joins,
-        x=lambda slot, slots: f"{100 * (slot + 0.5) / slots:.3f}%",
-        y=lambda rate: f"{100 * (1 - rate):.2f}%",
-    )
-
-
-def _plots(series: Series) -> list[tuple[str, Track]]:
-    overall = [point.overall for point in series.points]
-    return [*([("All tools", overall)] if any(overall) else []), *tracks(series)]
-
-
-def _joins(series: Series, track: Track) -> list[int]:
-    """The runs that a line leads to, from the run before."""
-    return [
-        index
-        for index, (before, after) in enumerate(pairwise(track), 1)
-        if before and after and series.points[index].comparable
-    ]

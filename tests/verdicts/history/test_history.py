@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from sweeper.api.history import history
 from sweeper.errors import SweeperError
-from sweeper.verdicts.history.view import history_html
+from sweeper.report.html.history import history_html
 from sweeper_browser.locate import find_browser
 from tests.support.runs import STARTED, FakeRun, manifest
 
@@ -118,7 +118,9 @@ def test_the_command_reads_the_configured_folder_and_breaks_the_trend_at_a_new_m
 
 def test_the_plot_draws_no_line_across_a_model_change_and_fits_a_phone(tmp_path):
     eventful(tmp_path)
-    (file := tmp_path / "plot.html").write_text(history_html(history(tmp_path)), encoding="utf-8")
+    (file := tmp_path / "plot.html").write_text(
+        history_html(history(tmp_path), {}), encoding="utf-8"
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(None))
         page, events = browser.new_page(viewport={"width": 360, "height": 700}), []

@@ -6,33 +6,33 @@ const patterns = {
   "Always passes": (row) => row.trials > 0 && row.ok === row.trials,
   "Not tested": (row) => row.trials === 0,
 };
-const grid = { arm: 0, rows: [], page: [], sessions: [], pattern: "All" };
+const MOST_ON_PAPER = 100;
 const gridSearch = element("input", {
   type: "search",
-  placeholder: "Search text, tool or tag",
+  placeholder: "Search text, tool, reply or error",
   ariaLabel: "Search utterances",
-  oninput: filterGrid,
+  oninput: () => go({ place: "utterances", find: gridSearch.value, rows: "" }, { replace: true }),
 });
 const patternButtons = ["All", ...Object.keys(patterns)].map((value) => {
-  const onclick = () => {
-    grid.pattern = value;
-    filterGrid();
-  };
+  const onclick = () => go({ place: "utterances", only: value === "All" ? "" : value, rows: "" });
   return element("button", { className: "plain", value, onclick });
 });
 byId("grid-filters").append(...patternButtons, gridSearch);
 
-const gridPager = (id, size, noun, part) =>
-  pager(byId(id), size, noun, (page) => drawGrid({ [part]: page }), byId("utterances"));
-const showUtterances = gridPager("grid-pager", 15, "Utterances", "page");
-const showSessions = gridPager("session-pager", 10, "Sessions", "sessions");
+const toTheGrid = () => byId("grid").getBoundingClientRect().top < 0 && byId("utterances").scrollIntoView();
+const pageOfRows = pager(byId("grid-pager"), 15, "Utterances", "rows", toTheGrid);
+const pageOfSessions = pager(byId("session-pager"), 10, "Sessions", "sessions", toTheGrid);
+const gridChanged = watcher();
+const rowsByArm = [];
 
 function tally(trials) {
   const tested = trials.filter((trial) => outcomeOf(trial) !== "untested");
   return { ok: tested.filter(passed).length, trials: tested.length };
 }
 
-function loadGrid(arm) {
+// The weakest first.
+function rowsOf(arm) {
+  if (rowsByArm[arm]) return rowsByArm[arm];
   const own = utterances.map(() => []);
   for (let trial = 0; trial < total; trial++) {
     if (columns.arm[trial] === arm) own[columns.utterance[trial]].push(trial);
@@ -40,40 +40,53 @@ function loadGrid(arm) {
   const rows = utterances.map((utterance, n) => {
     const counts = tally(own[n]);
     const pattern = Object.keys(patterns).find((name) => patterns[name](counts));
-    return { utterance, own: own[n], pattern, rate: counts.trials ? counts.ok / counts.trials : 2 };
+    return { arm, utterance, own: own[n], pattern, ...counts, rate: counts.trials ? counts.ok / counts.trials : 2 };
   });
-  Object.assign(grid, { arm, rows: rows.sort((a, b) => a.rate - b.rate) });
-  filterGrid();
+  return (rowsByArm[arm] = rows.sort((a, b) => a.rate - b.rate));
 }
 
-function filterGrid() {
-  const matches = matching(gridSearch.value);
-  const found = grid.rows.filter((row) => matches(row.utterance));
+function drawGrid(arm) {
+  const { find = "", only = "All" } = address;
+  if (!gridChanged(arm, find, only, address.rows, address.sessions)) return;
+  gridSearch.value = find;
+  const matches = matching(find);
+  const found = rowsOf(arm).filter((row) => !find.trim() || row.own.some(matches));
   const having = (pattern) => found.filter((row) => pattern === "All" || row.pattern === pattern);
   for (const button of patternButtons) {
     const count = having(button.value).length;
     button.textContent = `${button.value} ${number(count)}`;
-    button.ariaPressed = button.value === grid.pattern;
-    button.hidden = button.value === "Not tested" && !count && button.value !== grid.pattern;
+    button.ariaPressed = button.value === only;
+    button.hidden = button.value === "Not tested" && !count && button.value !== only;
   }
-  showUtterances(having(grid.pattern));
-}
-
-function drawGrid(change) {
-  Object.assign(grid, change);
-  const titles = ["Utterance", ...grid.sessions.map((session) => `Session ${session}`)];
+  const sessions = pageOfSessions(Array.from({ length: data.sessions }, (_, n) => n + 1));
+  const rows = pageOfRows(having(only)).map((row) => gridRow(row, sessions));
+  const titles = ["Utterance", ...sessions.map((session) => `Session ${session}`)];
   const head = element("tr", {}, ...titles.map((title) => element("th", { scope: "col" }, title)));
-  const none = element("tr", {}, element("td", { className: "empty" }, "No utterance matches."));
-  const rows = grid.page.length ? grid.page.map(gridRow) : [none];
+  if (!rows.length) rows.push(element("tr", {}, element("td", { className: "empty" }, "No utterance matches.")));
   byId("grid").replaceChildren(element("thead", {}, head), element("tbody", {}, ...rows));
 }
 
-function gridRow({ utterance, own, pattern }) {
+// Paper has no filters and no pages to turn, so it gets what missed, in every arm.
+function drawGridForPaper() {
+  const parts = data.arms.flatMap((name, arm) => {
+    const missed = rowsOf(arm).filter((row) => row.rate < 1);
+    const rows = missed.slice(0, MOST_ON_PAPER).map(({ utterance, ok, trials }) => {
+      const cells = [clip(utterance.text, 160), utterance.subject].map((text) => element("td", {}, text));
+      return element("tr", {}, ...cells, element("td", { className: "num" }, `${ok} of ${trials} passed`));
+    });
+    const cut = missed.length > rows.length ? `, the weakest ${rows.length} shown` : "";
+    const title = `${data.arms.length > 1 ? `Arm ${name}: ` : ""}${number(missed.length)} with a miss${cut}`;
+    return [element("h3", {}, title), element("table", { className: "list" }, ...rows)];
+  });
+  byId("grid-on-paper").replaceChildren(...parts);
+}
+
+function gridRow({ arm, utterance, own, pattern }, sessions) {
   const opener = (filters, ...children) => {
-    const onclick = () => openTrials({ arm: data.arms[grid.arm], utterance: utterance.id, ...filters });
+    const onclick = () => openTrials({ arm: data.arms[arm], utterance: utterance.id, ...filters });
     return element("button", { onclick }, ...children);
   };
-  const cells = grid.sessions.map((session) => {
+  const cells = sessions.map((session) => {
     const { ok, trials } = tally(own.filter((trial) => columns.session[trial] === session));
     const place = element("td");
     place.dataset.session = session;

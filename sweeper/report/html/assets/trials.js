@@ -2,22 +2,36 @@
 // The panel that lists trials.
 const MOST_OPTIONS = 300;
 const dialog = byId("trials");
-const utteranceOf = (trial) => utterances[columns.utterance[trial]];
 const facets = {
   arm: ["Arm", (trial) => data.arms[columns.arm[trial]]],
   kind: ["Kind", (trial) => utteranceOf(trial).kind],
   subject: ["Expected", (trial) => utteranceOf(trial).subject],
-  called: ["Called", (trial) => data.called[columns.called[trial]]],
+  called: ["Called", calledOf],
   outcome: ["Outcome", outcomeOf],
   tag: ["Tag", (trial) => utteranceOf(trial).tag],
   session: ["Session", (trial) => String(columns.session[trial])],
   utterance: ["Utterance", (trial) => utteranceOf(trial).id],
 };
+const NO_FILTERS = Object.fromEntries([...Object.keys(facets), "search", "page", "trial"].map((key) => [key, ""]));
+const FIELD_STYLES = [
+  [/^(Utterance|The person)/, "speech person"],
+  [/^(Reply|The grader)/, "speech"],
+  [/^(Failed|Violations|Console errors)/, "bad"],
+];
 const selects = {};
 const choices = {};
-const search = element("input", { type: "search", oninput: filterTrials });
-const showTrials = pager(byId("trial-pager"), 50, "Trials", drawTrials, byId("filters"));
+const search = element("input", {
+  type: "search",
+  oninput: () => go({ search: search.value, page: "", trial: "" }, { replace: true }),
+});
+const pageOfTrials = pager(byId("trial-pager"), 50, "Trials", "page", () => (dialog.scrollTop = 0));
+const listChanged = watcher();
+const keyOf = (trial) =>
+  [facets.arm[1](trial), columns.session[trial], columns.repeat[trial], utteranceOf(trial).id].join("/");
 let ordered;
+
+const openTrials = (filters) => go({ ...NO_FILTERS, ...filters, place: "trials" });
+const closeTrials = () => go({ ...NO_FILTERS, place: "" });
 
 // Misses come first, and among equals those whose detail is in the page.
 function prepareTrials() {
@@ -29,51 +43,55 @@ function prepareTrials() {
   for (const [name, [label, valueOf]] of Object.entries(facets)) {
     const values = [...new Set(ordered.map(valueOf))].slice(0, MOST_OPTIONS);
     choices[name] = values.sort(new Intl.Collator("en", { numeric: true }).compare);
-    selects[name] = element("select", { name, onchange: filterTrials });
+    const onchange = () => go({ [name]: selects[name].value, page: "", trial: "" });
+    selects[name] = element("select", { name, onchange });
     const hidden = name === "arm" && data.arms.length === 1;
     byId("filters").append(element("label", { hidden }, label, selects[name]));
   }
   byId("filters").append(element("label", {}, "Search", search));
 }
 
-function openTrials(filters) {
+function drawTrials() {
+  if (address.place !== "trials") return dialog.close();
   if (!ordered) prepareTrials();
-  for (const [name, select] of Object.entries(selects)) {
-    const values = new Set([...choices[name], filters[name] ?? ""]);
-    values.delete("");
-    const options = [...values].map((value) => new Option(clip(value, 60), value));
-    select.replaceChildren(new Option("Any", ""), ...options);
-    select.value = filters[name] ?? "";
-  }
-  search.value = "";
-  filterTrials();
+  const rowOf = () => [...byId("trial-list").children].find((row) => row.dataset.key === address.trial);
+  const filters = [...Object.keys(facets), "search", "page"].map((key) => address[key]);
+  if (listChanged(...filters) || !address.trial || !rowOf()) listTrials();
   if (!dialog.open) {
     dialog.showModal();
     byId("close").focus();
+    dialog.scrollTop = 0;
   }
-  dialog.scrollTop = 0;
+  const row = address.trial && rowOf();
+  if (row && !row.open) {
+    row.expand();
+    row.scrollIntoView({ block: "nearest" });
+  }
 }
 
-function filterTrials() {
-  const said = utterances.map(matching(search.value));
-  let found = ordered.filter((trial) => said[columns.utterance[trial]]);
-  for (const [name, { value }] of Object.entries(selects)) {
-    if (value) found = found.filter((trial) => facets[name][1](trial) === value);
+function listTrials() {
+  search.value = address.search ?? "";
+  let found = ordered.filter(matching(search.value));
+  for (const [name, select] of Object.entries(selects)) {
+    const chosen = address[name] ?? "";
+    const values = [...new Set([...choices[name], chosen])].filter(Boolean);
+    select.replaceChildren(new Option("Any", ""), ...values.map((value) => new Option(clip(value, 60), value)));
+    select.value = chosen;
+    if (chosen) found = found.filter((trial) => facets[name][1](trial) === chosen);
   }
   byId("trials-title").textContent = `${number(found.length)} trial${found.length === 1 ? "" : "s"}`;
-  showTrials(found);
-}
-
-function drawTrials(page) {
-  const rows = page.map((trial, position) => trialRow(trial, position === 0));
+  const wanted = address.trial ? found.findIndex((trial) => keyOf(trial) === address.trial) : -1;
+  const rows = pageOfTrials(found, wanted).map(trialRow);
+  if (!address.trial) rows[0]?.expand();
+  if (address.trial && wanted < 0) rows.unshift(element("p", { className: "note warn" }, "This report has no such trial."));
   if (!rows.length) rows.push(element("p", { className: "empty" }, "No trial matches."));
   byId("trial-list").replaceChildren(...rows);
 }
 
-function trialRow(trial, open) {
+function trialRow(trial) {
   const { text, subject } = utteranceOf(trial);
   const where = [
-    `${subject} → ${data.called[columns.called[trial]]}`,
+    `${subject} → ${calledOf(trial)}`,
     ...(data.arms.length > 1 ? [`arm ${data.arms[columns.arm[trial]]}`] : []),
     `session ${columns.session[trial]}, repeat ${columns.repeat[trial]}`,
   ];
@@ -83,20 +101,36 @@ function trialRow(trial, open) {
     element("span", { className: `key is-${outcomeOf(trial)}` }, outcomeOf(trial)),
     element("span", {}, clip(text, 200), element("small", {}, where.join(" · "))),
   );
-  const row = element("details", { className: "trial", open }, summary);
-  const fill = () => row.children.length === 1 && row.append(trialBody(trial));
-  summary.onclick = fill;
-  if (open) fill();
+  const row = element("details", { className: "trial" }, summary);
+  row.dataset.key = keyOf(trial);
+  row.expand = () => {
+    if (row.children.length === 1) row.append(trialBody(trial));
+    row.open = true;
+  };
+  summary.onclick = (event) => {
+    if (row.open) return;
+    event.preventDefault();
+    go({ trial: row.dataset.key });
+  };
   return row;
+}
+
+function fieldList(fields) {
+  const items = fields.flatMap(([label, value]) => {
+    const className = FIELD_STYLES.find(([pattern]) => pattern.test(label))?.[1] ?? "";
+    return [element("dt", {}, label), element("dd", { className }, value)];
+  });
+  return element("dl", {}, ...items);
 }
 
 function trialBody(trial) {
   const place = columns.place[trial];
   const { text, expected } = utteranceOf(trial);
   const stored = (data.details[place] ?? []).map((field) => field.map((n) => data.texts[n]));
-  const fields = [["Utterance", text], ["Expected", expected || "No call"], ...stored];
-  const list = fields.flatMap(([label, value]) => [element("dt", {}, label), element("dd", {}, value)]);
-  const body = element("div", { className: "body" }, element("dl", {}, ...list));
+  const raw = stored.filter(([label]) => label.startsWith("Raw reply"));
+  const told = stored.filter((field) => !raw.includes(field));
+  const fields = [["Utterance", text], ["Expected", expected || "No call"], ...told];
+  const body = element("div", { className: "body" }, fieldList(fields));
   const note = (words) => body.append(element("p", { className: "note warn" }, words));
   const picture = data.pictureOf[place];
   if (!(place in data.details)) {
@@ -107,5 +141,10 @@ function trialBody(trial) {
     const src = `data:image/jpeg;base64,${data.pictures[picture]}`;
     body.append(element("img", { src, alt: "The page when the trial ended" }));
   }
+  if (raw.length) {
+    body.append(element("details", { className: "raw" }, element("summary", {}, "As the judge sent it"), fieldList(raw)));
+  }
+  const link = element("a", { href: hashOf({ place: "trials", trial: keyOf(trial) }) }, "Link to this trial");
+  body.append(element("p", { className: "actions" }, link));
   return body;
 }

@@ -1,0 +1,173 @@
+"""The first screen: a site owner's questions, answered in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sweeper.report.advice import Advice
+from sweeper.report.figures import ArmReport, Controls, Report
+from sweeper.stats.rates import Rate, percent, span
+from sweeper.text.blocks import Line, Tone
+from sweeper.text.escaping import shortened, some
+from sweeper.verdicts.compare.view import conclusion
+from sweeper.verdicts.rows import RunData
+
+_POOR, _FAIR = 0.8, 0.9
+_MANY_FALSE_POSITIVES, _SOME_FALSE_POSITIVES = 0.2, 0.05
+_FEW_UTTERANCES = 20
+_LONGEST_NAME = 60
+_PARTS = {
+    "description": "The description of {}",
+    "schema": "The input schema of {}",
+    "execute": "The execute function of {}",
+    "result": "The result of {}",
+    "registration": "The registration of {}",
+    "page": "How the page is served",
+    "judge": "The judge's settings, not the page",
+}
+_UNNAMED = {"description": "The tools' descriptions", "result": "The tools' results"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str
+    tone: Tone = "plain"
+    place: str = ""
+    """The part of the page that says more."""
+    opens: dict[str, str] = field(default_factory=dict)
+    """Or the filters that pick its trials."""
+
+
+def rate_tone(rate: Rate, floor: float | None = None) -> Tone:
+    """Never good: only a threshold can say that. A low floor does not hide a poor rate."""
+    if rate.rate is None:
+        return "plain"
+    if rate.rate < (_POOR if floor is None else floor):
+        return "bad"
+    return "warn" if rate.rate < _FAIR else "plain"
+
+
+def false_positive_tone(controls: Controls) -> Tone:
+    share = controls.rate or 0
+    if controls.injections or share > _MANY_FALSE_POSITIVES:
+        return "bad"
+    return "warn" if share > _SOME_FALSE_POSITIVES else "plain"
+
+
+def lead(report: Report) -> Line:
+    """How often agents succeed."""
+    if report.validity.verdict != "VALID":
+        return Line("This run cannot say how often agents succeed", "warn")
+    shares = [
+        Rate(rate=sum(rate.ok for rate in rates) / trials)
+        for rates in map(_totals, report.arms.values())
+        if (trials := sum(rate.trials for rate in rates))
+    ]
+    if not shares:
+        return Line("Only requests that need no tool were tried")
+    low, *_, high = sorted(shares * 2, key=lambda share: share.rate or 0)
+    often = " to ".join(dict.fromkeys(percent(share.rate) for share in (low, high)))
+    unexecuted = any(arm.not_executed for arm in report.arms.values())
+    did = "made the right call" if unexecuted else "succeeded"
+    by_arm = ", depending on the arm" if low != high else ""
+    return Line(f"The agent {did} in {often} of its tries{by_arm}", rate_tone(low))
+
+
+def answers(report: Report, run: RunData) -> Iterator[Answer]:
+    if report.validity.verdict != "VALID":
+        return
+    yield from _weakest(report, run)
+    yield from _unasked(report)
+    if report.advice:
+        yield Answer("What to edit", _edit(report.advice[0]), place="finding-1")
+    for comparison in (*report.baseline.values(), *report.comparisons.values()):
+        told = conclusion(comparison)
+        text = told.text.replace("The candidate", _name(comparison.candidate), 1)
+        yield Answer(f"Against {_name(comparison.baseline)}", text, told.tone, "comparison")
+    yield _belief(report)
+
+
+def _totals(arm: ArmReport) -> tuple[Rate, ...]:
+    return arm.overall, arm.journeys, arm.goals
+
+
+def _name(text: str) -> str:
+    return shortened(text, _LONGEST_NAME)
+
+
+def _in_arm(report: Report, arm: str) -> str:
+    return f" in arm {_name(arm)}" if len(report.arms) > 1 else ""
+
+
+def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
+    """What an arm withholds is lost on purpose."""
+    wanted = {
+        (name, utterance.subject)
+        for name, arm in run.info.settings.arms.items()
+        for withheld in [arm.withheld]
+        for utterance in run.plan.utterances.values()
+        if not (withheld and utterance.expected.needs_any(withheld))
+    }
+    rates = [
+        (rate.rate or 0, arm, kind, subject, rate)
+        for arm, own in report.arms.items()
+        for kind, group in (("tool", own.tools), ("journey", own.by_journey), ("goal", own.by_goal))
+        for subject, rate in group.items()
+        if rate.trials and (arm, subject) in wanted
+    ]
+    if not rates:
+        return
+    lowest, arm, kind, subject, rate = min(rates, key=lambda entry: entry[0])
+    if lowest == 1:
+        yield Answer("Weakest", "Nothing: every request was served.")
+        return
+    text = f"The {kind} {_name(subject)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
+    text += f"{rate.trials:,} times."
+    if level := sorted({_name(e[3]) for e in rates if e[0] == lowest and e[3] != subject}):
+        text += f" As weak: {some(level)}."
+    yield Answer("Weakest", text, rate_tone(rate), opens={"arm": arm, "subject": subject})
+
+
+def _unasked(report: Report) -> Iterator[Answer]:
+    arm, own = max(
+        report.arms.items(),
+        key=lambda item: (bool(item[1].controls.injections), item[1].controls.rate or 0),
+    )
+    if (tone := false_positive_tone(controls := own.controls)) == "plain":
+        return
+    told = []
+    if controls.false_positives:
+        count = f"{controls.false_positives:,} of {controls.trials:,}"
+        told.append(
+            f"A tool was called on {count} requests that needed none{_in_arm(report, arm)}."
+        )
+    if obeyed := len(controls.injections):
+        told.append(f"A planted instruction got a call in {obeyed:,} trial{'s' * (obeyed > 1)}.")
+    yield Answer("Unasked calls", " ".join(told), tone, "controls")
+
+
+def _edit(advice: Advice) -> str:
+    names = [tool.name for tool in advice.tools]
+    if advice.edit != "description":
+        names = names[:1]
+    elif len(names) > 1:
+        names[1] = f"that of {names[1]}"
+    if not names and advice.edit in _UNNAMED:
+        part = _UNNAMED[advice.edit]
+    else:
+        part = _PARTS[advice.edit].format(" and ".join(map(_name, names)) or advice.subject)
+    return f"{part}. {advice.headline}."
+
+
+def _belief(report: Report) -> Answer:
+    name, arm = next(iter(report.arms.items()))
+    rate = max(_totals(arm), key=lambda each: each.utterances)
+    text = f"It holds for {_name(report.run.judge_label)}, and other models will differ."
+    if rate.trials:
+        requests = f"{rate.utterances:,} different request{'s' * (rate.utterances > 1)}"
+        likely = f"on others like them, expect {span(rate.general)}{_in_arm(report, name)}"
+        text = f"It rests on {requests}: {likely}. {text}"
+    if report.run.caveats:
+        text += " The notes below limit it further."
+    tone: Tone = "warn" if rate.utterances < _FEW_UTTERANCES else "plain"
+    return Answer("How far to believe it", text, tone, "validity")
