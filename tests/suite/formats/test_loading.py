@@ -10,7 +10,7 @@ from sweeper.files.documents import read_document
 from sweeper.suite.formats.load import load_suite, suite_schema
 from sweeper.suite.types import ExpectedCall, Group, SetupCall, Suite, Value
 
-DOCS = Path(__file__).parents[3] / "docs" / "suites.md"
+DOCS = Path(__file__).parents[3] / "docs" / "suite-format.md"
 EXAMPLE = re.search(r"```yaml\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.S)[1]
 HELLO = {"role": "user", "type": "message", "content": "hello"}
 
