@@ -12,6 +12,7 @@ import pytest
 from sweeper.cli.main import cli
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_file, merge
+from sweeper.suite.formats.load import load_suite
 from tests.support import pages
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.preloaded import python_with
@@ -59,6 +60,7 @@ def reader(project):
     files = {
         "suite.yaml": json.dumps(suite),
         "dist/index.html": project.site.pages[""],
+        ".env": "OPENAI_API_KEY=not-a-real-key",
         "tools.json": json.dumps([{"name": "ping", "description": described}]),
         "results.json": json.dumps(
             {"results": {"results": [{"success": True, "testCase": {"description": "t"}}] * 2}}
@@ -90,9 +92,14 @@ def measure_nightly(reader):
     (reader.path / "checkpoints/real").rename(reader.path / "checkpoints/nightly")
 
 
-@pytest.mark.parametrize("name", [name for name in sorted(PAGES) if commands_of(name)])
+# The tutorial has a page of its own, and test_tutorial.py.
+@pytest.mark.parametrize("name", sorted(set(filter(commands_of, PAGES)) - {"tutorial.md"}))
 def test_the_commands_on_a_page_run_in_order(reader, name):
     fake = reader.launcher
+    if name == "debugging.md":
+        # The scripted judge misses the placeholders, which gives `--misses-of` something to run.
+        (reader.path / "suite.yaml").unlink()
+        reader.sweeper("init", reader.site.url)
     for words in commands_of(name):
         # The demo's tools exist only in a real browser.
         reader.launcher = None if "--demo" in words else fake
@@ -129,6 +136,19 @@ def test_the_python_example_runs(reader):
 def test_a_toml_example_is_a_valid_configuration(tmp_path, block):
     (tmp_path / "sweeper.toml").write_text(block)
     assert merge(Settings, from_file(tmp_path / "sweeper.toml")) != Settings()
+
+
+@pytest.mark.parametrize(
+    "block", [block for block in blocks_of("yaml") if re.match("tools:|journeys:|goals:", block)]
+)
+def test_a_suite_example_loads(tmp_path, block):
+    (tmp_path / "suite.yaml").write_text(block)
+    assert load_suite(tmp_path / "suite.yaml").utterances
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\((?:docs/)?([\w-]+\.md)", PAGES["README.md"].read_text()))
+    assert set(PAGES) - linked == {"README.md"}
 
 
 @pytest.mark.parametrize("name", sorted(PAGES))
