@@ -41,6 +41,7 @@ class Activity:
         self.refusals: list[Refusal] = []
         self.console_errors: list[str] = []
         self.failed_registrations: list[str] = []
+        """Each `registerTool` that threw, caught by the page or not, with its cause."""
         self._allowed_hosts = config.allowed_hosts
         self._signal = signal
         self._on_lost = on_lost

@@ -22,8 +22,6 @@ from sweeper_browser.protocol import (
     Changes,
     Exchange,
     PageTool,
-    Refusal,
-    ShownDialog,
     ToolResponse,
     Unreachable,
 )
@@ -54,7 +52,7 @@ class Tab:
         self._config = config
         self._clock = clock
         self._signal = Signal()
-        self._activity = Activity(page, config, self._signal, self._on_request_lost)
+        self.activity = Activity(page, config, self._signal, self._on_request_lost)
         self._marked: list[PageTool] = []
         self.hands = Hands(page)
         self._url = ""
@@ -93,37 +91,16 @@ class Tab:
         return witness
 
     @property
-    def refusals(self) -> list[Refusal]:
-        return self._activity.refusals
-
-    @property
-    def console_errors(self) -> list[str]:
-        return self._activity.console_errors
-
-    @property
-    def failed_registrations(self) -> list[str]:
-        """Each `registerTool` that threw, caught by the page or not, with its cause."""
-        return self._activity.failed_registrations
-
-    @property
     def exchanges(self) -> list[Exchange]:
-        """Since `mark`, like the dialogs and the mishaps."""
-        unanswered = self._activity.unanswered
-        return [replace(e, pending=r in unanswered) for r, e in self._activity.exchanges.items()]
-
-    @property
-    def dialogs(self) -> list[ShownDialog]:
-        return self._activity.dialogs
-
-    @property
-    def mishaps(self) -> list[str]:
-        return self._activity.mishaps
+        """Since `mark`."""
+        unanswered = self.activity.unanswered
+        return [replace(e, pending=r in unanswered) for r, e in self.activity.exchanges.items()]
 
     @property
     def is_blocked(self) -> bool:
         """Whether it has gone to a host that is not allowed, and so shows no page."""
         url = self._target.failed_url
-        return bool(url and not self._activity.is_allowed(url))
+        return bool(url and not self.activity.is_allowed(url))
 
     def time_limit(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
         """A time limit that stands still while the browser is frozen or the page has no CPU."""
@@ -132,7 +109,7 @@ class Tab:
     async def _starved(self) -> float | None:
         """Seconds in which the page was in a task and had no CPU. A spinning page answers this."""
         # A dialog also holds a task up with no CPU, and that is the page's own doing.
-        if "dialog" not in self._activity.events:
+        if "dialog" not in self.activity.events:
             with suppress(Exception), anyio.move_on_after(_METRICS_SECONDS):
                 answer = await self._target.cdp.send("Performance.getMetrics")
                 metrics = {metric["name"]: metric["value"] for metric in answer["metrics"]}
@@ -175,9 +152,9 @@ class Tab:
         await self._target.run_queued_tasks()
         if not await self._soon(lambda: offered <= self._target.offered()):
             return False
-        if awaited := set(self._activity.pending):
+        if awaited := set(self.activity.pending):
             with self.time_limit(give_up - self._clock.now()):
-                await self._signal.until(lambda: stirred() or not awaited & self._activity.pending)
+                await self._signal.until(lambda: stirred() or not awaited & self.activity.pending)
             return False
         return not stirred()
 
@@ -190,7 +167,7 @@ class Tab:
 
     async def confirm_served(self, *, scripts: bool = False) -> None:
         """Raise Unreachable if the document, or with `scripts` one of its own, was not served."""
-        if not scripts and self._target.root_url in self._activity.served:
+        if not scripts and self._target.root_url in self.activity.served:
             return
         for initiator, status, url in await self._target.evaluate(_STATUSES) or ():
             # A gateway's answer to a script is an outage; any other status is the page's own bug.
@@ -218,8 +195,8 @@ class Tab:
         """Wait until such requests since `mark` are answered. False if there were none."""
 
         def waiting() -> bool:
-            unanswered = map(self._activity.exchanges.__getitem__, self._activity.unanswered)
-            return any(matters(e) and e.target not in self._activity.ongoing for e in unanswered)
+            unanswered = map(self.activity.exchanges.__getitem__, self.activity.unanswered)
+            return any(matters(e) and e.target not in self.activity.ongoing for e in unanswered)
 
         if not waiting():
             return False
@@ -234,7 +211,7 @@ class Tab:
     async def mark(self) -> None:
         """Remember the page's state, for `changes`."""
         await self.inspector.in_every_frame(f"({_OBSERVE})('mark')")
-        self._activity.mark()
+        self.activity.mark()
         self._outage_check = None
         self._marked = self.tools()
 
@@ -243,7 +220,7 @@ class Tab:
         found = await self._labels("changes")
         if not await self._soon(lambda: self.tools() == self._marked):
             found["tools"] = ""
-        return found | dict.fromkeys(self._activity.events, "")
+        return found | dict.fromkeys(self.activity.events, "")
 
     async def moves(self) -> Changes:
         """What differs on the page since the last time of asking."""
@@ -276,7 +253,7 @@ class Tab:
 
     def has_requested(self, origin: str) -> bool:
         """Whether the page has sent a request to `origin` since `mark`."""
-        return any(f" {origin}/" in event for event in self._activity.events)
+        return any(f" {origin}/" in event for event in self.activity.events)
 
     async def screenshot(self) -> bytes | None:
         with suppress(Error):

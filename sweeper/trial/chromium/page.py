@@ -173,9 +173,9 @@ class ChromiumPage:
         return Trace(
             setup=tuple(self._setup_ran),
             denials=self._visit.denials(),
-            console_errors=tuple(self._tab.console_errors),
+            console_errors=tuple(self._tab.activity.console_errors),
             hidden_tools=tuple(self._hidden),
-            failed_registrations=tuple(self._tab.failed_registrations),
+            failed_registrations=tuple(self._tab.activity.failed_registrations),
             screenshot=screenshot,
         )
 
@@ -198,8 +198,8 @@ class ChromiumPage:
             return Observed(
                 error_page=await self._visit.error_page(),
                 exchanges=tuple(replace(e, target=portless(e.target)) for e in tab.exchanges),
-                dialogs=tuple(tab.dialogs),
-                mishaps=tuple(tab.mishaps),
+                dialogs=tuple(tab.activity.dialogs),
+                mishaps=tuple(tab.activity.mishaps),
             )
         return Observed(None)
 
@@ -266,11 +266,11 @@ class ChromiumPage:
         if not self._settings.may_execute(tool.annotations):
             detail = f"The set-up call {call.tool} is consequential. Pass --allow-consequential."
             raise TrialFailed("setup_failed", detail, fatal=True)
-        dialogs = len(self._tab.dialogs)
+        dialogs = len(self._tab.activity.dialogs)
         returned = await visit.invoke(tool, call.args)
         if self._site.rules == 1:
             cause = error_v1(returned.result, expected=False)
-        elif any(dialog.declined for dialog in self._tab.dialogs[dialogs:]):
+        elif any(dialog.declined for dialog in self._tab.activity.dialogs[dialogs:]):
             cause = "it asked a question in a dialog, which was declined"
         else:
             cause = reported_error(returned.result)

@@ -84,7 +84,7 @@ class Visit:
         """Note how things stand before a call."""
         if graded:
             self.confirm_own_requests()
-            self._refusals_before_call = len(self.tab.refusals)
+            self._refusals_before_call = len(self.tab.activity.refusals)
         self._documents_before_call = self.tab.navigations
         with self.loading():
             await self.tab.mark()
@@ -139,13 +139,13 @@ class Visit:
                 target=storable(self.site.portless(refusal.target)),
                 after_call=before is not None and index >= before,
             )
-            for index, refusal in enumerate(self.tab.refusals)
+            for index, refusal in enumerate(self.tab.activity.refusals)
         )
 
     def confirm_own_requests(self) -> None:
         """A page that could not reach its own server before the graded call was not measured."""
         own, declared = origin_of(self.url) + "/", self.site.expected_denials
-        for refusal in self.tab.refusals[: self._refusals_before_call]:
+        for refusal in self.tab.activity.refusals[: self._refusals_before_call]:
             lost = refusal.kind == "network" and refusal.target.startswith(own)
             if lost and not is_declared(self.site.portless(refusal.target), declared):
                 raise TrialFailed("page_unreachable", f"{refusal.target} failed on the network")
