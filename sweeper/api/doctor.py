@@ -9,8 +9,8 @@ from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress
 from sweeper.report.caveats import visitors_get_no_tools
-from sweeper.settings.cast import at_their_endpoints, cast_of, lanes_of
-from sweeper.settings.declarations import JudgeSettings, Settings, is_program
+from sweeper.settings.cast import Speaker, at_their_endpoints, cast_of, lanes_of
+from sweeper.settings.declarations import Settings, is_program
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper.settings.request import Request, StrPath
@@ -145,7 +145,7 @@ async def _check_judges(
 
 async def _check_judge(
     checklist: _Checklist,
-    settings: JudgeSettings,
+    settings: Speaker,
     manifest: Manifest,
     request: Request,
     on_progress: OnProgress,

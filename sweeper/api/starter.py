@@ -12,11 +12,11 @@ from urllib.parse import urljoin, urlsplit
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
+from sweeper.settings.cast import Speaker
 from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, JudgeSettings, Settings
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.judge import (
     at_its_endpoint,
-    check_key,
     environment_for,
     is_same_model,
     resolve_judge,
@@ -93,7 +93,7 @@ async def init(
         settings = settings.model_copy(update={"base_url": None})
     judge = resolve_judge(settings).model
     if author:
-        check_key(at_its_endpoint(author, environ), environment_for(author, environ))
+        at_its_endpoint(author, environ).check_key(environment_for(author, environ))
     # The tools as the page has them, whatever an arm would show a judge.
     arms = {name: arm.model_copy(update={"tools": {}}) for name, arm in settings.arms.items()}
     looking = replace(experiment, settings=settings.model_copy(update={"arms": arms}))
@@ -192,14 +192,14 @@ def _write_new(settings: Settings, flags: dict[str, Any], additions: Additions) 
     return list(files)
 
 
-def _author_settings(settings: Settings, model: str) -> JudgeSettings:
+def _author_settings(settings: Settings, model: str) -> Speaker:
     """The author shares the judge's address and credentials only if that misdirects no key."""
     providers = {spec.partition(":")[0].strip().lower() for spec in (settings.judge, model)}
     shares_url = "judge" not in settings.model_fields_set or len(providers) == 1
     own: dict[str, Any] = {"system_prompt": AUTHOR_PROMPT, "judge_timeout": _DRAFT_TIMEOUT}
     if model == settings.judge:
-        return JudgeSettings.of(settings, **own)
-    return JudgeSettings(
+        return Speaker(**dict(JudgeSettings.of(settings)) | own)
+    return Speaker(
         judge=model,
         base_url=settings.base_url if shares_url else None,
         env_file=settings.env_file,
@@ -210,7 +210,7 @@ def _author_settings(settings: Settings, model: str) -> JudgeSettings:
 
 
 async def _draft(
-    author: JudgeSettings,
+    author: Speaker,
     found: list[Found],
     per_tool: int,
     environ: Mapping[str, str],

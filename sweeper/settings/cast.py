@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 from sweeper.errors import SweeperError
 from sweeper.settings.arm import MAIN, Arm
 from sweeper.settings.declarations import JudgeSettings, Settings
-from sweeper.settings.judge import at_its_endpoint, check_key, resolve_judge
+from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper_judge import prompts
+from sweeper_judge.config import find_key
 from sweeper_judge.providers.hosts import HOSTED
 
 USER, GRADER = "(user)", "(grader)"
@@ -29,11 +30,13 @@ class Speaker(JudgeSettings):
         return dict.fromkeys(resolve_judge(self).key_variables, environ.get(self.key_variable, ""))
 
     def check_key(self, environ: Mapping[str, str]) -> None:
+        if self.key_command:
+            return
         try:
-            check_key(self, self.keys_in(environ))
-        except SweeperError:
+            find_key(resolve_judge(self), self.keys_in(environ))
+        except ValueError as error:
             if self.key_variable is None:
-                raise
+                raise SweeperError(str(error)) from None
             raise SweeperError(
                 f"{self.key_variable} holds no usable key for {self.base_url}. Set it."
                 if self.key_variable

@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
 from sweeper.settings.declarations import JudgeSettings
-from sweeper_judge.config import JudgeConfig, Resolved, find_key, resolve
+from sweeper_judge.config import JudgeConfig, Resolved, resolve
 from sweeper_judge.providers.hosts import HOSTED
 
 Judging = TypeVar("Judging", bound=JudgeSettings)
@@ -107,12 +107,3 @@ def environment_for(settings: JudgeSettings, environ: Mapping[str, str]) -> dict
         )
     unset = {name: value for name, value in values.items() if value and not environ.get(name)}
     return {**environ, **unset}
-
-
-def check_key(settings: JudgeSettings, environ: Mapping[str, str]) -> None:
-    if settings.key_command:
-        return
-    try:
-        find_key(resolve_judge(settings), environ)
-    except ValueError as error:
-        raise SweeperError(str(error)) from None

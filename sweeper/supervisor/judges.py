@@ -1,7 +1,7 @@
 """The judge as the supervisor's process meets it; the embedded one is loaded once for a run."""
 
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
@@ -56,50 +56,40 @@ async def with_embedded(start: Start, on_progress: OnProgress) -> AsyncIterator[
     async with AsyncExitStack() as models:
         for speaker in start.cast.values():
             if speaker.judge not in served and resolve_judge(speaker).embedded:
-                address = await models.enter_async_context(_embedded_judge(speaker, on_progress))
-                assert address
-                served[speaker.judge] = address
+                endpoint = await models.enter_async_context(_embedded_judge(speaker, on_progress))
+                served[speaker.judge] = endpoint.base_url, endpoint.key or ""
         yield start.model_copy(update={"embedded": served})
 
 
 @asynccontextmanager
 async def _embedded_judge(
     settings: JudgeSettings, on_progress: OnProgress
-) -> AsyncIterator[tuple[str, str] | None]:
-    """Its address and key, or None if the judge is a hosted one."""
-    if not resolve_judge(settings).embedded:
-        yield None
-        return
-
+) -> AsyncIterator[Endpoint]:
     def on_download(label: str, done: int, total: int | None) -> None:
         on_progress(Progress(label, done, total, "bytes"))
 
     try:
         async with serve_embedded(judge_config(settings), on_download) as endpoint:
-            yield endpoint.base_url, endpoint.key or ""
+            yield endpoint
     except JudgeError as error:
         raise SweeperError(str(error)) from None
 
 
 @asynccontextmanager
 async def judge_in_this_process(
-    settings: JudgeSettings, environ: Mapping[str, str], on_progress: OnProgress
+    speaker: Speaker, environ: Mapping[str, str], on_progress: OnProgress
 ) -> AsyncIterator[Judge]:
     """For a command that asks a model and needs no browser."""
-    if is_program(settings.judge):
+    if is_program(speaker.judge):
         raise SweeperError("A command: judge only works a page. Name a model here.")
-    speaker = (
-        settings if isinstance(settings, Speaker) else Speaker(**dict(JudgeSettings.of(settings)))
-    )
-    settings, environ = at_its_endpoint(speaker, environ), environment_for(speaker, environ)
-    settings.check_key(environ)
-    log_endpoints([settings])
-    config, command = judge_config(settings), key_command_of([settings], environ)
-    environ = settings.keys_in(environ)
-    async with _embedded_judge(settings, on_progress) as embedded:
-        endpoint = Endpoint(*embedded) if embedded else None
+    speaker, environ = at_its_endpoint(speaker, environ), environment_for(speaker, environ)
+    speaker.check_key(environ)
+    log_endpoints([speaker])
+    config, command = judge_config(speaker), key_command_of([speaker], environ)
+    keys, embedded = speaker.keys_in(environ), resolve_judge(speaker).embedded
+    async with _embedded_judge(speaker, on_progress) if embedded else nullcontext() as endpoint:
         try:
-            async with open_judge(config, environ, endpoint, key_source=command) as judge:
+            async with open_judge(config, keys, endpoint, key_source=command) as judge:
                 yield judge
         except JudgeError as error:
             raise SweeperError(str(error)) from None
