@@ -68,7 +68,7 @@ def _over_saved(given: Thresholds, run: Run) -> Thresholds:
 
 
 def _gated(limits: Thresholds) -> Thresholds:
-    if not (limits.gated or limits.baseline):
+    if not limits.has_threshold:
         raise SweeperError(
             "A gate with no threshold would pass anything. Give --fail-under 90%, or --baseline."
         )

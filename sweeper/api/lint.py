@@ -61,14 +61,14 @@ def _resolve(request: Request) -> Experiment:
     if any(request.flags.get(name) for name in ("demo_suite", "demo_variant")):
         request = replace(request, flags={"demo": True, **request.flags})
     named = request.with_default_config().settings()
-    if not (named.url or named.serve or named.manifest or named.suite or named.demo):
+    if not (named.has_page or named.suite or named.demo):
         raise SweeperError("There is nothing to lint. Give a URL, a tool list, a suite or --demo.")
     return resolve_request(request, suite_needed=False)
 
 
 async def _pages(experiment: Experiment, arm: str) -> list[LintedPage]:
     settings, suite = experiment.settings, experiment.suite
-    if not (settings.url or settings.serve or settings.manifest or settings.arms[arm].url):
+    if not (settings.has_page or settings.arms[arm].url):
         return []
     starts = list(dict.fromkeys(u.url for u in suite.utterances)) if suite else [None]
     if settings.manifest and settings.arms[arm] == Arm():

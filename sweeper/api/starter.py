@@ -13,7 +13,13 @@ from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.cast import Speaker
-from sweeper.settings.declarations import PATH_FIELDS, SECRET_FIELDS, JudgeSettings, Settings
+from sweeper.settings.declarations import (
+    PATH_FIELDS,
+    SECRET_FIELDS,
+    JudgeSettings,
+    Settings,
+    provider_of,
+)
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.judge import (
     at_its_endpoint,
@@ -76,7 +82,7 @@ async def init(
     """Writes into the working folder, and never over a file; or with `add`, into the suite."""
     experiment, start = _existing(flags) if add else (_fresh(flags), None)
     settings, suite, environ = experiment.settings, experiment.suite, experiment.request.environ
-    if not (settings.url or settings.serve or settings.manifest):
+    if not settings.has_page:
         raise SweeperError(
             "There is no page. Give its address, as in `sweeper init http://localhost:3000`, "
             "or publish a folder with --serve DIR."
@@ -194,7 +200,7 @@ def _write_new(settings: Settings, flags: dict[str, Any], additions: Additions) 
 
 def _author_settings(settings: Settings, model: str) -> Speaker:
     """The author shares the judge's address and credentials only if that misdirects no key."""
-    providers = {spec.partition(":")[0].strip().lower() for spec in (settings.judge, model)}
+    providers = {provider_of(spec) for spec in (settings.judge, model)}
     shares_url = "judge" not in settings.model_fields_set or len(providers) == 1
     own: dict[str, Any] = {"system_prompt": AUTHOR_PROMPT, "judge_timeout": _DRAFT_TIMEOUT}
     if model == settings.judge:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from sweeper.settings.declarations import PATH_FIELDS, Settings
-from sweeper.settings.option import flag
+from sweeper.settings.option import GROUPS, flag
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,7 +49,6 @@ PAGE = (
 )
 JUDGE = ("judge", *(name for name in _in_groups("Judge") if name not in PAGE), "judge_timeout")
 
-_GROUPS = ("Common", "Subset", "Gate", "Page", "Judge", "Budget", "Safety", "Pace", "Unattended")
 _MOST_NEEDED = (
     *("url", "start", "serve", "demo", "judge", "sessions", "repeats", "tools", "misses_of"),
     *("fail_under", "baseline"),
@@ -103,7 +102,7 @@ class GroupedCommand(click.Command):
                 if option.name in _MOST_NEEDED
                 or not (isinstance(option, _Setting) or option.name in _SELDOM_NEEDED)
             ]
-        groups: dict[str, list[tuple[str, str]]] = {name: [] for name in _GROUPS}
+        groups: dict[str, list[tuple[str, str]]] = {name: [] for name in GROUPS}
         for option in sorted(options, key=place):
             if record := option.get_help_record(ctx):
                 groups[getattr(option, "group", "Common")].append(record)

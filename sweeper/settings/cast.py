@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from sweeper.errors import SweeperError
 from sweeper.settings.arm import MAIN, Arm
-from sweeper.settings.declarations import JudgeSettings, Settings
+from sweeper.settings.declarations import JudgeSettings, Settings, provider_of
 from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper_judge import prompts
 from sweeper_judge.config import find_key
@@ -68,10 +68,9 @@ def with_an_arm_a_judge(settings: Settings) -> Settings:
 
 def at_their_endpoints(settings: Settings, environ: Mapping[str, str]) -> Settings:
     """With what the SDKs' variables say now, which the run then keeps."""
-    settings, found = (
-        at_its_endpoint(settings, environ) if _family(settings.judge) else settings,
-        {},
-    )
+    if _family(settings.judge):
+        settings = at_its_endpoint(settings, environ)
+    found = {}
     for judge, arm in _roles(settings).values():
         if (
             (family := _family(judge))
@@ -115,7 +114,7 @@ def _roles(settings: Settings) -> dict[str, tuple[str, Arm]]:
 
 def _family(judge: str) -> str | None:
     """Providers that share an SDK share an address and a key."""
-    hosted = HOSTED.get(judge.partition(":")[0].strip().lower())
+    hosted = HOSTED.get(provider_of(judge))
     return hosted.address_variable if hosted else None
 
 

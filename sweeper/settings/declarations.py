@@ -97,6 +97,11 @@ class Thresholds(SettingsPart):
         limits = (self.fail_under, self.max_false_positives)
         return bool(self.tool_floor) or any(limit is not None for limit in limits)
 
+    @property
+    def has_threshold(self) -> bool:
+        """A limit or a baseline."""
+        return self.gated or bool(self.baseline)
+
 
 class Scope(SettingsPart):
     """Which trials a run consists of."""
@@ -173,6 +178,10 @@ class PageSettings(SettingsPart):
         safety("Block hosts but these and the page's.", "HOST", fixed="condition", repeatable=True),
     ] = ()
     no_sandbox: Annotated[bool, safety("Turn Chromium's sandbox off.")] = False
+
+    @property
+    def has_page(self) -> bool:
+        return bool(self.url or self.serve or self.manifest)
 
     @property
     def page_address(self) -> str:
@@ -380,8 +389,12 @@ class Settings(
         )
 
 
+def provider_of(judge: str) -> str:
+    return judge.partition(":")[0].strip().lower()
+
+
 def is_program(judge: str | None) -> bool:
-    return (judge or "").partition(":")[0].strip().lower() == "command"
+    return provider_of(judge or "") == "command"
 
 
 def _unsaved(judge: str | None) -> str | None:

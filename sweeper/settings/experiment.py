@@ -13,7 +13,6 @@ from sweeper.settings.arm import MAIN, Arm
 from sweeper.settings.cast import with_an_arm_a_judge
 from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import environment_for
 from sweeper.settings.layers import (
     DEFAULT_CONFIG,
 )
@@ -46,11 +45,6 @@ class Experiment:
         """The tools of `--manifest`."""
         return load_tool_list(self.settings.manifest) if self.settings.manifest else None
 
-    @cached_property
-    def environ(self) -> dict[str, str]:
-        """The environment of the workers, with the keys of `--env-file`."""
-        return environment_for(self.settings, self.request.environ)
-
 
 def resolve_request(
     request: Request, *, suite_needed: bool = True, demo_by_default: bool = False
@@ -58,14 +52,13 @@ def resolve_request(
     """A job that lost its suite or its configuration must never go green on the demo."""
     request = request.with_default_config()
     settings = request.settings()
-    has_page = settings.url or settings.serve or settings.manifest
     if settings.suite and settings.demo:
         raise SweeperError("--demo brings its own suite. Leave out either it or yours.")
     if not (settings.suite or settings.demo):
-        if has_page and not suite_needed:
+        if settings.has_page and not suite_needed:
             return Experiment(with_an_arm_a_judge(settings), None, request)
         implied = demo_by_default or settings.model_fields_set & {"demo_suite", "demo_variant"}
-        if has_page or settings.gated or settings.baseline or request.config or not implied:
+        if settings.has_page or settings.has_threshold or request.config or not implied:
             raise SweeperError(
                 "No suite was given. Name one, on the command line or as `suite` in "
                 "sweeper.toml, or pass --demo to measure the bundled demo."
@@ -77,7 +70,7 @@ def resolve_request(
     suite = load_suite(settings.suite)
     for warning in suite.warnings:
         log.warning(warning)
-    if not has_page:
+    if not settings.has_page:
         settings = settings.model_copy(update={"url": suite.url})
     return Experiment(with_an_arm_a_judge(settings), suite, request)
 

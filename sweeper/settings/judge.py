@@ -10,7 +10,7 @@ from dotenv import dotenv_values
 
 from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
-from sweeper.settings.declarations import JudgeSettings
+from sweeper.settings.declarations import JudgeSettings, provider_of
 from sweeper_judge.config import JudgeConfig, Resolved, resolve
 from sweeper_judge.providers.hosts import HOSTED
 
@@ -66,7 +66,7 @@ def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
 
 def on_its_api(settings: Judging, provider: str) -> Judging:
     """`openai:` keeps the API that a run began on, whichever it would now stand for."""
-    if settings.judge.partition(":")[0].strip().lower() != "openai":
+    if provider_of(settings.judge) != "openai":
         return settings
     resolved = resolve_judge(settings)
     if not provider.startswith("openai-") or provider == resolved.provider:

@@ -1,6 +1,7 @@
 """How a setting is declared: its flag, its help, and whether it must stay fixed."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
@@ -22,13 +23,11 @@ class Option:
     repeatable: bool = False
 
 
-def _group(name: str) -> Any:
-    return lambda *args, **kwargs: Option(name, *args, **kwargs)
-
-
-common, page, judging, gating = map(_group, ("Common", "Page", "Judge", "Gate"))
-budget, safety, pace, service = map(_group, ("Budget", "Safety", "Pace", "Unattended"))
-subset = _group("Subset")
+GROUPS = ("Common", "Subset", "Gate", "Page", "Judge", "Budget", "Safety", "Pace", "Unattended")
+"""In the order of `--help`."""
+common, subset, gating, page, judging, budget, safety, pace, service = (
+    partial(Option, group) for group in GROUPS
+)
 
 
 def flag(name: str) -> str:

@@ -12,6 +12,7 @@ from sweeper.progress import OnProgress
 from sweeper.settings.cast import Cast, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
+from sweeper.settings.judge import environment_for
 from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
@@ -102,7 +103,7 @@ async def unsaved_session(
     settings = experiment.settings
     suite = experiment.suite
     check_measurable(settings, suite.utterances if suite else (), suite.url if suite else None)
-    environ = experiment.environ
+    environ = environment_for(settings, experiment.request.environ)
     key_command = None
     if judged:
         settings = at_their_endpoints(settings, environ)

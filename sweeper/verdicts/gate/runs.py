@@ -33,9 +33,9 @@ _GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."
 
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     obstacles = validity.objections()
-    if run.info.settings.misses_of and (limits.gated or limits.baseline):
+    if run.info.settings.misses_of and limits.has_threshold:
         return conclude((), [*obstacles, BIASED])
-    if limits.gated or limits.baseline:
+    if limits.has_threshold:
         obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     if run.skipped and limits.baseline:
         obstacles.append(f"A baseline needs the full plan, and this run stopped early. {_GO_ON}")
@@ -132,7 +132,7 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
     """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
     if settings.stop_early:
         _check_stoppable(plan, settings)
-    if not (settings.gated or settings.baseline) or settings.misses_of:
+    if not settings.has_threshold or settings.misses_of:
         return
     if settings.gated and (runs := settings.sessions * settings.repeats) < settings.min_runs:
         raise SweeperError(
