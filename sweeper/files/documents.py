@@ -41,6 +41,12 @@ def parse_document(path: Path, text: str, tally: YamlTally) -> Any:
     return document
 
 
+def by_key(value: Any) -> dict[str, Any]:
+    """A mapping with its keys trimmed and in lower case. Anything else has no keys."""
+    items = value.items() if isinstance(value, dict) else ()
+    return {str(key).strip().lower(): item for key, item in items}
+
+
 def error_in(path: Path, steps: Steps, message: str) -> SweeperError:
     return SweeperError(": ".join(filter(None, [str(path), place_of(steps), message])))
 

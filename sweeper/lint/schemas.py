@@ -8,9 +8,9 @@ from typing import Any
 from sweeper.files.places import shown
 from sweeper.lint.rules import Finding, finding
 from sweeper.lint.shape import UNIONS, Shape
+from sweeper.suite.schema_check import SCHEMA_TYPES
 
 MOST_PROPERTIES = 6
-_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _PROVIDER_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
@@ -74,9 +74,11 @@ def _refused_by_providers(place: str, shape: Shape) -> Iterator[Finding]:
         fix = 'Say what it holds, like "items": {"type": "string"}.'
         yield finding("provider-schema", place, 'OpenAI refuses an array with no "items"', fix)
     for name in shape.types:
-        if name not in _TYPES:
+        if name not in SCHEMA_TYPES:
             problem = f"{shown(name)} is not a JSON Schema type"
-            yield finding("provider-schema", place, problem, f"Use one of {', '.join(_TYPES)}.")
+            yield finding(
+                "provider-schema", place, problem, f"Use one of {', '.join(SCHEMA_TYPES)}."
+            )
     if any(not isinstance(keys, list) for keys in shape.values("required")):
         fix = 'Remove it, and list the key in the "required" of the enclosing object.'
         yield finding("provider-schema", place, '"required" is not a list', fix)

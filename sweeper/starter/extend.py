@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from sweeper.errors import SweeperError
-from sweeper.files.documents import read_document
+from sweeper.files.documents import by_key, read_document
 from sweeper.files.sheets import is_sheet
 from sweeper.frozen import fingerprint
 from sweeper.starter.files import Additions, authoring, quoted
@@ -36,11 +36,9 @@ def check_extendable(path: Path, *, by_a_model: bool) -> None:
             )
         return
     document = read_document(path)
-    if isinstance(document, dict) and not is_eval(document):
-        own = ("tools", "controls", "journeys", "goals", "include")
-        if any(key.strip().lower() in own for key in document):
-            return
-    raise SweeperError(f"{path} is a webmcp-evals file, which cannot mark a draft. {_INSTEAD}")
+    own = {"tools", "controls", "journeys", "goals", "include"}
+    if is_eval(document) or own.isdisjoint(by_key(document)):
+        raise SweeperError(f"{path} is a webmcp-evals file, which cannot mark a draft. {_INSTEAD}")
 
 
 def extend_suite(path: Path, additions: Additions) -> None:

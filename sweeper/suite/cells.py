@@ -10,12 +10,11 @@ from sweeper.files.places import Mistake, shown
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.operators import checked_expectation, has_operators, json_type
-from sweeper.suite.schema_check import schema_parts
+from sweeper.suite.schema_check import SCHEMA_TYPES, schema_parts
 from sweeper.suite.types import ExpectedCall, Utterance
 
 Schema = dict[str, Any]
 
-_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?(\d{1,100}([.,]\d*)?|\.\d+)(e[-+]?\d\d?)?", re.IGNORECASE | re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -107,7 +106,7 @@ def _choices(parts: list[Schema]) -> list[Any]:
 
 def _types(parts: list[Schema]) -> list[str]:
     named = _listed(parts, "type") or [json_type(choice) for choice in _choices(parts)]
-    return [name for name in _TYPES if name in named] or list(_TYPES)
+    return [name for name in SCHEMA_TYPES if name in named] or list(SCHEMA_TYPES)
 
 
 def _readings(cell: str, parts: list[Schema], root: Any) -> list[Any]:

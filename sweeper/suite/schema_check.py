@@ -23,6 +23,7 @@ from sweeper.suite.patterns import PatternTooSlow, schema_pattern
 
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError]]
 
+SCHEMA_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _MAX_DEPTH = 150
 _MAX_REFERENCES = 20_000
 _REFERENCES = ("$ref", "$dynamicRef")
@@ -60,7 +61,7 @@ def schema_parts(root: dict[str, Any], schema: dict[str, Any]) -> Iterator[dict[
             continue
         seen.add(id(part))
         yield part
-        for reference in (part[name] for name in ("$ref", "$dynamicRef") if name in part):
+        for reference in (part[name] for name in _REFERENCES if name in part):
             resolved = resolver.lookup(reference)
             pending.append((resolved.contents, resolved.resolver))
         inner = [part.get(name) for name in ("if", "then", "else")]

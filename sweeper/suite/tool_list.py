@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.errors import SweeperError, did_you_mean
-from sweeper.files.documents import read_document
+from sweeper.files.documents import by_key, read_document
 from sweeper.suite.manifest import MOST_TOOLS, Manifest, Tool
 
 # WebMCP's spelling, a run folder's, and a function-calling API's.
@@ -28,16 +28,16 @@ _SUITE_KEYS = (
 
 def is_suite(document: Any) -> bool:
     """A suite and a tool list may both be a list, or have "tools". Only a suite has requests."""
-    top = _by_key(document) if isinstance(document, dict) else {"tools": document}
+    top = by_key(document) if isinstance(document, dict) else {"tools": document}
     entries = [entry for value in top.values() if isinstance(value, list) for entry in value]
-    keys = {key for entry in (top, *entries) if isinstance(entry, dict) for key in _by_key(entry)}
+    keys = {key for entry in (top, *entries) for key in by_key(entry)}
     return any(key.startswith(_SUITE_KEYS) for key in keys)
 
 
 def load_tool_list(path: Path) -> Manifest:
     document = read_document(path)
     if isinstance(document, dict):
-        document = _by_key(document).get("tools")
+        document = by_key(document).get("tools")
     if not isinstance(document, list):
         raise SweeperError(f'{path}: write a list of tools, or an object with "tools".')
     if len(document) > MOST_TOOLS:
@@ -48,12 +48,8 @@ def load_tool_list(path: Path) -> Manifest:
     return Manifest(tools=tuple(_read_tool(place, entry) for place, entry in entries))
 
 
-def _by_key(entry: dict[str, Any]) -> dict[str, Any]:
-    return {str(key).strip().lower(): value for key, value in entry.items()}
-
-
 def _read_tool(place: str, entry: Any) -> Tool:
-    fields = _by_key(entry) if isinstance(entry, dict) else {}
+    fields = by_key(entry)
     for key in fields.keys() - {*_SCHEMA_KEYS, *_OTHER_KEYS}:
         hint = did_you_mean(key, ("name", "description", "inputSchema", "annotations"))
         raise SweeperError(f'{place}: unknown key "{key}". {hint}')

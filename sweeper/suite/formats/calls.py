@@ -44,12 +44,10 @@ def _bounds(given: dict[str, Any]) -> dict[str, Any]:
     return bounds
 
 
-def _expectation(value: Any) -> Any:
-    return checked_expectation(value)
-
-
-ExpectedValue = Annotated[Any, AfterValidator(_expectation)]
-Arguments = Annotated[dict[str, Any], AfterValidator(_trimmed_names), AfterValidator(_expectation)]
+ExpectedValue = Annotated[Any, AfterValidator(checked_expectation)]
+Arguments = Annotated[
+    dict[str, Any], AfterValidator(_trimmed_names), AfterValidator(checked_expectation)
+]
 Bounds = Annotated[dict[str, Any], AfterValidator(_bounds)]
 
 

@@ -1,16 +1,15 @@
 """The `evals.json` of webmcp-evals: a list of conversations, each with its expected calls."""
 
-from collections import Counter
-from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, RootModel, model_validator
 
+from sweeper.files.documents import by_key
 from sweeper.files.places import Mistake, Steps
 from sweeper.files.text import Lowered
 from sweeper.suite.formats.calls import CallNode, check_journey, expected_group
 from sweeper.suite.formats.checks import Acting
-from sweeper.suite.formats.parts import Entries, OptionalText, Part, Utterances, filled, numbered
+from sweeper.suite.formats.parts import Entries, OptionalText, Part, Utterances, filled
 from sweeper.suite.types import Group, Kind, Message, Utterance
 
 _KEYS_BY_TYPE = {
@@ -82,15 +81,8 @@ class Eval(Acting):
 
 
 def is_eval(entry: Any) -> bool:
-    keys = {key.strip().lower() for key in entry} if isinstance(entry, dict) else set()
+    keys = by_key(entry).keys()
     return "messages" in keys and not keys & {"tools", "text", "journeys"}
 
 
-class EvalsFile(RootModel[Utterances[Eval]]):
-    """A webmcp-evals file."""
-
-    def placed_utterances(self, root: Steps) -> Iterator[tuple[Steps, Utterance]]:
-        names = Counter(entry.name for entry in filled(self.root))
-        for at, entry in numbered(self.root):
-            given_id = entry.name if entry.name and names[entry.name] == 1 else ""
-            yield (*root, at), entry.utterance(given_id, (*root, at))
+EvalsFile = RootModel[Utterances[Eval]]

@@ -1,11 +1,10 @@
 """Goals as a suite writes them, and as the `simulations.json` of webmcp-evals does."""
 
-from collections import Counter
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, RootModel, model_validator
 
+from sweeper.files.documents import by_key
 from sweeper.files.places import Mistake, Steps
 from sweeper.files.text import Lowered
 from sweeper.suite.formats.checks import CheckPart, Conversing, Verified
@@ -75,12 +74,7 @@ class Assertion(Part):
         if {"expect", "selector"} <= keys.keys() and isinstance(
             expect := given[keys["expect"]], dict
         ):
-            if not {key.strip().lower() for key in expect} & {
-                "exists",
-                "count",
-                "text",
-                "attribute",
-            }:
+            if not by_key(expect).keys() & {"exists", "count", "text", "attribute"}:
                 raise Mistake(
                     'expects nothing known. Add "exists", "count", "text" or "attribute".', "expect"
                 )
@@ -128,13 +122,7 @@ class Simulation(Bounded):
 
 
 def is_simulation(entry: Any) -> bool:
-    keys = {key.strip().lower() for key in entry} if isinstance(entry, dict) else set()
-    return bool(keys & {"userscenario", "usermessage", "successcriteria"})
+    return bool(by_key(entry).keys() & {"userscenario", "usermessage", "successcriteria"})
 
 
-class SimulationsFile(RootModel[Utterances[Simulation]]):
-    def placed_utterances(self, root: Steps) -> Iterator[tuple[Steps, Utterance]]:
-        names = Counter(entry.name for entry in filled(self.root))
-        for at, entry in numbered(self.root):
-            given_id = entry.name if entry.name and names[entry.name] == 1 else ""
-            yield (*root, at), entry.utterance(given_id, (*root, at))
+SimulationsFile = RootModel[Utterances[Simulation]]

@@ -2,8 +2,8 @@
 
 import gc
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -14,16 +14,16 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
 from sweeper.errors import SweeperError
-from sweeper.files.documents import error_in, parse_document, read_document
+from sweeper.files.documents import by_key, error_in, parse_document, read_document
 from sweeper.files.places import Mistake, Steps, place_of, shown
 from sweeper.files.sheets import is_sheet
 from sweeper.files.text import MAX_MEGABYTES, read_text
 from sweeper.files.yaml_text import MAX_DEPTH, YamlTally
 from sweeper.frozen import fingerprint
-from sweeper.suite.formats.evals import EvalsFile, is_eval
-from sweeper.suite.formats.goals import SimulationsFile, is_simulation
+from sweeper.suite.formats.evals import Eval, EvalsFile, is_eval
+from sweeper.suite.formats.goals import Simulation, SimulationsFile, is_simulation
 from sweeper.suite.formats.native import Authoring, SubjectPart, SuiteFile
-from sweeper.suite.formats.parts import Findings, Part, validated
+from sweeper.suite.formats.parts import Findings, Part, filled, numbered, validated
 from sweeper.suite.formats.sheet import SheetFile
 from sweeper.suite.tool_list import is_suite
 from sweeper.suite.types import Suite, Utterance
@@ -74,7 +74,7 @@ def holds_a_suite(path: Path) -> bool:
     """As opposed to a list of tools."""
     if is_sheet(path) or is_suite(document := read_document(path)):
         return True
-    keys = {key.strip().lower() for key in document} if isinstance(document, dict) else set()
+    keys = by_key(document)
     return "include" in keys and "tools" not in keys
 
 
@@ -217,7 +217,11 @@ class _Loader:
                 evals = validated(EvalsFile.model_validate, entries, self._findings)
         except Mistake as mistake:
             raise Mistake(str(mistake), *root, *mistake.steps) from None
-        file.placed += evals.placed_utterances(root)
+        listed: Sequence[Simulation | Eval | None] = evals.root
+        names = Counter(entry.name for entry in filled(listed))
+        for at, entry in numbered(listed):
+            given_id = entry.name if entry.name and names[entry.name] == 1 else ""
+            file.placed.append(((*root, at), entry.utterance(given_id, (*root, at))))
         file.notes = dict(_notes(evals.root, root))
         if own_keys:
             file.warnings += [f"keys that have no effect: {some(map(shown, own_keys))}."]

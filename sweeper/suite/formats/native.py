@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from sweeper.files.documents import by_key
 from sweeper.files.places import Mistake, Steps, shown
 from sweeper.suite.formats.calls import CallExpectations, CallNode, check_journey, expected_group
 from sweeper.suite.formats.checks import Acting, Conversing, SeedCall, Verified
@@ -208,7 +209,7 @@ class Authoring(OpenPart):
 def _if_goals(given: Any) -> Any:
     """None for what an older suite may have had under that key, such as a list of its aims."""
     entries = given if isinstance(given, list) else ()
-    keys = {key.strip().lower() for entry in entries if isinstance(entry, dict) for key in entry}
+    keys = {key for entry in entries for key in by_key(entry)}
     return given if given == [] or keys & {"text", "scenario", "verify", "criteria"} else None
 
 
