@@ -18,7 +18,7 @@ from sweeper.tuning.seal import Halves
 from sweeper.tuning.search import Outcomes
 from sweeper.tuning.wording import Wording, Wordings, objection_to, read_proposal
 from sweeper.tuning.writer import ANGLES, WRITER, brief, proposal_in
-from sweeper_judge.protocol import Judge, JudgeError, Question, Said, Tokens
+from sweeper_judge.protocol import Judge, JudgeError, Question, Said
 
 
 def writer_of(model: str, settings: Settings, environ: Mapping[str, str]) -> Speaker:
@@ -90,7 +90,5 @@ async def _ask(model: Judge, asked: str) -> WriterReply:
     except JudgeError as error:
         if error.kind != "truncated":
             raise SweeperError(f"--writer: {error}") from None
-        text, used = "", error.usage or Tokens()
-    return WriterReply(
-        text=text, usage=Usage(input=used.input, cached=used.cached, output=used.output)
-    )
+        text, used = "", error.usage
+    return WriterReply(text=text, usage=Usage.of(used))

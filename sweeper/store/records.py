@@ -6,6 +6,7 @@ from typing import Any, Final, Literal, NamedTuple
 
 from sweeper.frozen import Frozen
 from sweeper.suite.types import Kind
+from sweeper_judge.protocol import Tokens
 
 RULES: Final = 2
 """The version of the scoring rules that a new run gets. A run keeps its own for good."""
@@ -68,6 +69,10 @@ class Usage(Frozen):
     input: int = 0
     cached: int = 0
     output: int = 0
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> "Usage":
+        return cls(input=tokens.input, cached=tokens.cached, output=tokens.output)
 
     @property
     def total(self) -> int:

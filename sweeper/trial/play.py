@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Key, is_pass, now
 from sweeper.suite.cells import unreadable_cells
-from sweeper.suite.types import Utterance
 from sweeper.trial.agents.conversation import Ask, turns_of
 from sweeper.trial.agents.helpers import Helpers
 from sweeper.trial.agents.outside import OutsideAgent, Program
@@ -82,7 +81,7 @@ async def run_trial(
             agent = OutsideAgent(judge, utterance, page, stages)
             page, judge = agent, agent.ask
         with stages.deadline(seconds):
-            transcript, scoring = await play(utterance, rubric, page, judge, helpers, before)
+            transcript, scoring = await play(rubric, page, judge, helpers, before)
             assert isinstance(scoring.next, Score)
             trace = await page.leave(missed=not is_pass(utterance.kind, scoring.next.outcome))
         played = Played(key, rubric, transcript, scoring, trace, started_at, stages.milliseconds)
@@ -90,13 +89,13 @@ async def run_trial(
 
 
 async def play(
-    utterance: Utterance,
     rubric: Rubric,
     page: Page,
     ask: Ask,
     helpers: Helpers = Helpers(),  # noqa: B008
     before: Callable[[Move], None] = lambda _: None,
 ) -> tuple[Transcript, Scoring]:
+    utterance = rubric.utterance
     transcript: Transcript = ()
     while True:
         scoring = score(transcript, rubric)

@@ -110,7 +110,7 @@ def _aside(entry: Spoke | Graded, secrets: Sequence[str]) -> Aside:
         role="user" if isinstance(entry, Spoke) else "grader",
         text=text,
         model=storable(reply.model, 200, secrets),
-        usage=Usage(**asdict(reply.usage)),
+        usage=Usage.of(reply.usage),
         request=entry.replied.request if text == reply.text else None,
         reused=entry.replied.reused,
     )
@@ -125,7 +125,7 @@ def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str])
         own |= {
             "manifest": shown.hash,
             "sent": None if reply.raw is None else fingerprint(sorted(reply.offered)),
-            "usage": Usage(**asdict(reply.usage)),
+            "usage": Usage.of(reply.usage),
             "capped": reply.capped,
             "judge_ms": step.replied.milliseconds,
             "request": step.replied.request,

@@ -11,9 +11,9 @@ from sweeper.trial.evidence.errors import reported_error
 from sweeper.trial.evidence.first_rules import faults_v1, is_empty_v1
 from sweeper.trial.evidence.results import is_empty, result_mismatches
 from sweeper.trial.scoring import Score, ScoredStep
-from sweeper.trial.transcript import Observed
+from sweeper.trial.transcript import STOPPED_ANSWERING, Observed
 
-_STOPPED = Score("exec_error", "the page stopped answering after the call")
+_STOPPED = Score("exec_error", STOPPED_ANSWERING)
 _SILENT = Score("silent_fail", "the result is empty and nothing on the page changed")
 
 Fits = list[ExpectedCall]
@@ -56,7 +56,9 @@ def score_effect(
     if rules == 1:
         return _effect_v1(step, returned.result, fits, observe)
     step.seen = observe(False)
-    miss = returned.error or step.seen.error_page or (step.seen.changed is None and _STOPPED.reason)
+    miss = (
+        returned.error or step.seen.error_page or (step.seen.changed is None and STOPPED_ANSWERING)
+    )
     expected = {id(c): result_mismatches(c.result.value, returned.result) for c in fits if c.result}
     met = [call for call in fits if expected.get(id(call)) == []]
     if (miss or not met) and any(dialog.declined for dialog in step.seen.dialogs):

@@ -13,7 +13,7 @@ from sweeper.trial.scoring import (
     OpenPage,
     Score,
 )
-from sweeper.trial.transcript import Graded, Listed, Returned, Spoke
+from sweeper.trial.transcript import STOPPED_ANSWERING, Graded, Listed, Returned, Spoke
 
 CRITERIA = "criteria, graded by a model"
 """Its name among a trial's checks."""
@@ -99,7 +99,7 @@ class GoalReader(Reader):
             return Score("exec_error", step.returned.error)
         step.seen = self._observe(False)
         if step.seen.changed is None:
-            return Score("exec_error", "the page stopped answering after the call")
+            return Score("exec_error", STOPPED_ANSWERING)
         if step.seen.error_page:
             step.answer = {"error": step.seen.error_page}
         step.declined = any(dialog.declined for dialog in step.seen.dialogs)
@@ -114,7 +114,6 @@ class GoalReader(Reader):
 def _criteria_record(graded: Graded | None) -> CheckRecord:
     if not graded:
         return CheckRecord(check=CRITERIA, status="not_run")
-    status = "held" if graded.met else "failed"
-    return CheckRecord.model_validate(
-        {"check": CRITERIA, "status": status, "detail": graded.reason}
+    return CheckRecord(
+        check=CRITERIA, status="held" if graded.met else "failed", detail=graded.reason
     )

@@ -8,6 +8,8 @@ from sweeper.suite.manifest import Manifest
 from sweeper_browser.protocol import Exchange, ShownDialog
 from sweeper_judge.protocol import Reply
 
+STOPPED_ANSWERING = "the page stopped answering after the call"
+
 
 @dataclass(frozen=True)
 class Listed:

@@ -11,7 +11,6 @@ from urllib.parse import urljoin, urlsplit
 import anyio
 
 from sweeper.settings.certificates import load_certificates
-from sweeper.settings.declarations import is_program
 from sweeper.settings.storage_state import StorageState
 from sweeper.trial.chromium.login import address_of
 from sweeper.trial.chromium.page import ChromiumPage
@@ -103,7 +102,7 @@ def _browser_config(start: Start, served_at: str, state: StorageState | None) ->
         viewport=(width, height),
         today=start.date if settings.clock else None,
         certificates=load_certificates(settings.ca_file) if settings.ca_file else (),
-        lendable=any(is_program(speaker.judge) for speaker in start.cast.values()),
+        lendable=start.has_program,
         frozen_after=max(3, min(15, start.trial.trial_timeout)),
     )
 

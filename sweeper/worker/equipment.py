@@ -40,7 +40,7 @@ async def equip(
     driver: "Driver | None",
     scratch: Path,
     permit: Callable[[str], Awaitable[None]] | None,
-    key_source: KeySource | None = None,
+    key_source: KeySource,
 ) -> AsyncIterator[tuple[SessionResources, "SessionBrowser | None"]]:
     """There is a driver unless the tools come from `--manifest`."""
     state = load_storage_state(start.page.storage_state) if start.page.storage_state else None
@@ -75,7 +75,7 @@ async def equip(
             fresh_page = browser.fresh_page
         stamp = SessionStamp(start.launch, browser.site.browser.version if browser else None)
         secrets = _secrets(start.page, state)
-        if any(is_program(speaker.judge) for speaker in start.cast.values()):
+        if start.has_program:
             secrets += secrets_in(os.environ)
         yield SessionResources(fresh_page, judges, start.trial, stamp, secrets), browser
 

@@ -14,6 +14,7 @@ from sweeper.settings.declarations import (
     PageSettings,
     Settings,
     TrialSettings,
+    is_program,
 )
 from sweeper.settings.judge import resolve_judge, uses_key_command
 from sweeper.store.records import RULES, Key, Usage
@@ -91,6 +92,10 @@ class Start(Frozen):
             rules=rules,
             listed=listed,
         )
+
+    @property
+    def has_program(self) -> bool:
+        return any(is_program(speaker.judge) for speaker in self.cast.values())
 
 
 class Assign(Frozen):

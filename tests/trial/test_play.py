@@ -45,7 +45,7 @@ def played(tmp_path):
             run.turns = turns
             return Replied(next(left))
 
-        transcript, scoring = await play(utterance, rubric, page, ask)
+        transcript, scoring = await play(rubric, page, ask)
         assert score(transcript, rubric).next == scoring.next
         run.called, run.scoring = page.called, scoring
         # What is stored must satisfy the audit, or a sound run would be called invalid.

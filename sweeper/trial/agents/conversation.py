@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import asdict
 
 from sweeper.store.records import FailureKind, Usage
 from sweeper.suite.manifest import Manifest
@@ -52,7 +51,7 @@ def asking(judge: Judge, stages: Stages, truncations: int = 0, role: str = "judg
             reply = await judge.choose(question)
         except JudgeError as error:
             if error.kind != "truncated" or truncations + 1 < _MOST_TRUNCATIONS or role != "judge":
-                stages.usage += Usage(**asdict(error.usage))
+                stages.usage += Usage.of(error.usage)
                 kind = _FAILURE_KINDS[error.kind]
                 raise TrialFailed(
                     kind, _FLAGS.get(role, "") + str(error), fatal=error.kind == "fatal"
@@ -60,7 +59,7 @@ def asking(judge: Judge, stages: Stages, truncations: int = 0, role: str = "judg
             # A confusing manifest makes a model ramble, so retrying for ever would flatter it.
             cause = f"cut off {_MOST_TRUNCATIONS} times: {error}"
             reply = Reply(malformed=cause, usage=error.usage)
-        stages.usage += Usage(**asdict(reply.usage))
+        stages.usage += Usage.of(reply.usage)
         stages.on_reply()
         stages.current = "score" if role == "judge" else role
         return Replied(reply, round((time.monotonic() - started) * 1000))

@@ -21,7 +21,16 @@ from sweeper.trial.evidence.first_rules import error_v1
 from sweeper.trial.page import Deed, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned, Viewed
+from sweeper.trial.transcript import (
+    STOPPED_ANSWERING,
+    Absent,
+    Checked,
+    Listed,
+    Observed,
+    Reading,
+    Returned,
+    Viewed,
+)
 from sweeper_browser.protocol import PageTool
 from sweeper_judge.protocol import Call
 
@@ -131,7 +140,7 @@ class ChromiumPage:
             seen = await self._observe_briefly(0)
             if seen.changed is None:
                 await self._site.browser.confirm_alive()
-                return Checked(unread, "the page stopped answering after the call")
+                return Checked(unread, STOPPED_ANSWERING)
             if seen.error_page or self._tab.is_blocked:
                 return Checked(unread, seen.error_page)
             with self._tab.time_limit(self._settings.load_timeout):

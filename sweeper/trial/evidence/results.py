@@ -41,23 +41,23 @@ def is_empty(result: Any) -> bool:
     return all(value == {} or is_nothing(value) for value in unwrapped(result))
 
 
-def result_mismatches(expected: Any, result: Any, place: str = "result") -> list[str]:
+def result_mismatches(expected: Any, result: Any) -> list[str]:
     """None if the result, or anything that it wraps, is what is expected."""
     inner = [value for value in unwrapped(result) if not (value == {} or is_nothing(value))]
-    found = [_mismatches(expected, value, place) for value in inner]
-    return min([*found, mismatches(expected, result, place)], key=len)
+    found = [_mismatches(expected, value) for value in inner]
+    return min([*found, mismatches(expected, result, "result")], key=len)
 
 
-def _mismatches(expected: Any, value: Any, place: str) -> list[str]:
+def _mismatches(expected: Any, value: Any) -> list[str]:
     """Chromium parses a result that is JSON text, so text that is expected may arrive parsed."""
     if isinstance(expected, str) and not isinstance(value, str) and parsed(expected) == value:
-        return mismatches(parsed(expected), value, place)
-    found = mismatches(expected, value, place, lists_as_text=True)
+        return mismatches(parsed(expected), value, "result")
+    found = mismatches(expected, value, "result", lists_as_text=True)
     if found and has_operators(expected) and not isinstance(value, str):
         texts = [json.dumps(value, ensure_ascii=False, separators=s) for s in ((",", ":"), None)]
         if json_type(value) == "number":
             texts.append(f"{value:.2f}")
-        if any(not mismatches(expected | {"$type": "string"}, text, place) for text in texts):
+        if any(not mismatches(expected | {"$type": "string"}, text, "result") for text in texts):
             return found if "$type" in expected else []
     return found
 
