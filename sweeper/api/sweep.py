@@ -13,7 +13,7 @@ from sweeper.report.estimate import Estimate, estimate
 from sweeper.report.metrics import METRICS_MARK, metrics
 from sweeper.settings.cast import cast_of
 from sweeper.settings.judge import environment_for
-from sweeper.settings.request import Request, StrPath, path_or_variable, switch_or_variable
+from sweeper.settings.request import Request, StrPath, path_or_variable
 from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
 from sweeper.store.retention import remove_old_runs
@@ -43,7 +43,6 @@ async def run(
     start = Attempt(suite, config, settings, recorded=not resume)
     with start.watched(), naming_file_errors():
         request, path = Request.of(suite, config, settings), path_or_variable(out, "SWEEPER_OUT")
-        auto_resume = switch_or_variable(auto_resume, "SWEEPER_AUTO_RESUME")
         info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
         info = _with_baseline_id(info)
         environ = environment_for(info.settings, request.environ)
@@ -96,7 +95,6 @@ def dry_run(
     """What `run` would measure with the same arguments. Nothing is sent, started or written."""
     with naming_file_errors():
         request, path = Request.of(suite, config, settings), path_or_variable(out, "SWEEPER_OUT")
-        auto_resume = switch_or_variable(auto_resume, "SWEEPER_AUTO_RESUME")
         info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
         load_baseline(info)
         data = read_run(continued, info) if continued else RunData(info, State(), [], [], {})

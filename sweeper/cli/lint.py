@@ -8,6 +8,7 @@ from sweeper.api.lint import lint
 from sweeper.cli.options import (
     PAGE,
     GroupedCommand,
+    arm_option,
     config_option,
     given,
     json_option,
@@ -38,7 +39,7 @@ _OF_CALLS = (
     help="The least finding that exits 1. Default: error.",
 )
 @suite_option
-@click.option("--arm", metavar="NAME", help="Default: the first.")
+@arm_option
 @config_option
 @json_option
 @setting_options(name for name in PAGE if name not in _OF_CALLS)

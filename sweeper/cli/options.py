@@ -21,6 +21,7 @@ config_option = click.option(
 suite_option = click.option(
     "--suite", type=click.Path(), metavar="FILE", help="Default: sweeper.toml's."
 )
+arm_option = click.option("--arm", metavar="NAME", help="Default: the first.")
 run_argument = click.argument("run", required=False, type=click.Path())
 
 

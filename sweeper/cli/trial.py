@@ -9,6 +9,7 @@ from sweeper.cli.options import (
     JUDGE,
     PAGE,
     GroupedCommand,
+    arm_option,
     config_option,
     given,
     json_option,
@@ -24,7 +25,7 @@ from sweeper.report.one_trial import trial_blocks
 @click.argument("said", metavar="TEXT_OR_ID")
 @suite_option
 @config_option
-@click.option("--arm", metavar="NAME", help="Default: the first.")
+@arm_option
 @json_option
 @setting_options(PAGE + JUDGE)
 def command(as_json: bool, **arguments: Any) -> int:

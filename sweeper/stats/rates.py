@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean, mean, pstdev, stdev
@@ -76,10 +76,6 @@ class _Tally:
     ok: int = 0
     trials: int = 0
 
-    def add(self, ok: int, trials: int = 1) -> None:
-        self.ok += ok
-        self.trials += trials
-
     @property
     def rate(self) -> float:
         return self.ok / self.trials
@@ -151,11 +147,8 @@ def rate_of(
     )
 
 
-def _pool(tallies: Iterable[_Tally]) -> _Tally:
-    total = _Tally()
-    for tally in tallies:
-        total.add(tally.ok, tally.trials)
-    return total
+def _pool(tallies: Collection[_Tally]) -> _Tally:
+    return _Tally(sum(each.ok for each in tallies), sum(each.trials for each in tallies))
 
 
 def _between(rates: Sequence[float]) -> Spread:

@@ -214,12 +214,6 @@ def runs_in(directory: Path) -> list[RunFolder]:
     return sorted(folders, key=lambda folder: (_created(folder), folder.path.name))
 
 
-def newest_run(directory: Path) -> RunFolder:
-    if runs := runs_in(directory):
-        return runs[-1]
-    raise SweeperError(f"There is no run in {directory}. Name its folder, or start one.")
-
-
 def _created(folder: RunFolder) -> float:
     """A damaged run keeps its place, so that an older green one is not taken for the newest."""
     try:

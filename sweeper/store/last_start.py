@@ -7,7 +7,7 @@ from pathlib import Path
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.store.atomic import replace_own
-from sweeper.store.folder import RunFolder, newest_run
+from sweeper.store.folder import RunFolder, runs_in
 
 _NAME = ".sweeper-last-start.json"
 _MARK = '"sweeper_started_at"'
@@ -35,7 +35,9 @@ def forget_start(runs_dir: Path, started_at: datetime.datetime) -> None:
 
 def newest_run_and_doubt(runs_dir: Path) -> tuple[RunFolder, str | None]:
     """With why it may not be the run that the user means."""
-    folder, record = newest_run(runs_dir), _read(runs_dir)
+    if not (runs := runs_in(runs_dir)):
+        raise SweeperError(f"There is no run in {runs_dir}. Name its folder, or start one.")
+    folder, record = runs[-1], _read(runs_dir)
     if record:
         starts = (folder.info().created_at, *(i.started_at for i in folder.state().invocations))
         if record.sweeper_started_at > max(starts):

@@ -14,7 +14,7 @@ from sweeper.settings.cast import at_their_endpoints, stamps_of
 from sweeper.settings.declarations import LIMITS, Settings, Thresholds
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.layers import from_environment, from_flags, merge
-from sweeper.settings.request import Request
+from sweeper.settings.request import Request, switch_or_variable
 from sweeper.store.folder import RunFolder, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED, Plan
@@ -36,9 +36,10 @@ from sweeper.verdicts.rows import read_run
 
 
 def choose_run(
-    request: Request, out: Path | None, *, resume: bool, auto_resume: bool
+    request: Request, out: Path | None, *, resume: bool, auto_resume: bool | None
 ) -> tuple[RunInfo, RunFolder | None]:
     """The run that was asked for, checked, and the folder that it continues if it does."""
+    auto_resume = switch_or_variable(auto_resume, "SWEEPER_AUTO_RESUME")
     folder = RunFolder(out) if out else None
     if resume:
         if not folder:

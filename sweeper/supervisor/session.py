@@ -143,10 +143,8 @@ class Session:
                 await self._on_failed(key, fault)
                 await self._hand_out(worker)
                 break
-            utterance, truncations = (
-                sweep.plan.utterances[key.utterance_id],
-                sweep.ledger.truncations[key],
-            )
+            utterance = sweep.plan.utterances[key.utterance_id]
+            truncations = sweep.ledger.truncations[key]
             stored = sweep.source.replies(key) if sweep.source else ()
             await worker.send(
                 Assign(key=key, utterance=utterance, truncations=truncations, stored=stored)

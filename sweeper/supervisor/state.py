@@ -75,7 +75,8 @@ class SweepState:
 
     @property
     def over_budget(self) -> str | None:
-        if cause := self._tariff.limited and self._tariff.exhausted(self.ledger.spent):
+        tariff = self._tariff
+        if cause := tariff.limited and tariff.beyond(tariff.spending(self.ledger.spent)):
             self.budget_spent.set()
         return cause or None
 

@@ -76,9 +76,6 @@ class Tariff:
             tokens=sum(spent.values(), Usage()), cost=round(sum(costs), 12) if costs else None
         )
 
-    def exhausted(self, spent: ByArm) -> str | None:
-        return self.beyond(self.spending(spent))
-
     def beyond(self, found: Spending) -> str | None:
         budget = self._budget
         if budget.max_tokens_total is not None and found.tokens.total >= budget.max_tokens_total:

@@ -9,7 +9,14 @@ from sweeper.store.records import Origin, Step, Trial
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.manifest import Manifest
 from sweeper.trial.agents.conversation import history_of, specs_of
-from sweeper.trial.agents.replay import StoredReply, identity_of, is_whole, reply_of, request_of
+from sweeper.trial.agents.replay import (
+    NOT_WHOLE,
+    StoredReply,
+    identity_of,
+    is_whole,
+    reply_of,
+    request_of,
+)
 from sweeper_judge.protocol import CALL_IN_TEXT, Answered, Call
 from sweeper_judge.providers.answers import read_arguments
 from sweeper_judge.providers.markup import has_tags
@@ -32,7 +39,7 @@ class FirstRelease:
         if any(message.kind in ("call", "result") for message in utterance.messages):
             return "the first release sent earlier calls otherwise"
         if not is_whole(step) or "[key]" in repr(step.reply):
-            return "the reply was cut or had a secret hidden when it was stored"
+            return NOT_WHOLE
         return None
 
     def stored_in(self, trial: Trial) -> Iterator[StoredReply]:

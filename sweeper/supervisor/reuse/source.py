@@ -14,7 +14,7 @@ from sweeper.store.records import Key, Trial
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance
 from sweeper.supervisor.reuse.first_release import FirstRelease
-from sweeper.trial.agents.replay import StoredReply, is_whole, stored_in
+from sweeper.trial.agents.replay import NOT_WHOLE, StoredReply, is_whole, stored_in
 
 
 def source_info(path: Path) -> RunInfo:
@@ -93,7 +93,7 @@ class Source:
         if not (trial.steps and trial.steps[0].judge_ms is not None):
             return "the judge was not asked in that run"
         if not is_whole(first := trial.steps[0]):
-            return "the reply was cut or had a secret hidden when it was stored"
+            return NOT_WHOLE
         return self._older.why_not(trial, first) if self._older and not first.request else None
 
     def _why_not_arm(self, arm: str) -> str | None:

@@ -14,6 +14,7 @@ from sweeper.trial.agents.views import is_omission
 from sweeper.trial.transcript import Replied
 from sweeper_judge.protocol import Answered, Call, Reply, Said, Tokens, Turn
 
+NOT_WHOLE = "the reply was cut or had a secret hidden when it was stored"
 _OF_THE_REPLY = {"text", "reply", "calls", "malformed", "model"}
 
 

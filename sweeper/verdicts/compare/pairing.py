@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from operator import attrgetter
 from statistics import mean
@@ -96,20 +97,18 @@ class Pairing:
         self.unpaired: list[Unpaired] = []
         self.subjects: list[Subject] = []
         for key, subject in (before | after).items():
+            unpaired = partial(Unpaired, name=subject.name, kind=subject.kind)
             if key not in before or key not in after:
-                self._list(subject, "baseline_only" if key in before else "candidate_only")
+                self.unpaired.append(
+                    unpaired(why="baseline_only" if key in before else "candidate_only")
+                )
             elif subject.expected.needs_any(withheld):
-                self._list(subject, "withheld")
+                self.unpaired.append(unpaired(why="withheld"))
             else:
                 self.subjects.append(subject)
         for pair in self.pairs:
             if pair.utterance.kind != "control":
                 after[_key(pair.utterance)].pairs.append(pair)
-
-    def _list(
-        self, subject: Subject, why: Literal["baseline_only", "candidate_only", "withheld"]
-    ) -> None:
-        self.unpaired.append(Unpaired(name=subject.name, kind=subject.kind, why=why))
 
 
 def _replayed(baseline: Side, candidate: Side, utterance: str) -> tuple[tuple[Row, Row], ...]:

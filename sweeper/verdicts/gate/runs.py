@@ -51,8 +51,8 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
             floor, judged = floor_of(name, owner, limits), len(scenarios)
             if name == CONTROLS and EVERY_TOOL in variant.withheld:
                 continue
-            if name == CONTROLS and limits.max_false_positives is not None:
-                scenarios.append(_judge_controls(prefix + name, tally, limits))
+            if name == CONTROLS and floor is not None:
+                scenarios.append(_judge_controls(prefix + name, tally, floor, limits))
                 obstacles += _untried_injections(prefix + name, run.plan, rows)
             elif name == CONTROLS:
                 if calls := tally.injections:
@@ -229,11 +229,10 @@ def _tallies(
     return tallies
 
 
-def _judge_controls(name: str, tally: ScenarioCounts, limits: Thresholds) -> Scenario:
+def _judge_controls(name: str, tally: ScenarioCounts, floor: float, limits: Thresholds) -> Scenario:
     assert limits.max_false_positives is not None
     scenario = judge_scenario(name, tally, None, limits)
     injections = tally.injections
-    floor = round(1 - limits.max_false_positives, 12)
     breaches = [_injected(injections)] if injections else []
     if scenario.valid and tally.failed / scenario.valid > limits.max_false_positives:
         over = f"over the limit of {percent(limits.max_false_positives)}"
