@@ -25,7 +25,7 @@ from sweeper_browser.protocol import (
     ToolResponse,
     Unreachable,
 )
-from sweeper_browser.webmcp import Event, Signal, Target
+from sweeper_browser.webmcp import CdpEvent, Signal, Target
 from sweeper_browser.witness import LISTENER, Witness
 
 _OBSERVE, _WATCH, _CLOCK = (
@@ -266,7 +266,7 @@ class Tab:
         """Unlike Playwright's routing, the Fetch domain does not carry headers over a redirect."""
         cdp = self._target.cdp
 
-        async def on_request(event: Event) -> None:
+        async def on_request(event: CdpEvent) -> None:
             given = (*event["request"]["headers"].items(), *self._config.headers.items())
             headers = {name.lower(): {"name": name, "value": value} for name, value in given}
             resume = {"requestId": event["requestId"], "headers": list(headers.values())}

@@ -9,7 +9,7 @@ from playwright.async_api import CDPSession, Error
 
 from sweeper_browser.protocol import PageTool, ToolResponse
 
-Event = dict[str, Any]
+CdpEvent = dict[str, Any]
 
 
 class Signal:
@@ -44,10 +44,10 @@ class Target:
         self._signal = signal
         self._urls: dict[str, str] = {}
         self._parents: dict[str, str] = {}
-        self._tools: dict[tuple[str, str], Event] = {}
+        self._tools: dict[tuple[str, str], CdpEvent] = {}
         self._ever_offered: set[str] = set()
         self._started: set[str] = set()
-        self._responses: dict[str, Event] = {}
+        self._responses: dict[str, CdpEvent] = {}
 
     async def enable(self) -> None:
         for name, handler in {
@@ -152,33 +152,33 @@ class Target:
         self._tools.clear()
         self._signal.fire()
 
-    def listen(self, name: str, handler: Callable[[Event], object]) -> None:
-        def handle(event: Event) -> None:
+    def listen(self, name: str, handler: Callable[[CdpEvent], object]) -> None:
+        def handle(event: CdpEvent) -> None:
             handler(event)
             self._signal.fire()
 
         self.cdp.on(name, handle)
 
-    def _on_added(self, event: Event) -> None:
+    def _on_added(self, event: CdpEvent) -> None:
         self._tools.update({(tool["frameId"], tool["name"]): tool for tool in event["tools"]})
         for tool in event["tools"]:
             # By name alone: a description may be rendered afresh each time, with a count in it.
             self._ever_offered.add(f"{self.navigations} {tool['frameId']} {tool['name']}")
 
-    def _on_removed(self, event: Event) -> None:
+    def _on_removed(self, event: CdpEvent) -> None:
         for tool in event["tools"]:
             self._tools.pop((tool["frameId"], tool["name"]), None)
 
-    def _on_loading(self, event: Event, loading: bool) -> None:
+    def _on_loading(self, event: CdpEvent, loading: bool) -> None:
         if event["frameId"] == self.root:
             self.loading = self.leaving = loading
             self.about_to_leave = False
 
-    def _on_requested(self, event: Event) -> None:
+    def _on_requested(self, event: CdpEvent) -> None:
         if event["frameId"] == self.root and not self.leaving:
             self.about_to_leave = event["disposition"] == "currentTab"
 
-    def _on_navigated(self, event: Event) -> None:
+    def _on_navigated(self, event: CdpEvent) -> None:
         frame = event["frame"]
         self._forget(frame["id"])
         self._urls[frame["id"]] = frame["url"]
@@ -206,7 +206,7 @@ class Target:
         return url
 
 
-def read_response(response: Event) -> ToolResponse:
+def read_response(response: CdpEvent) -> ToolResponse:
     if response["status"] == "Completed":
         return ToolResponse("completed", response.get("output"))
     thrown = response.get("exception", {})

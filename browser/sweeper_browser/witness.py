@@ -9,7 +9,7 @@ from typing import Any
 from playwright.async_api import ConsoleMessage
 
 from sweeper_browser.protocol import PageTool, ToolResponse
-from sweeper_browser.webmcp import Event, Signal, Target, read_response
+from sweeper_browser.webmcp import CdpEvent, Signal, Target, read_response
 
 # An option that is chosen by script comes with no trusted event.
 LISTENER = """((tell) => {
@@ -58,7 +58,7 @@ class Witness:
         await self._target.run_queued_tasks()
         await self._signal.until(lambda: all(seen.response for seen in self.sightings))
 
-    def _on_invoked(self, event: Event) -> None:
+    def _on_invoked(self, event: CdpEvent) -> None:
         tools, arguments = self._tools(), None
         place = (event.get("frameId"), event.get("toolName"))
         tool = next((tool for tool in tools if (tool.frame_id, tool.name) == place), None)
@@ -72,7 +72,7 @@ class Witness:
         self._open[event["invocationId"]] = seen
         self._keep(seen)
 
-    def _on_responded(self, event: Event) -> None:
+    def _on_responded(self, event: CdpEvent) -> None:
         seen = self._open.pop(event["invocationId"], None)
         # A form that still waits is cancelled when the program lets go of it.
         if seen and not (seen.response and event["status"] == "Canceled"):

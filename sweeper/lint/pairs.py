@@ -12,29 +12,29 @@ from sweeper.suite.manifest import Manifest, Tool
 SIMILAR_DESCRIPTIONS = 0.70
 CLOSE_NAMES = 0.40
 
-Wording = tuple[str, str, str]
+ToolText = tuple[str, str, str]
 """A tool's name, its name in the suite, and its description."""
 
 
-def wording_of(tool: Tool) -> Wording:
+def text_of(tool: Tool) -> ToolText:
     return tool.name, tool.suite_name, tool.description
 
 
-def pair_findings(manifest: Manifest) -> dict[Wording, list[Finding]]:
-    return _pair_findings(tuple(map(wording_of, manifest.tools)))
+def pair_findings(manifest: Manifest) -> dict[ToolText, list[Finding]]:
+    return _pair_findings(tuple(map(text_of, manifest.tools)))
 
 
 # Scoring asks once for each tool of a manifest.
 @lru_cache(maxsize=8)
-def _pair_findings(tools: tuple[Wording, ...]) -> dict[Wording, list[Finding]]:
-    found: dict[Wording, list[Finding]] = {tool: [] for tool in tools}
+def _pair_findings(tools: tuple[ToolText, ...]) -> dict[ToolText, list[Finding]]:
+    found: dict[ToolText, list[Finding]] = {tool: [] for tool in tools}
     for check in (_duplicate_names, _alike_descriptions, _close_names):
         for at, broken in check(tools):
             found[tools[at]].append(broken)
     return found
 
 
-def _duplicate_names(tools: tuple[Wording, ...]) -> Iterator[tuple[int, Finding]]:
+def _duplicate_names(tools: tuple[ToolText, ...]) -> Iterator[tuple[int, Finding]]:
     # Twins in two frames reach the judge under two names, and keep one in the suite.
     counts = Counter(suite_name for _, suite_name, _ in tools)
     for at, (_, name, _) in enumerate(tools):
@@ -43,7 +43,7 @@ def _duplicate_names(tools: tuple[Wording, ...]) -> Iterator[tuple[int, Finding]
             yield at, finding("duplicate-name", name, problem, "Rename or remove all but one.")
 
 
-def _alike_descriptions(tools: tuple[Wording, ...]) -> Iterator[tuple[int, Finding]]:
+def _alike_descriptions(tools: tuple[ToolText, ...]) -> Iterator[tuple[int, Finding]]:
     fix = "Say in each what it does that the other does not, and when to choose it."
     texts = [plain(description) for _, _, description in tools]
     equals = defaultdict(list)
@@ -60,7 +60,7 @@ def _alike_descriptions(tools: tuple[Wording, ...]) -> Iterator[tuple[int, Findi
             yield at, finding("similar-descriptions", place, problem, fix)
 
 
-def _close_names(tools: tuple[Wording, ...]) -> Iterator[tuple[int, Finding]]:
+def _close_names(tools: tuple[ToolText, ...]) -> Iterator[tuple[int, Finding]]:
     overlaps = _Overlaps([name for name, _, _ in tools])
     mentions = [_identifiers(description) for _, _, description in tools]
     for at, (name, suite_name, _) in enumerate(tools):
@@ -79,7 +79,7 @@ def _identifiers(text: str) -> set[str]:
     return {*found, *(word.strip("._-") for word in found)}
 
 
-def _both(tools: tuple[Wording, ...], one: int, other: int) -> str:
+def _both(tools: tuple[ToolText, ...], one: int, other: int) -> str:
     return " and ".join(tools[at][0] for at in sorted((one, other)))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from sweeper.lint.pairs import pair_findings, wording_of
+from sweeper.lint.pairs import pair_findings, text_of
 from sweeper.lint.rules import TOOL_RULES, Finding, finding
 from sweeper.lint.schemas import schema_findings
 from sweeper.suite.manifest import Manifest, Tool
@@ -15,13 +15,13 @@ _PROVIDER_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 def form_score(manifest: Manifest, tool: Tool) -> float:
     """The share of weighted rules that one of the manifest's tools passes. It is form only."""
-    return score_of([*_own_findings(tool), *pair_findings(manifest)[wording_of(tool)]])
+    return score_of([*_own_findings(tool), *pair_findings(manifest)[text_of(tool)]])
 
 
 def findings_by_tool(manifest: Manifest) -> Iterator[tuple[Tool, list[Finding]]]:
     pairs = pair_findings(manifest)
     for tool in manifest.tools:
-        yield tool, [*_own_findings(tool), *pairs[wording_of(tool)]]
+        yield tool, [*_own_findings(tool), *pairs[text_of(tool)]]
 
 
 def score_of(findings: Iterable[Finding]) -> float:

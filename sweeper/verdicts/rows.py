@@ -29,7 +29,7 @@ from sweeper.suite.types import CONTROLS, Kind
 from sweeper.trial.agents.views import SNAPSHOT_CUT
 from sweeper.trial.audit import Audit, misses_under_any_rules
 from sweeper.trial.reading import REMOVED_API, UNREADABLE
-from sweeper.verdicts.stopping import JUDGED_CONTROLS, Evidence, Stopping, Stops
+from sweeper.verdicts.stopping import JUDGED_CONTROLS, Passes, Stopping, Stops
 from sweeper_judge.protocol import LEAKS
 
 _ON_A_CALL = (
@@ -314,7 +314,7 @@ class RunData:
         return {key: failed[key] for key in owed if key not in self.measured}
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> Passes:
         rows = self.measured.items()
         return {key: row.passed if row.tested and not row.unchecked else None for key, row in rows}
 

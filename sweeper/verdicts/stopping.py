@@ -16,7 +16,7 @@ from sweeper.suite.types import CONTROLS, EVERY_TOOL, Utterance
 ALPHA = 0.01
 JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer", "bypassed")
 
-Evidence = Mapping[Key, bool | None]
+Passes = Mapping[Key, bool | None]
 """Whether each measured trial passed. None if it tested nothing, or its checks were not run."""
 Stops = Mapping[tuple[str, str], Stop]
 """By arm and scenario."""
@@ -83,13 +83,11 @@ class Stopping:
         found = _stoppable(plan, settings, self._limits) if settings.stop_early else ()
         self.scenarios = {(each.arm, each.name): each for each in found}
 
-    def new_stops(self, made: Stops, evidence: Evidence) -> list[Stop]:
+    def new_stops(self, made: Stops, evidence: Passes) -> list[Stop]:
         undecided = (each for name, each in self.scenarios.items() if name not in made)
         return [stop for each in undecided if (stop := self._decide(each, evidence))]
 
-    def standing(
-        self, journaled: Iterable[Stop], evidence: Evidence
-    ) -> dict[tuple[str, str], Stop]:
+    def standing(self, journaled: Iterable[Stop], evidence: Passes) -> dict[tuple[str, str], Stop]:
         """The decisions that hold for this plan and these floors, and that the trials bear out."""
         found = {}
         for name, stop in {(stop.arm, stop.scenario): stop for stop in journaled}.items():
@@ -100,7 +98,7 @@ class Stopping:
                     found[name] = held
         return found
 
-    def skipped(self, stops: Iterable[Stop], evidence: Evidence) -> set[Key]:
+    def skipped(self, stops: Iterable[Stop], evidence: Passes) -> set[Key]:
         keys = (
             Key(stop.arm, *place, utterance)
             for stop in stops
@@ -110,7 +108,7 @@ class Stopping:
         return {key for key in keys if key not in evidence}
 
     def looks(
-        self, scenario: Stoppable, evidence: Evidence, journaled: bool | None = None
+        self, scenario: Stoppable, evidence: Passes, journaled: bool | None = None
     ) -> Iterator[Stop | None]:
         """What may be decided after each whole round. A `journaled` side is not tested again."""
         least = max(len(self._plan.sessions), self._limits.min_runs)
@@ -122,7 +120,7 @@ class Stopping:
             else:
                 yield None
 
-    def _decide(self, scenario: Stoppable, evidence: Evidence) -> Stop | None:
+    def _decide(self, scenario: Stoppable, evidence: Passes) -> Stop | None:
         """On the latest round, since what was measured after an earlier one counts too."""
         stop = [None, *self.looks(scenario, evidence)][-1]
         borne_out = stop and _is_borne_out(stop, scenario, self._measured(scenario, evidence))
@@ -136,11 +134,11 @@ class Stopping:
         # Any one failure fails the gate, so they share their chance of being wrong.
         return False if will_fall_short(*counts, ALPHA / len(self.scenarios)) else None
 
-    def _measured(self, scenario: Stoppable, evidence: Evidence) -> list[bool | None]:
+    def _measured(self, scenario: Stoppable, evidence: Passes) -> list[bool | None]:
         keys = (Key(scenario.arm, *at, u) for at in self._rounds for u in scenario.utterances)
         return [evidence[key] for key in keys if key in evidence]
 
-    def _tallies(self, scenario: Stoppable, evidence: Evidence) -> Iterator[_Rounds]:
+    def _tallies(self, scenario: Stoppable, evidence: Passes) -> Iterator[_Rounds]:
         """One after each round, as far as the rounds are whole."""
         passes: Counter[int] = Counter()
         rates: dict[int, Fraction] = {}

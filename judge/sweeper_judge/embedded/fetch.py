@@ -15,10 +15,10 @@ _MARK = ".sweeper-download"
 _CONVERTED = "converted.gguf"
 _SECONDS_BETWEEN_REPORTS = 0.1
 
-Progress = Callable[[str, int, int | None], None]
+OnStep = Callable[[str, int, int | None], None]
 
 
-def fetch(model: Model, on_progress: Progress, on_notice: Callable[[str], None]) -> Path:
+def fetch(model: Model, on_progress: OnStep, on_notice: Callable[[str], None]) -> Path:
     """The converted model's file."""
     target = cached_path(model)
     staging = target.with_suffix(".partial")
@@ -78,7 +78,7 @@ def _tidy(model: Model, staging: Path, *, finished: bool) -> None:
 
 
 def _build(
-    model: Model, staging: Path, on_progress: Progress, on_notice: Callable[[str], None]
+    model: Model, staging: Path, on_progress: OnStep, on_notice: Callable[[str], None]
 ) -> Path:
     # These take a while to import, and a cached model needs neither.
     from sweeper_judge.embedded.convert import convert

@@ -48,7 +48,7 @@ ExpectedValue = Annotated[Any, AfterValidator(checked_expectation)]
 Arguments = Annotated[
     dict[str, Any], AfterValidator(_trimmed_names), AfterValidator(checked_expectation)
 ]
-Bounds = Annotated[dict[str, Any], AfterValidator(_bounds)]
+Constraint = Annotated[dict[str, Any], AfterValidator(_bounds)]
 
 
 class CallExpectations(Part):
@@ -57,7 +57,7 @@ class CallExpectations(Part):
     expected_args: Arguments = Field({}, description="Matched by subset, with $operators.")
     required_arg_keys: Entries[Text] = Field([])
     forbidden_arg_keys: Entries[Text] = Field([])
-    arg_constraints: Annotated[dict[str, Bounds], AfterValidator(_trimmed_names)] = Field(
+    arg_constraints: Annotated[dict[str, Constraint], AfterValidator(_trimmed_names)] = Field(
         {}, description="For each argument, numbers under gt, gte, lt or lte."
     )
     result: ExpectedValue = Field(None, description="What the tool must return.")

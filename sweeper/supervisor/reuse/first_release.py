@@ -8,7 +8,7 @@ from typing import Any
 from sweeper.store.records import Origin, Step, Trial
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.manifest import Manifest
-from sweeper.trial.agents.conversation import history_of, specs_of
+from sweeper.trial.agents.conversation import earlier_turns, specs_of
 from sweeper.trial.agents.replay import (
     NOT_WHOLE,
     StoredReply,
@@ -47,7 +47,7 @@ class FirstRelease:
             return
         identity = identity_of(self._info.judge, self._info.date)
         origin = Origin(run=self._info.id, at=trial.started_at)
-        turns = history_of(
+        turns = earlier_turns(
             self._utterances[trial.utterance_id].messages, self._manifests[trial.manifest]
         )
         for place, step in enumerate(trial.steps):

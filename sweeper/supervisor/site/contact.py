@@ -21,7 +21,7 @@ _COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _SHORTEST_SECRET = 8
 
 
-async def status_of(method: str, url: str, page: PageSettings, seconds: float) -> int:
+async def http_status(method: str, url: str, page: PageSettings, seconds: float) -> int:
     """Raises one of NO_ANSWER. The page's headers go to its own origin only."""
     parts = urlsplit(url)
     headers = page.header if origin_of(url) == origin_of(page.url or "") else {}

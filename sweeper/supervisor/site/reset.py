@@ -10,7 +10,7 @@ from contextlib import suppress
 import anyio
 
 from sweeper.settings.declarations import PageSettings, Settings
-from sweeper.supervisor.site.contact import NO_ANSWER, last_words, status_of, without_secrets
+from sweeper.supervisor.site.contact import NO_ANSWER, http_status, last_words, without_secrets
 from sweeper.trial.stages import Fault
 from sweeper_browser.address import origin_and_path
 
@@ -40,7 +40,7 @@ class Reset:
 
     async def _post(self, url: str) -> str | None:
         try:
-            status = await status_of("POST", url, self._page, self.seconds + 1)
+            status = await http_status("POST", url, self._page, self.seconds + 1)
         except NO_ANSWER as error:
             return f"it got no answer ({getattr(error, 'strerror', None) or type(error).__name__})."
         # Any other redirect may be to a login.

@@ -16,7 +16,7 @@ from sweeper.log import log
 from sweeper.settings.declarations import PageSettings, Settings
 from sweeper.supervisor.launcher import first_cause
 from sweeper.supervisor.site import keeper
-from sweeper.supervisor.site.contact import NO_ANSWER, last_words, status_of, without_secrets
+from sweeper.supervisor.site.contact import NO_ANSWER, http_status, last_words, without_secrets
 from sweeper_browser.address import origin_and_path
 
 _LONGEST_LINE = 2**16
@@ -60,7 +60,7 @@ async def started_site(
 async def _refuse_a_stale_server(url: str, page: PageSettings) -> None:
     try:
         # A proxy in front of a site that is down is no stale server.
-        answers = await status_of("GET", url, page, 2) not in (502, 503, 504)
+        answers = await http_status("GET", url, page, 2) not in (502, 503, 504)
     except NO_ANSWER as error:
         answers = isinstance(error, TimeoutError | SSLCertVerificationError)
     if answers:
@@ -105,7 +105,7 @@ class _StartedSite:
         with anyio.move_on_after(seconds):
             while self._process.returncode is None:
                 try:
-                    if (status := await status_of("GET", url, self._page, seconds)) < 404:
+                    if (status := await http_status("GET", url, self._page, seconds)) < 404:
                         return
                     last = f"HTTP status {status}"
                 except SSLCertVerificationError:

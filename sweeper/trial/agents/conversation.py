@@ -78,7 +78,7 @@ def turns_of(
     viewed: Viewed | None = None,
 ) -> list[Turn]:
     """The suite's messages, then each reply so far with its answers. `viewed` is the page now."""
-    turns = history_of(messages, opening_manifest(transcript))
+    turns = earlier_turns(messages, opening_manifest(transcript))
     turns += [Said(scoring.opening)] * bool(scoring.opening)
     last_viewed = None
 
@@ -109,7 +109,7 @@ def turns_of(
     return turns
 
 
-def history_of(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
+def earlier_turns(messages: Sequence[Message], manifest: Manifest) -> list[Turn]:
     turns: list[Turn] = []
     unanswered: list[Call] = []
     for number, message in enumerate(messages):
