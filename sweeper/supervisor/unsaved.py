@@ -46,6 +46,7 @@ class UnsavedSession:
         self.browser: str | None = None
         self._worker = worker
         self._settings = settings
+        self._silence = settings.silence
         self._key_command = key_command
         self._reset = Reset(settings)
         self._rate_limit = RateLimit(settings.requests_per_minute, cast)
@@ -68,12 +69,13 @@ class UnsavedSession:
     async def measure(self, assign: Assign) -> Measured | Failed:
         if fault := await self._reset():
             raise SweeperError(fault.detail)
+        self._silence = self._settings.silence + (assign.utterance.max_seconds or 0)
         event = await self._exchange(assign)
         assert isinstance(event, Measured | Failed)
         return event
 
     async def _exchange(self, order: Assign | Probe | Permit | KeyGiven | None) -> Event:
-        with anyio.move_on_after(self._settings.silence + self._rate_limit.backlog) as scope:
+        with anyio.move_on_after(self._silence + self._rate_limit.backlog) as scope:
             try:
                 if order:
                     await self._worker.send(order)
