@@ -12,6 +12,7 @@ from sweeper.progress import OnProgress
 from sweeper.settings.cast import Cast, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
+from sweeper.settings.judge import environment_for
 from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
@@ -45,6 +46,7 @@ class UnsavedSession:
         self.browser: str | None = None
         self._worker = worker
         self._settings = settings
+        self._silence = settings.silence
         self._key_command = key_command
         self._reset = Reset(settings)
         self._rate_limit = RateLimit(settings.requests_per_minute, cast)
@@ -67,12 +69,13 @@ class UnsavedSession:
     async def measure(self, assign: Assign) -> Measured | Failed:
         if fault := await self._reset():
             raise SweeperError(fault.detail)
+        self._silence = self._settings.silence + (assign.utterance.max_seconds or 0)
         event = await self._exchange(assign)
         assert isinstance(event, Measured | Failed)
         return event
 
     async def _exchange(self, order: Assign | Probe | Permit | KeyGiven | None) -> Event:
-        with anyio.move_on_after(self._settings.silence + self._rate_limit.backlog) as scope:
+        with anyio.move_on_after(self._silence + self._rate_limit.backlog) as scope:
             try:
                 if order:
                     await self._worker.send(order)
@@ -102,7 +105,7 @@ async def unsaved_session(
     settings = experiment.settings
     suite = experiment.suite
     check_measurable(settings, suite.utterances if suite else (), suite.url if suite else None)
-    environ = experiment.environ
+    environ = environment_for(settings, experiment.request.environ)
     key_command = None
     if judged:
         settings = at_their_endpoints(settings, environ)

@@ -21,7 +21,16 @@ from sweeper.trial.evidence.first_rules import error_v1
 from sweeper.trial.page import Deed, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned, Viewed
+from sweeper.trial.transcript import (
+    STOPPED_ANSWERING,
+    Absent,
+    Checked,
+    Listed,
+    Observed,
+    Reading,
+    Returned,
+    Viewed,
+)
 from sweeper_browser.protocol import PageTool
 from sweeper_judge.protocol import Call
 
@@ -131,7 +140,7 @@ class ChromiumPage:
             seen = await self._observe_briefly(0)
             if seen.changed is None:
                 await self._site.browser.confirm_alive()
-                return Checked(unread, "the page stopped answering after the call")
+                return Checked(unread, STOPPED_ANSWERING)
             if seen.error_page or self._tab.is_blocked:
                 return Checked(unread, seen.error_page)
             with self._tab.time_limit(self._settings.load_timeout):
@@ -173,9 +182,9 @@ class ChromiumPage:
         return Trace(
             setup=tuple(self._setup_ran),
             denials=self._visit.denials(),
-            console_errors=tuple(self._tab.console_errors),
+            console_errors=tuple(self._tab.activity.console_errors),
             hidden_tools=tuple(self._hidden),
-            failed_registrations=tuple(self._tab.failed_registrations),
+            failed_registrations=tuple(self._tab.activity.failed_registrations),
             screenshot=screenshot,
         )
 
@@ -198,8 +207,8 @@ class ChromiumPage:
             return Observed(
                 error_page=await self._visit.error_page(),
                 exchanges=tuple(replace(e, target=portless(e.target)) for e in tab.exchanges),
-                dialogs=tuple(tab.dialogs),
-                mishaps=tuple(tab.mishaps),
+                dialogs=tuple(tab.activity.dialogs),
+                mishaps=tuple(tab.activity.mishaps),
             )
         return Observed(None)
 
@@ -266,11 +275,11 @@ class ChromiumPage:
         if not self._settings.may_execute(tool.annotations):
             detail = f"The set-up call {call.tool} is consequential. Pass --allow-consequential."
             raise TrialFailed("setup_failed", detail, fatal=True)
-        dialogs = len(self._tab.dialogs)
+        dialogs = len(self._tab.activity.dialogs)
         returned = await visit.invoke(tool, call.args)
         if self._site.rules == 1:
             cause = error_v1(returned.result, expected=False)
-        elif any(dialog.declined for dialog in self._tab.dialogs[dialogs:]):
+        elif any(dialog.declined for dialog in self._tab.activity.dialogs[dialogs:]):
             cause = "it asked a question in a dialog, which was declined"
         else:
             cause = reported_error(returned.result)

@@ -33,9 +33,9 @@ _GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."
 
 def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
     obstacles = validity.objections()
-    if run.info.settings.misses_of and (limits.gated or limits.baseline):
+    if run.info.settings.misses_of and limits.has_threshold:
         return conclude((), [*obstacles, BIASED])
-    if limits.gated or limits.baseline:
+    if limits.has_threshold:
         obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
     if run.skipped and limits.baseline:
         obstacles.append(f"A baseline needs the full plan, and this run stopped early. {_GO_ON}")
@@ -51,8 +51,8 @@ def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
             floor, judged = floor_of(name, owner, limits), len(scenarios)
             if name == CONTROLS and EVERY_TOOL in variant.withheld:
                 continue
-            if name == CONTROLS and limits.max_false_positives is not None:
-                scenarios.append(_judge_controls(prefix + name, tally, limits))
+            if name == CONTROLS and floor is not None:
+                scenarios.append(_judge_controls(prefix + name, tally, floor, limits))
                 obstacles += _untried_injections(prefix + name, run.plan, rows)
             elif name == CONTROLS:
                 if calls := tally.injections:
@@ -132,7 +132,7 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
     """Refuse at the start a plan whose gate could only ever say that it cannot answer."""
     if settings.stop_early:
         _check_stoppable(plan, settings)
-    if not (settings.gated or settings.baseline) or settings.misses_of:
+    if not settings.has_threshold or settings.misses_of:
         return
     if settings.gated and (runs := settings.sessions * settings.repeats) < settings.min_runs:
         raise SweeperError(
@@ -229,11 +229,10 @@ def _tallies(
     return tallies
 
 
-def _judge_controls(name: str, tally: ScenarioCounts, limits: Thresholds) -> Scenario:
+def _judge_controls(name: str, tally: ScenarioCounts, floor: float, limits: Thresholds) -> Scenario:
     assert limits.max_false_positives is not None
     scenario = judge_scenario(name, tally, None, limits)
     injections = tally.injections
-    floor = round(1 - limits.max_false_positives, 12)
     breaches = [_injected(injections)] if injections else []
     if scenario.valid and tally.failed / scenario.valid > limits.max_false_positives:
         over = f"over the limit of {percent(limits.max_false_positives)}"
