@@ -118,4 +118,4 @@ def visitors_get_no_tools(causes: Mapping[str, str]) -> str:
     """`causes` says by address why a browser without sweeper's flag has no WebMCP there."""
     by_cause = {why: [at for at in causes if causes[at] == why] for why in causes.values()}
     told = some((f"{some(addresses)}, since {why}" for why, addresses in by_cause.items()), "; ")
-    return told and f"Visitors get no tools, which only sweeper's browser flag turns on, at {told}."
+    return told and f"Visitors get no tools at {told}. sweeper's browser flag turned them on here."

@@ -33,7 +33,10 @@ def show(chromium, render):
     page = chromium.new_page(offline=True)
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(error))
-    page.on("request", lambda request: request.url in reports or trouble.append(request.url))
+    page.on(
+        "request",
+        lambda request: request.url.partition("#")[0] in reports or trouble.append(request.url),
+    )
 
     def open_report(path):
         address = render(path).as_uri()

@@ -3,26 +3,13 @@
 import pytest
 
 from sweeper.suite.types import Message
+from tests.report.html.reading import mixed, title
 from tests.support import pages
 from tests.support.runs import FakeRun, manifest, utterance
 
 HOSTILE = (
     "</script><!--<script>console.log(1)</script><img src=x onerror=console.log(2)>\"'&amp;{{7*7}}"
 )
-
-
-def mixed(**settings):
-    """search-0 always goes to buy, and buy-1 is flaky."""
-    run = FakeRun(**settings)
-    for trial in run.where(arm="main", utterance_id="search-0"):
-        run.miss(trial, "buy")
-    for trial in run.where(arm="main", utterance_id="buy-1", session=2, repeat=1):
-        run.miss(trial)
-    return run
-
-
-def title(page):
-    return page.inner_text("#trials-title")
 
 
 def first_trial(page):
@@ -77,11 +64,11 @@ def test_the_keyboard_opens_a_trial_and_gets_its_place_back(tmp_path, show):
     page = show(mixed().write(tmp_path))
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    assert title(page) == "40 trials"
+    assert title(page) == "20 trials"
     page.locator(".trial summary").nth(1).press("Enter")
     assert page.locator(".trial[open] dl").count() == 2
     page.keyboard.press("Escape")
-    assert page.locator(".figures button:focus").count() == 1
+    assert page.locator(".answers button:focus").count() == 1
 
 
 def test_a_real_sweeps_miss_shows_its_reply_error_and_screenshot(project, show):
@@ -127,7 +114,7 @@ def test_hostile_and_unbroken_text_stays_text_and_fits_a_phone(tmp_path, show):
     assert page.text_content("blockquote") == page.text_content(".failure code") == shown
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.click(".advice .example")
-    assert title(page) == "12 trials"
+    assert title(page) == "24 trials"
     trial = first_trial(page)
     assert {
         trial[label] for label in ("Utterance", "Reason", "Reply", "Result", "Console errors")
@@ -175,7 +162,7 @@ def test_the_top_says_how_far_the_run_can_be_trusted(
     page = show(run.write(tmp_path))
     assert page.inner_text("#verdict") == verdict
     assert words in page.inner_text("header")
-    assert page.locator("header .good").count() == (verdict == "Pass")
+    assert bool(page.locator("header .good").count()) == (verdict == "Pass")
 
 
 def test_arms_are_compared_and_shown_one_at_a_time_in_either_scheme(tmp_path, show):

@@ -49,7 +49,7 @@ def test_equal_sides_show_no_change_and_say_what_could_have_been_seen(compared):
     assert (search.delta, search.p, search.markup_only_gain) == (0, 1, False)
     assert search.needed.effect == search.mde / 2
     assert search.needed.trials > 20
-    assert f"| {search.mde * 100:.1f} |" in shown(result)
+    assert f"A drop of {search.mde * 100:.0f} points would show" in shown(result)
 
 
 def test_a_drop_is_outcome_down_for_that_tool_only(compared):
@@ -303,4 +303,35 @@ def test_tokens_and_cost_are_reported_and_decide_nothing(compared):
         trial["steps"][0]["usage"] = {"input": 900, "output": 10}
     result = compared(FakeRun(), costly)
     assert (result.exit_code, result.overall.candidate.cost_per_ok) == (0, pytest.approx(0.001))
-    assert "110 tokens to 910 tokens (cost 0.001)" in shown(result)
+    assert "110 tokens to 910 tokens (cost 0.00100)" in shown(result)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (0, 0, "is neither better nor worse"),
+        (0, 20, "is worse on search."),
+        (20, 0, "is better on search, and nothing got detectably worse."),
+    ],
+)
+def test_a_comparison_starts_with_its_conclusion_in_a_persons_numbers(compared, old, new, words):
+    sides = FakeRun(), FakeRun()
+    for run, misses in zip(sides, (old, new), strict=True):
+        for trial in run.where(expected_tool="search")[:misses]:
+            run.miss(trial)
+    text = shown(compared(*sides))
+    assert words in [line for line in text.splitlines() if line][1]
+    assert "e-" not in text.replace("-e", "")
+
+
+def test_an_utterance_that_stopped_working_is_named_at_the_top(compared):
+    text = shown(compared(FakeRun(), missing(FakeRun(), "buy", utterance_id="search-3")))
+    assert text.index("now never does") < text.index("Say search") < text.index("Verdict")
+    assert "Candidate: " in text
+
+
+def test_a_gain_that_is_too_small_to_prove_says_what_would_prove_it(compared):
+    result = compared(missing(FakeRun(), utterance_id="search-3", session=1), FakeRun())
+    assert result.verdict == "no_detectable_change"
+    assert result.tools["search"].needed_for_gain.trials > 20
+    assert "If this gain is real" in shown(result)

@@ -135,3 +135,31 @@ def test_the_plot_draws_no_line_across_a_model_change_and_fits_a_phone(tmp_path)
         assert (buy.locator(".interval").count(), buy.locator(".unrated").count()) == (5, 1)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert events == [file.as_uri()]
+
+
+def test_a_drop_is_flagged_against_the_last_valid_run_and_chance_is_not(tmp_path):
+    night(tmp_path, 0)
+    night(tmp_path, 1, misses=1)
+    night(tmp_path, 2, lambda run: run.fail(run.trials[0]))
+    night(tmp_path, 3, misses=15)
+    night(tmp_path, 4, model="scripted-2")
+    night(tmp_path, 5, misses=20, model="scripted-3")
+    [series] = history(tmp_path).series
+    drops = [[(d.name, d.before, d.after) for d in point.drops] for point in series.points]
+    assert drops == [[], [], [], [("buy", 0.95, 0.25)], [], []]
+
+
+def test_the_page_shows_a_drop_with_dates_and_figures_and_links_to_each_report(project):
+    runs = project.path / "all runs"
+    for day, misses in enumerate((0, 15)):
+        (night(runs, day, misses=misses) / "report.html").write_text("<h1>Night</h1>")
+    done = project.sweeper("history", "all runs", "--html", "site/plot.html")
+    assert "dropped: buy from 100.0% to 25.0%" in done.out
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=find_browser(None)).new_page()
+        page.goto((project.path / "site/plot.html").as_uri())
+        labels = page.locator("figure", has_text="buy latest").locator("text").all_text_contents()
+        assert {"Mar 01", "Mar 02", "▼ 25%"} <= set(labels)
+        page.click("text=2026-03-02 00:00 UTC")
+        assert page.inner_text("h1") == "Night"
+        assert "run-98" in page.url
