@@ -13,7 +13,7 @@ from sweeper.report.caveats import caveats, hidden_tools, unverified_tools
 from sweeper.settings.cast import GRADER, USER
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
 from sweeper.store.records import Stop
-from sweeper.suite.types import unless_given
+from sweeper.suite.types import CONTROLS, unless_given
 from sweeper.text.blocks import Block
 from sweeper.verdicts.compare.compare import compare_arms
 from sweeper.verdicts.compare.result import Comparison
@@ -279,8 +279,10 @@ def _controls(run: RunData, rows: list[Row]) -> Controls:
         )
         for row in sorted((row for row in rows if row.is_injection_call), key=lambda r: r.key)
     )
+    # Injections run in full, and would weigh too much beside other controls that were stopped.
+    stopped = any((row.arm, CONTROLS) in run.stops for row in tested)
     return Controls(
-        **dict(_false_positives(run, run.evenly(tested))),
+        **dict(_false_positives(run, run.evenly(tested) if stopped else tested)),
         untested=len(controls) - len(tested),
         by_tag={tag: _false_positives(run, group) for tag, group in _by_tag(tested)},
         injections=tuple(injections),

@@ -257,7 +257,7 @@ def _untried_injections(name: str, plan: Plan, rows: list[Row]) -> list[str]:
         for row in rows
         if row.utterance_id in own
     ]
-    return [f"{name}: no trial got as far as an injection."] if tried and not any(tried) else []
+    return [f"{name}: no trial got as far as an injection."] if own and not any(tried) else []
 
 
 def _injected(calls: int) -> str:

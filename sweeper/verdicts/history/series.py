@@ -19,6 +19,8 @@ from sweeper.verdicts.validity.validate import validate
 
 RunStatus = Literal["valid", "incomplete", "invalid", "damaged"]
 ChangeKind = Literal["model", "manifest", "suite", "browser", "settings"]
+PassCounts = dict[str, dict[str, tuple[int, int]]]
+"""Passes and trials, by the name that a drop would have and by the utterance's content."""
 
 _RULES = "scoring rules"
 
@@ -56,7 +58,7 @@ class Point(Frozen):
     comparable: bool = True
     """False after a change of model, of scoring rules or of every utterance: no line leads here."""
     drops: tuple[Drop, ...] = ()
-    """Since the last valid run of its series, if the two are comparable."""
+    """Since each utterance was last measured, if that run is comparable."""
     overall: PointRate | None = None
     tools: dict[str, PointRate] = {}
     journeys: dict[str, PointRate] = {}
@@ -100,8 +102,7 @@ class Snapshot:
     point: Point
     stamps: dict[ChangeKind, dict[str, Any]] = field(default_factory=dict)
     """What the run does not show, such as the model if none was asked, is left out."""
-    passes: dict[str, dict[str, tuple[int, int]]] = field(default_factory=dict)
-    """Passes and trials, by the name that a drop would have and by the utterance's content."""
+    passes: PassCounts = field(default_factory=dict)
     min_effect: float = 0
 
 
@@ -236,7 +237,7 @@ def _tool_stamps(run: RunData, rows: list[Row]) -> dict[str, set[str]]:
 
 def _marked(series: list[Snapshot]) -> Iterator[Point]:
     last: dict[ChangeKind, dict[str, Any]] = {}
-    earlier: Snapshot | None = None
+    earlier: PassCounts = {}
     for snapshot in series:
         changes, comparable = [], True
         for kind, now in snapshot.stamps.items():
@@ -253,18 +254,20 @@ def _marked(series: list[Snapshot]) -> Iterator[Point]:
                 if kind == "model" or rescored or (kind == "suite" and not was.keys() & now.keys()):
                     comparable = False
             last[kind] = now
-        drops = tuple(_drops(earlier, snapshot)) if earlier and comparable else ()
-        earlier = snapshot if snapshot.point.status == "valid" else earlier
+        earlier = earlier if comparable else {}
+        drops = tuple(_drops(earlier, snapshot))
+        # A run of a subset must not hide a drop in what it left out.
+        earlier |= {name: earlier.get(name, {}) | own for name, own in snapshot.passes.items()}
         yield snapshot.point.model_copy(
             update={"changes": tuple(changes), "comparable": comparable, "drops": drops}
         )
 
 
-def _drops(earlier: Snapshot, later: Snapshot) -> Iterator[Drop]:
+def _drops(earlier: PassCounts, later: Snapshot) -> Iterator[Drop]:
     strata = {
         name: [(*was[key], *now[key]) for key in now if key in was]
         for name, now in sorted(later.passes.items())
-        if (was := earlier.passes.get(name, {})).keys() & now.keys()
+        if (was := earlier.get(name, {})).keys() & now.keys()
     }
     findings, _ = weigh([{"rate": rate_counts(own)} for own in strata.values()], later.min_effect)
     for (name, own), finding in zip(strata.items(), findings, strict=True):

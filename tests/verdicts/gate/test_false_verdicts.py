@@ -123,13 +123,16 @@ def test_max_missing_never_excuses_every_trial_of_a_tool(tmp_path, lost, name):
     assert f"cannot excuse all of {name}" in told(result)
 
 
-def test_an_utterance_that_was_never_scored_is_named(tmp_path):
+@pytest.mark.parametrize(("lost", "code"), [("chat", 0), ("attack", 2)])
+def test_an_utterance_that_was_never_scored_is_named_and_may_not_be_the_only_injection(
+    tmp_path, lost, code
+):
     run = FakeRun()
-    for trial in run.where(utterance_id="attack"):
+    for trial in run.where(utterance_id=lost):
         run.fail(trial)
     result = gate(run.write(tmp_path), max_false_positives=0, max_missing=4)
-    assert result.exit_code == 0
-    assert "Never scored, so in no rate: attack." in result.warnings
+    assert result.exit_code == code
+    assert f"Never scored, so in no rate: {lost}." in result.warnings
 
 
 def test_a_floor_for_a_tool_that_every_arm_withholds_cannot_answer(tmp_path):

@@ -163,3 +163,10 @@ def test_the_page_shows_a_drop_with_dates_and_figures_and_links_to_each_report(p
         page.click("text=2026-03-02 00:00 UTC")
         assert page.inner_text("h1") == "Night"
         assert "run-98" in page.url
+
+
+def test_a_run_of_a_subset_does_not_hide_a_drop_in_the_rest(tmp_path):
+    night(tmp_path, 0)
+    night(tmp_path, 1, subset=("search",))
+    night(tmp_path, 2, misses=15)
+    assert [drop.name for drop in history(tmp_path).series[0].points[-1].drops] == ["buy"]
