@@ -1,6 +1,6 @@
-"""Times `sweeper --help`, and `report` and a resume over large finished runs.
+"""Times `sweeper --help`, and `report`, its page, a resume and a reuse over large finished runs.
 
-python -m benchmarks.scale [--trials 10000 100000]
+python -m benchmarks.scale [--trials 10000 50000 100000]
 """
 
 import argparse
@@ -13,6 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
+from sweeper_browser.locate import find_browser
 from tests.support.project import SWEEPER, Project
 
 SESSIONS = 5
@@ -30,6 +33,23 @@ def measure(*arguments: object) -> str:
         peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         readings.append((time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak))
     return "{:.2f} s ({:.2f} s of CPU), {:.0f} MB".format(*min(readings))
+
+
+def measure_page(report: Path) -> str:
+    """The best of three, in a new tab, until the grid is drawn and then until the list is."""
+    readings = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_browser(None))
+        for _ in range(3):
+            page = browser.new_page()
+            started = time.perf_counter()
+            page.goto(report.as_uri())
+            page.wait_for_selector("#grid .cell")
+            opened = time.perf_counter()
+            page.click("text=All trials")
+            page.wait_for_selector(".trial[open]")
+            readings.append((opened - started, time.perf_counter() - opened))
+    return "{:.2f} s, and {:.2f} s more to list every trial".format(*min(readings))
 
 
 def enlarge(project: Project, originals: list[dict], trials: int) -> None:
@@ -57,6 +77,7 @@ def main(sizes: list[int]) -> None:
         for trials in sizes:
             enlarge(project, originals, trials)
             print(f"report, {trials} trials:", measure("report", project.out))
+            print(f"report.html, {trials} trials:", measure_page(project.out / "report.html"))
             print(f"resume, {trials} trials:", measure("run", "--resume", "--out", project.out))
             plan = ("--sessions", SESSIONS, "--repeats", trials // SESSIONS // len(originals))
             reusing = ("run", project.path / "suite.json", "--url", project.site.url, *plan)
@@ -66,5 +87,5 @@ def main(sizes: list[int]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--trials", type=int, nargs="+", default=[10_000, 50_000, 100_000])
     main(parser.parse_args().trials)
