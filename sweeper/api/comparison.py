@@ -9,6 +9,7 @@ from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import StrPath
+from sweeper.text.escaping import some
 from sweeper.verdicts.compare.compare import compare_sides
 from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
@@ -40,7 +41,12 @@ def compare(
         if before.run.path.resolve() == after.run.path.resolve():
             # One reading serves both sides.
             after = _Given(before.run, after.arm)
-    return compare_sides(_side(before, after), _side(after, before), least)
+    shared = [arm for arm in before.arms if arm in after.arms and before.run is not after.run]
+    result = compare_sides(_side(before, shared), _side(after, shared), least)
+    if others := shared[1:]:
+        left_out = f"Both runs also have {some(others)}. Compare each with PATH:ARM."
+        return result.model_copy(update={"warnings": (*result.warnings, left_out)})
+    return result
 
 
 def _find(given: Run | StrPath) -> _Given:
@@ -71,9 +77,7 @@ def _with_arm(run: Run, arm: str, missing: str) -> _Given:
     return _Given(run, arm)
 
 
-def _side(given: _Given, other: _Given) -> Side:
-    run = given.run
-    namesakes = [arm for arm in given.arms if arm in other.arms and other.run is not run]
-    arm = namesakes[0] if len(namesakes) == 1 else given.arms[0]
+def _side(given: _Given, shared: list[str]) -> Side:
+    run, arm = given.run, (shared or given.arms)[0]
     label = f"{run.path}:{arm}" if len(run._data.plan.arms) > 1 else str(run.path)
     return Side(label, run._data, arm, run._validity)

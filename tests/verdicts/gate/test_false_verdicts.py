@@ -2,6 +2,7 @@
 
 import pytest
 
+from sweeper.api.comparison import compare
 from sweeper.api.gate import gate
 from sweeper.api.runs import Run
 from sweeper.errors import SweeperError
@@ -216,3 +217,12 @@ def test_more_repeats_are_not_suggested_for_an_injection_call(tmp_path):
     run.miss(run.where(utterance_id="attack")[0], "buy")
     result = gate(run.write(tmp_path), max_false_positives=0.1)
     assert told(result).endswith("1/8 false positives is over the limit of 10.0%")
+
+
+def test_arms_in_another_order_meet_their_namesakes_and_the_rest_are_named(tmp_path):
+    old, new = FakeRun(arms={"a": {}, "b": {}}), FakeRun(arms={"b": {}, "a": {}})
+    for trial in new.where(arm="a", expected_tool="buy"):
+        new.miss(trial)
+    result = compare(old.write(tmp_path / "old"), new.write(tmp_path / "new"))
+    assert result.verdict == "outcome_down"
+    assert result.warnings[-1].startswith("Both runs also have b.")
