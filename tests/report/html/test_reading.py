@@ -168,7 +168,8 @@ def test_the_arm_menu_and_the_comparison_fit_a_phone(tmp_path, show):
 
 def test_paper_has_every_finding_and_arm_and_an_open_trial_once(tmp_path, show):
     run = mixed(arms=TWO_ARMS, fail_under=0.9)
-    run.where(utterance_id="search-0")[0]["steps"][0]["text"] = "Only here"
+    [opened] = run.where(arm="main", utterance_id="search-0", session=1, repeat=1)
+    opened["steps"][0]["text"] = "Only here"
     page = show(run.write(tmp_path))
     fixes = page.locator(".advice .body > p:first-child").all_text_contents()
     page.click("text=All trials")
