@@ -1,6 +1,7 @@
 """The HTTP connection to a judge: proxies, certificates, and a bound on the response."""
 
 from collections.abc import Mapping
+from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -20,7 +21,9 @@ def connect(base_url: str, headers: Mapping[str, str]) -> httpx.AsyncClient:
         # A transport of our own turns off proxy variables, and still reads the CA variables.
         direct = None
         if is_loopback(base_url):
-            direct = httpx.AsyncHTTPTransport(limits=limits, trust_env=base_url.startswith("https"))
+            # Loading certificates takes 50 ms, so plain HTTP gets a context that trusts none.
+            verify = httpx.URL(base_url).scheme == "https" or SSLContext(PROTOCOL_TLS_CLIENT)
+            direct = httpx.AsyncHTTPTransport(limits=limits, verify=verify)
         return httpx.AsyncClient(
             base_url=base_url,
             params=dict(parse_qsl(query)),

@@ -1,4 +1,4 @@
-"""Runs `sweeper` commands in forks of a process that has done their imports, which saves 0.7 s each.
+"""Runs `sweeper` commands in forks of a process that has its modules and templates ready: 1 s saved each.
 
 A fork has its own folder, environment, output and exit code, and calls the real `main`.
 """
@@ -63,13 +63,27 @@ class Preloaded:
             self._server = None
 
 
-def serve():
+def _build(model):
+    model.model_rebuild(raise_errors=False)
+    for subclass in model.__subclasses__():
+        _build(subclass)
+
+
+def _preload():
     commands = import_module("sweeper.cli.main").cli
     for name in commands.list_commands(None):
         commands.get_command(None, name)
-    for name in ("tests.support.fakes", "anyio._backends._asyncio", "httpcore"):
+    for name in ("tests.support.fakes", "anyio._backends._asyncio", "httpcore", "numpy"):
         import_module(name)
+    _build(import_module("sweeper.frozen").Frozen)
+    templates = import_module("sweeper.report.html.render").templates()
+    for name in templates.list_templates():
+        templates.get_template(name)
     gc.freeze()
+
+
+def serve():
+    _preload()
     while sys.stdin.buffer.peek():
         request = pickle.load(sys.stdin.buffer)
         if not (child := os.fork()):

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -23,7 +24,7 @@ def render(template: str, styles: Sequence[str], scripts: Sequence[str] = (), **
     policy = f"default-src 'none'; img-src data:; style-src {_source(style)}; "
     policy += f"script-src {_source(script)}; " if script else ""
     policy += "base-uri 'none'; form-action 'none'"
-    page = _environment().get_template(template)
+    page = templates().get_template(template)
     return page.render(policy=policy, style=Markup(style), script=Markup(script), **values)
 
 
@@ -33,7 +34,8 @@ def plain_page(blocks: Iterable[Block]) -> str:
     return render("plain.html", (), title=title, blocks=rest)
 
 
-def _environment() -> Environment:
+@cache
+def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
