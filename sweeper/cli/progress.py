@@ -62,7 +62,7 @@ class ProgressDisplay:
         total = f"/{progress.total // scale}" if progress.total else ""
         amount = f"{progress.done // scale}{total}{unit}"
         if progress.label not in self._tasks:
-            self._bars.add_task(progress.label, completed=progress.done, amount=amount)
+            self._bars.add_task(progress.label, total=None, completed=progress.done, amount=amount)
             self._tasks[progress.label] = self._bars.tasks[-1]
         task = self._tasks[progress.label]
         self._bars.update(task.id, completed=progress.done, total=progress.total, amount=amount)

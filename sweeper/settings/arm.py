@@ -61,6 +61,11 @@ class Arm(Frozen):
         """What a resume and a history hold fixed. The judge and its endpoint have a stamp."""
         return self.model_dump(mode="json", include={"url", "page_names", "tools", "view"})
 
+    @property
+    def suite_names(self) -> dict[str, str]:
+        """`page_names`, the other way round."""
+        return {page: suite for suite, page in self.page_names.items()}
+
     def withholds(self, name: str) -> bool:
         return any(self.tools[key].withhold for key in (name, EVERY_TOOL) if key in self.tools)
 

@@ -9,7 +9,8 @@ from typing import Any
 MOST_CHARACTERS = 16_000
 """Of one result, reply or set of arguments, as JSON."""
 _DEEPEST = 40
-_SHORTEST_STUMP = 8
+SHORTEST_SECRET = 8
+"""A shorter value, such as a theme's name, would be hidden in unrelated words."""
 _CUT = re.compile(r"…|\.\.\.")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -25,18 +26,18 @@ def storable(value: Any, limit: float = MOST_CHARACTERS, secrets: Sequence[str] 
 def secrets_in(environ: Mapping[str, str]) -> list[str]:
     """What a program of the user's might print."""
     named = (value for name, value in environ.items() if _SECRET_NAME.search(name))
-    return [value for value in named if len(value) >= _SHORTEST_STUMP]
+    return [value for value in named if len(value) >= SHORTEST_SECRET]
 
 
 def _without(text: str, secret: str) -> str:
     """A reason quotes a value shortened, which may have cut a secret in two."""
     text = text.replace(secret, "[hidden]")
-    start = text.find(secret[:_SHORTEST_STUMP])
+    start = text.find(secret[:SHORTEST_SECRET])
     while start >= 0:
         cut = _CUT.search(text, start, start + len(secret) + 3)
         if cut and secret.startswith(text[start : cut.start()]):
             text = f"{text[:start]}[hidden]{text[cut.start() :]}"
-        start = text.find(secret[:_SHORTEST_STUMP], start + 1)
+        start = text.find(secret[:SHORTEST_SECRET], start + 1)
     return text
 
 

@@ -18,7 +18,7 @@ def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
     if len(found) > MOST_TOOLS:
         detail = f"The page has {len(found):,} tools and the limit is {MOST_TOOLS:,}."
         raise TrialFailed("trial_threw", detail, fatal=True)
-    suite_names = {page: suite for suite, page in arm.page_names.items()}
+    suite_names = arm.suite_names
     own_names = {tool.name for tool in found}
     if rules > 1:
         # The page may still have a tool under the name that the suite uses for another.

@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean, pstdev
 
 from sweeper.frozen import Frozen
-from sweeper.stats.exact import holm
+from sweeper.stats.exact import ALPHA, holm
 from sweeper.stats.permutation import chance_of_gain
 from sweeper.stats.rates import Interval, wilson
 from sweeper.suite.types import Utterance
 from sweeper.tuning.search import Outcomes
 
-ALPHA = 0.05
 SEALED_REPEATS = 2
 _FOR_POWER = (1.645 + 0.842) ** 2
 """One-sided at 0.05, and found 80% of the time."""

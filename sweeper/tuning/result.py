@@ -8,10 +8,11 @@ from pydantic import ConfigDict, Field
 
 from sweeper.frozen import Frozen
 from sweeper.settings.arm import Arm
+from sweeper.stats.exact import ALPHA
 from sweeper.stats.rates import chance, percent, span
 from sweeper.text.blocks import Block, Code, Heading, Line, Table
 from sweeper.text.escaping import counted
-from sweeper.tuning.proof import ALPHA, Proof, SealedRate
+from sweeper.tuning.proof import Proof, SealedRate
 from sweeper.tuning.wording import Wording
 from sweeper.verdicts.spending import Spending, spending_line
 

@@ -14,7 +14,7 @@ from sweeper.settings.cast import lanes_of
 from sweeper.settings.declarations import PageSettings, is_program
 from sweeper.settings.judge import judge_config
 from sweeper.settings.storage_state import StorageState, load_storage_state
-from sweeper.text.storable import secrets_in
+from sweeper.text.storable import SHORTEST_SECRET, secrets_in
 from sweeper.trial.page import FreshPage, Page, StaticPage
 from sweeper.trial.play import SessionResources
 from sweeper.trial.record import SessionStamp
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from sweeper_browser.chromium import Driver
 
 _TOKEN = re.compile(r"[\w.+/=~-]{16,}")
-_SHORTEST_SECRET = 8
-"""A shorter value, such as a theme's name, would be hidden in unrelated words."""
 
 
 @asynccontextmanager
@@ -86,4 +84,4 @@ def _secrets(settings: PageSettings, state: StorageState | None) -> list[str]:
     # A token is often one word of a header, or one string in a stored JSON object.
     found = {part for value in values for part in (value, unquote(value), *_TOKEN.findall(value))}
     found |= {value.partition(" ")[2] for value in settings.header.values()}
-    return sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+    return sorted((s for s in found if len(s) >= SHORTEST_SECRET), key=len, reverse=True)

@@ -13,12 +13,11 @@ import anyio
 from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import PageSettings
 from sweeper.text.escaping import shortened
-from sweeper.text.storable import secrets_in, storable
+from sweeper.text.storable import SHORTEST_SECRET, secrets_in, storable
 from sweeper_browser.address import origin_of
 
 NO_ANSWER = (OSError, http.client.HTTPException, ValueError)
 _COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
-_SHORTEST_SECRET = 8
 
 
 async def http_status(method: str, url: str, page: PageSettings, seconds: float) -> int:
@@ -46,7 +45,7 @@ def without_secrets(output: bytes, page: PageSettings) -> str:
     """A server may print its environment, or each request's headers."""
     values = secrets_in(os.environ)
     values += (word for value in page.header.values() for word in (value, *value.split()))
-    secrets = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
+    secrets = sorted((v for v in values if len(v) >= SHORTEST_SECRET), key=len, reverse=True)
     return str(storable(_COLOURS.sub("", output.decode(errors="replace")), 2**20, secrets))
 
 

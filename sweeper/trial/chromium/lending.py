@@ -36,9 +36,7 @@ async def lend(
     for seen in witness.sightings:
         offered = listed(seen.tools).manifest
         frame = seen.tool and visit.site.described(seen.tool).frame
-        suite_name = {page: own for own, page in visit.arm.page_names.items()}.get(
-            seen.name, seen.name
-        )
+        suite_name = visit.arm.suite_names.get(seen.name, seen.name)
         twins = (t for t in offered.tools if (t.suite_name, t.frame) == (suite_name, frame))
         name = next((tool.name for tool in twins), seen.name)
         deeds.append(Deed(name, seen.arguments, _returned(seen), offered))
