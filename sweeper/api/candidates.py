@@ -10,6 +10,7 @@ from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.settings.cast import USER, Speaker, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
+from sweeper.settings.judge import resolve_judge
 from sweeper.store.records import Usage
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.text.storable import storable
@@ -20,11 +21,15 @@ from sweeper.tuning.wording import Wording, Wordings, objection_to, read_proposa
 from sweeper.tuning.writer import ANGLES, WRITER, brief, proposal_in
 from sweeper_judge.protocol import Judge, JudgeError, Question, Said
 
+_ONE_OBJECT = {"response_format": {"type": "json_object", "schema": {"type": "object"}}}
+
 
 def writer_of(model: str, settings: Settings, environ: Mapping[str, str]) -> Speaker:
     """It gets the run's address and key on the same terms as a goal's person."""
     cast = cast_of(at_their_endpoints(settings.model_copy(update={"user_model": model}), environ))
-    return cast[USER].model_copy(update={"system_prompt": WRITER})
+    # Left free, a small model writes one object after another until its cap, which loses them all.
+    body = _ONE_OBJECT if resolve_judge(cast[USER]).embedded else {}
+    return cast[USER].model_copy(update={"system_prompt": WRITER, "judge_body": body})
 
 
 class Candidates:

@@ -1,5 +1,6 @@
 """The real model, downloaded on first use."""
 
+import json
 import mmap
 import shutil
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -8,6 +9,9 @@ from datetime import date
 import psutil
 import pytest
 
+from sweeper.api.candidates import writer_of
+from sweeper.settings.declarations import Settings
+from sweeper.settings.judge import judge_config
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint, JudgeConfig
@@ -140,3 +144,12 @@ async def test_a_model_whose_template_drops_tools_works_only_in_prompt_mode(tmp_
     assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})], (
         reply
     )
+
+
+async def test_a_writer_ends_after_one_object_though_it_would_go_on():
+    asked = Said('Write five lines, each one JSON object {"description": "..."} naming a fruit.')
+    writer = writer_of("embedded", Settings(), {}).model_copy(update={"temperature": 0})
+    async with served() as endpoint, open_judge(judge_config(writer), {}, endpoint) as opened:
+        reply = await opened.choose(Question([asked], []))
+    assert isinstance(json.loads(reply.text), dict)
+    assert writer_of("ollama:m", Settings(), {}).judge_body == {}
