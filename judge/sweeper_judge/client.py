@@ -15,6 +15,7 @@ from sweeper_judge import schemas
 from sweeper_judge.aliases import Aliases
 from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, find_key, resolve, system_prompt
 from sweeper_judge.connection import connect, post
+from sweeper_judge.embedded.model import fields_with_tools
 from sweeper_judge.extras import clean_headers, with_extra_fields
 from sweeper_judge.keyring import Keyring, KeySource
 from sweeper_judge.protocol import (
@@ -228,10 +229,8 @@ class _HttpJudge:
 
     def _content(self, request: ModelRequest) -> bytes:
         body = self._provider.write(self._as_sent(request))
-        model = self._resolved.built_in
-        if model and model.call_bias and body.get("tools"):
-            token, bias = model.call_bias
-            body["logit_bias"] = {str(token): bias}
+        if self._resolved.embedded and body.get("tools"):
+            body |= fields_with_tools(self._resolved.built_in)
         return _encode(with_extra_fields(body, self._resolved.body))
 
     def _amend(self, asking: _Asking, status: int, body: Any) -> bool:

@@ -153,3 +153,17 @@ async def test_a_writer_ends_after_one_object_though_it_would_go_on():
         reply = await opened.choose(Question([asked], []))
     assert isinstance(json.loads(reply.text), dict)
     assert writer_of("ollama:m", Settings(), {}).judge_body == {}
+
+
+@pytest.mark.parametrize("own_file", [False, True])
+async def test_a_model_that_would_go_on_after_its_call_ends_at_the_blank_lines(tmp_path, own_file):
+    (own := tmp_path / "own.gguf").symlink_to(model.cached_path())
+    judge = f"embedded:{own}" if own_file else "embedded"
+    endless = {"ignore_eos": True, "logit_bias": [["\n\n", 16]]}
+    settings = {"judge": judge, "max_output_tokens": 48}
+    async with served() as endpoint:
+        unstopped = await ask(endpoint, WEATHER, body=endless | {"stop": []}, **settings)
+        reply = await ask(endpoint, WEATHER, body=endless, **settings)
+    assert unstopped.capped
+    assert not reply.capped
+    assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})]

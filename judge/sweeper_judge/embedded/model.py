@@ -13,6 +13,10 @@ _READ_A_SECOND = 10
 _WRITTEN_A_SECOND = 5
 _BYTES_A_TOKEN = 3
 
+# After a call, llama.cpp's grammar allows only calls and white space, so a model that meant to go
+# on in words writes blank lines up to its cap.
+_BLANK_LINES = tuple(f"\n{blank}" * 4 + "\n" for blank in ("", " ", "  ", "\t"))
+
 
 class PinnedFile(NamedTuple):
     name: str
@@ -136,6 +140,15 @@ def named(judge: str) -> Model | None:
     """The model that a `--judge` names, if it is one of these."""
     provider, _, name = (part.strip().lower() for part in judge.partition(":"))
     return MODELS.get(name) if provider == "embedded" else None
+
+
+def fields_with_tools(model: Model | None) -> dict[str, object]:
+    """What a request that offers tools also has. `model` is None for a file of the user's own."""
+    fields: dict[str, object] = {"stop": list(_BLANK_LINES)}
+    if model and model.call_bias:
+        token, bias = model.call_bias
+        fields["logit_bias"] = {str(token): bias}
+    return fields
 
 
 def cached_path(model: Model = DEFAULT) -> Path:
