@@ -29,6 +29,8 @@ _RESTARTS = 3
 _GRACE_SECONDS = 1
 _PROBE_SECONDS = 60
 _LONGEST_LINE = 2**20
+# Threads that spin for long starve beside Chromium, and those that sleep at once are slow to wake.
+_OPENMP = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "3000"}
 
 log = structlog.wrap_logger(
     logging.getLogger("sweeper.judge"),
@@ -95,8 +97,7 @@ class _Server:
             self._process = process = await anyio.open_process(
                 [sys.executable, "-P", "-m", child.__name__],
                 stderr=subprocess.STDOUT,
-                # Spinning OpenMP threads starve beside Chromium.
-                env=os.environ | {"OMP_WAIT_POLICY": "passive"},
+                env=os.environ | _OPENMP,
                 start_new_session=True,
             )
         except OSError as error:
