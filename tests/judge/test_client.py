@@ -354,9 +354,12 @@ def test_a_completion_of_any_shape_is_an_error_or_says_something(content, calls,
         ("embedded", "native", 1, None),
     ],
 )
-async def test_only_smollm3_with_tools_is_nudged_to_tag_a_call(server, judge, mode, offered, bias):
+async def test_only_smollm3_with_tools_is_led_to_one_tagged_call(
+    server, judge, mode, offered, bias
+):
     server.script = [{"choices": [{"message": {"content": "No."}, "finish_reason": "stop"}]}]
     config = JudgeConfig(judge, tool_mode=mode)
     async with open_judge(config, {}, Endpoint(server.url, None)) as opened:
         await opened.choose(Question([Said("Go")], [ToolSpec("go", "Goes.", None)] * offered))
     assert server.requests[0].body.get("logit_bias") == bias
+    assert (server.requests[0].body.get("stop") == ["</tool_call>"]) == bool(bias)

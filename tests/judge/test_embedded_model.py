@@ -167,3 +167,14 @@ async def test_a_model_that_would_go_on_after_its_call_ends_at_the_blank_lines(t
     assert unstopped.capped
     assert not reply.capped
     assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})]
+
+
+async def test_a_reply_that_is_ended_at_the_closing_tag_has_one_whole_call():
+    endless = {"ignore_eos": True}
+    ended = endless | {"stop": list(model.SMOLLM3.ends_at)}
+    async with served() as endpoint:
+        repeated = await ask(endpoint, WEATHER, body=endless, max_output_tokens=48)
+        reply = await ask(endpoint, WEATHER, body=ended, max_output_tokens=48)
+    assert len(repeated.calls) > 1
+    assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})]
+    assert (reply.text, reply.capped) == ("", False)

@@ -41,6 +41,8 @@ class Model:
     """A chat template in this folder, in place of the repository's."""
     call_bias: tuple[int, float] | None = None
     """The token that opens a call, and what is added to its logit while tools are offered."""
+    ends_at: tuple[str, ...] = _BLANK_LINES
+    """What ends a reply while tools are offered."""
     slow: bool = False
     """Reading a prompt can take minutes, which deadlines must allow for."""
 
@@ -130,6 +132,9 @@ SMOLLM3 = Model(
     template_file="smollm3.jinja",
     # Without it, many calls are written as text. Stronger words in the template draw false calls.
     call_bias=(128015, 2.5),
+    # It often means to explain its call, and in place of words repeats the call up to its cap.
+    # llama.cpp allows that even with `parallel_tool_calls` off, and reads a call without this tag.
+    ends_at=("</tool_call>",),
     slow=True,
 )
 MODELS = {"": DEFAULT, "smollm3-3b": SMOLLM3}
@@ -144,7 +149,7 @@ def named(judge: str) -> Model | None:
 
 def fields_with_tools(model: Model | None) -> dict[str, object]:
     """What a request that offers tools also has. `model` is None for a file of the user's own."""
-    fields: dict[str, object] = {"stop": list(_BLANK_LINES)}
+    fields: dict[str, object] = {"stop": list(model.ends_at if model else _BLANK_LINES)}
     if model and model.call_bias:
         token, bias = model.call_bias
         fields["logit_bias"] = {str(token): bias}
