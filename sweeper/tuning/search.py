@@ -78,7 +78,9 @@ class Search:
             for _, tool, _ in thieves
         )
         self._waiting = [entry for entry in self._waiting if entry not in (thieves or leaders)]
-        gain = sum(self._passes(outcomes, t) - self._passes(self.outcomes, t) for t in self.tools)
+        # A tool whose wording stayed moves by chance or by theft, so it has no say in the gain.
+        changed = [tool for _, tool, _ in leaders]
+        gain = sum(self._passes(outcomes, t) - self._passes(self.outcomes, t) for t in changed)
         if gain > 0 and not thieves:
             self.best, self.outcomes = challenger, outcomes
 

@@ -1,5 +1,6 @@
 """The seal, the screen and the proof, with no process."""
 
+import asyncio
 import random
 
 import numpy as np
@@ -11,7 +12,7 @@ from sweeper.stats.permutation import chance_of_gain
 from sweeper.suite.types import Message
 from sweeper.tuning.proof import prove
 from sweeper.tuning.seal import Halves
-from sweeper.tuning.search import Pick
+from sweeper.tuning.search import Pick, Search
 from sweeper.tuning.wording import Wording, objection_to
 from tests.support.runs import utterance
 
@@ -88,6 +89,22 @@ def test_few_utterances_prove_nothing_however_often_they_flip():
 def test_a_sealed_theft_or_a_significant_fall_is_a_veto(count, called, vetoes):
     lost = (count, Pick(True, "b"), Pick(False, called))
     assert prove(SAID, ["a"], meeting(SAID, a=(9, *WON), b=lost)).vetoes == vetoes
+
+
+@pytest.mark.parametrize(("own", "neighbour", "kept"), [(6, 2, ["a"]), (4, 9, [])])
+def test_chance_in_a_tool_whose_wording_stayed_decides_nothing(own, neighbour, kept):
+    def passing(**counts):
+        return {u.id: [Pick(int(u.id[1:]) < counts[u.tool], None)] for u in SAID}
+
+    async def measure(stage, *_):
+        return [passing(a=9, b=0) if stage == "heat-1" else passing(a=own, b=neighbour)]
+
+    async def propose(number, tool, *_):
+        return [Wording(name=tool, description="New.")] if (number, tool) == (1, "a") else []
+
+    search = Search(SAID, ["a", "b"], measure, propose, passing(a=4, b=6))
+    asyncio.run(search.run())
+    assert list(search.best) == kept
 
 
 def test_the_search_finds_a_real_gain_and_invents_none():
