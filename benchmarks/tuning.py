@@ -19,7 +19,7 @@ from sweeper.tuning.proof import SEALED_REPEATS, prove
 from sweeper.tuning.seal import Halves
 from sweeper.tuning.search import Outcomes, Pick, Search
 from sweeper.tuning.wording import Wording, Wordings
-from sweeper.tuning.writer import ANGLES
+from sweeper.tuning.writer import PROPOSALS
 from tests.support.runs import utterance
 
 WEAK, SOUND = ("a", "b"), ("c", "d", "e", "f")
@@ -57,7 +57,7 @@ async def one_tune(seed: int, new_rate: float, theft: float) -> tuple[bool, floa
         return [arm(wordings, us) for wordings in sets]
 
     async def propose(number: int, tool: str, *_: object) -> list[Wording]:
-        return [Wording(name=tool, description=f"{number} {angle}") for angle in ANGLES]
+        return [Wording(name=tool, description=f"{number} {n}") for n in range(PROPOSALS)]
 
     search = Search(halves.open, WEAK, measure, propose, arm({}, halves.open))
     await search.run()

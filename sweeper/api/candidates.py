@@ -1,7 +1,7 @@
 """Gets a tune's candidates from the writer or the file, and screens them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -18,7 +18,7 @@ from sweeper.tuning.folder import TuneInfo, WriterReply
 from sweeper.tuning.seal import Halves
 from sweeper.tuning.search import Outcomes
 from sweeper.tuning.wording import Wording, Wordings, objection_to, read_proposal
-from sweeper.tuning.writer import ANGLES, WRITER, brief, proposal_in
+from sweeper.tuning.writer import WRITER, briefs, proposal_in
 from sweeper_judge.protocol import Judge, JudgeError, Question, Said
 
 _ONE_OBJECT = {"response_format": {"type": "json_object", "schema": {"type": "object"}}}
@@ -44,7 +44,7 @@ class Candidates:
         shown, tried, rename = {**self._page, **best}, self._tried[tool], self._info.rename
         proposals: list[Any] = []
         if self._info.writer:
-            asked = brief(tool, shown, self._open, did, tried, rename=rename)
+            asked = briefs(tool, shown, self._open, did, tried, rename=rename)
             name = f"{number}-{list(self._page).index(tool) + 1}"
             proposals += map(proposal_in, await self._replies(name, asked))
         elif number == 1:
@@ -66,17 +66,17 @@ class Candidates:
             return "takes another tool's name"
         return objection_to(wording, tool, self._page, self._quotable)
 
-    async def _replies(self, name: str, asked: str) -> list[str]:
+    async def _replies(self, name: str, asked: Sequence[str]) -> list[str]:
         """Each is kept as it arrives, so that a resume pays for none again."""
         stages, texts = self._stages, []
         async with AsyncExitStack() as stack:
             model: Judge | None = None
-            for place, angle in enumerate(ANGLES, 1):
+            for place, request in enumerate(asked, 1):
                 if not (reply := stages.folder.reply(f"{name}-{place}")):
                     stages.check_budget()
                     stages.on_progress(Progress("proposals", len(stages.folder.replies()), None))
                     model = model or await self._open_writer(stack)
-                    reply = await _ask(model, asked + angle)
+                    reply = await _ask(model, request)
                     stages.folder.write(f"writer/{name}-{place}.json", reply)
                 texts.append(reply.text)
         return texts

@@ -38,7 +38,7 @@ from sweeper.tuning.result import (
 from sweeper.tuning.seal import Halves, mark_of
 from sweeper.tuning.search import ROUNDS, Outcomes, Search
 from sweeper.tuning.wording import Wording, Wordings, load_candidates, reworded
-from sweeper.tuning.writer import ANGLES
+from sweeper.tuning.writer import PROPOSALS
 from sweeper.verdicts.rows import RunData, grouped, read_run
 from sweeper.verdicts.spending import Spending
 
@@ -100,7 +100,7 @@ def dry_tune(
         info, _ = _choose(request, writer, candidates, tools, rename, out, resume)
     run, halves = info.run, Halves.of(info.run.suite.utterances)
     names = info.tools or tuple(tool for tool in halves.tools if not halves.lacking(tool))
-    arms = max(map(len, info.candidates.values()), default=ROUNDS * len(ANGLES))
+    arms = max(map(len, info.candidates.values()), default=ROUNDS * PROPOSALS)
     most = (1 + ROUNDS) * len(halves.open) + arms * sum(u.tool in names for u in halves.open)
     most += 2 * SEALED_REPEATS * len(_judges(run)) * len(halves.sealed)
     said = run.suite.model_copy(update={"utterances": (*halves.open, *halves.sealed)})
