@@ -71,7 +71,7 @@ class Search:
         """The leaders together meet the whole open half, neighbours and controls included."""
         challenger = {**self.best, **{tool: wording for _, tool, wording in leaders}}
         [outcomes] = await self.measure(f"final-{number}", [challenger], self.utterances)
-        thefts = self._thefts(outcomes) - self._thefts(self.outcomes)
+        thefts = self._thefts(outcomes)
         thieves = [entry for entry in leaders if thefts[entry[1]] >= _FEWEST_THEFTS]
         self.vetoes += (
             f"A wording of {tool} took {thefts[tool]} open requests that are not its own."
@@ -91,5 +91,7 @@ class Search:
         return sum(tried.passed for each in self._own(tool) for tried in outcomes[each.id])
 
     def _thefts(self, outcomes: Outcomes) -> Counter[str | None]:
-        trials = ((u.tool, tried) for u in self.utterances for tried in outcomes[u.id])
+        """As at the seal, a request that was missed anyway is nobody's loss."""
+        held = (u for u in self.utterances if all(t.passed for t in self.outcomes[u.id]))
+        trials = ((u.tool, tried) for u in held for tried in outcomes[u.id])
         return Counter(t.called for tool, t in trials if not t.passed and t.called != tool)

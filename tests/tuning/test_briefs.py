@@ -1,9 +1,10 @@
 import json
 
-from sweeper.suite.types import Utterance
+from sweeper.suite.types import Message
 from sweeper.tuning.search import Pick
 from sweeper.tuning.wording import Wording
 from sweeper.tuning.writer import briefs
+from tests.support.runs import utterance
 
 PAGE = {
     name: Wording(name=name, description=f"Old words of {name}.", parameters={"q": "Old hint"})
@@ -11,14 +12,13 @@ PAGE = {
 }
 
 
-def utterance(tool, text):
-    messages, expected = [{"kind": "user", "content": text}], {"items": [{"tool": tool}]}
-    return Utterance(id=text, kind="tool", messages=messages, expected=expected)
+def saying(text, tool):
+    return utterance(text, tool, messages=(Message(kind="user", content=text),))
 
 
 def asked(wrong):
     """`wrong` gives the tool that a request went to instead of its own."""
-    said = [utterance(tool, f"{tool}{n}") for tool in PAGE for n in range(20)]
+    said = [saying(f"{tool}{n}", tool) for tool in PAGE for n in range(20)]
     outcomes = {u.id: [Pick(u.id not in wrong, wrong.get(u.id, u.tool))] for u in said}
     return briefs("find", PAGE, said, outcomes, [], rename=False)
 

@@ -110,3 +110,21 @@ def test_chance_in_a_tool_whose_wording_stayed_decides_nothing(own, neighbour, k
 def test_the_search_finds_a_real_gain_and_invents_none():
     assert simulate(0.5, 0, draws=20)[0] <= 0.1
     assert simulate(0.8, 0, draws=20)[0] >= 0.7
+
+
+@pytest.mark.parametrize(("passed_before", "kept"), [(True, False), (False, True)])
+def test_a_request_that_was_missed_anyway_is_not_stolen(passed_before, kept):
+    def outcomes(a, first_of_b):
+        rest = {u.id: [a if u.tool == "a" else Pick(True, "b")] for u in SAID}
+        return rest | {"b0": [first_of_b], "b1": [first_of_b]}
+
+    async def measure(_, sets, __):
+        return [outcomes(Pick(True, "a"), Pick(False, "a")) for _ in sets]
+
+    async def propose(number, *_):
+        return [Wording(name="a", description="New.")] if number == 1 else []
+
+    before = outcomes(Pick(False, None), Pick(passed_before, "b" if passed_before else None))
+    search = Search(SAID, ["a"], measure, propose, before)
+    asyncio.run(search.run())
+    assert (bool(search.best), bool(search.vetoes)) == (kept, not kept)
