@@ -95,7 +95,7 @@ def measure_nightly(reader):
 # The tutorial has a page of its own, and test_tutorial.py.
 @pytest.mark.parametrize("name", sorted(set(filter(commands_of, PAGES)) - {"tutorial.md"}))
 def test_the_commands_on_a_page_run_in_order(reader, name):
-    fake = reader.launcher
+    fake, env = reader.launcher, reader.env
     if name == "debugging.md":
         # The scripted judge misses the placeholders, which gives `--misses-of` something to run.
         (reader.path / "suite.yaml").unlink()
@@ -110,12 +110,15 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
             measure_nightly(reader)
         if "--misses-of" in words:
             reader.sweeper("run", "--out", words[-1])
-        if words[0] == "tune":
-            (reader.path / "suite.yaml").write_text(json.dumps(pages.suite(40)))
-            words += ("--url", reader.site.url)
-        if {"--judge", "--judges", "--grader", "--scheduler"} & set(words):
+        if words[0] == "tune" and "--demo" not in words:
+            (reader.path / words[1]).write_text(json.dumps(pages.suite(40)))
+            words += () if "--manifest" in words else ("--url", reader.site.url)
+        if {"--judge", "--judges", "--grader", "--scheduler", "--writer"} & set(words):
             # These need a key or a server of the reader's own, so they only make their plan.
             words.append("--dry-run")
+        # A reader who names an embedded model has not set the scripted judge's address.
+        embedded = any(word.startswith("embedded:") for word in words)
+        reader.env = {k: v for k, v in env.items() if not (embedded and k == "SWEEPER_BASE_URL")}
         reader.sweeper(*words)
 
 
