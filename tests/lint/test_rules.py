@@ -8,8 +8,8 @@ from sweeper.lint.tools import form_score
 from sweeper.lint.verdict import LintedPage, lint
 from sweeper.lint.words import words
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, Group, Message, Suite
-from tests.support.runs import utterance
+from sweeper.suite.types import ExpectedCall, Group, Suite
+from tests.support.runs import saying, utterance
 
 TEXT = {"type": "string", "description": "Some text"}
 FINDS = "Look through the catalogue for products that match what the person describes."
@@ -147,10 +147,6 @@ SCHEMAS = st.recursive(
 def test_any_schema_gets_a_score(schema):
     manifest = shop(schema=taking(a=schema))
     assert 0 < form_score(manifest, manifest.tools[0]) <= 1
-
-
-def saying(name, text, *tools, **fields):
-    return utterance(name, *tools, messages=(Message(kind="user", content=text),), **fields)
 
 
 def expecting(**fields):

@@ -27,6 +27,10 @@ def utterance(name, *tools, **fields):
     )
 
 
+def saying(name, text, *tools, **fields):
+    return utterance(name, *tools, messages=(Message(kind="user", content=text),), **fields)
+
+
 def manifest(**descriptions):
     schema = {"type": "object", "properties": {}}
     tools = (

@@ -1,10 +1,9 @@
 import json
 
-from sweeper.suite.types import Message
 from sweeper.tuning.search import Pick
 from sweeper.tuning.wording import Wording
 from sweeper.tuning.writer import briefs
-from tests.support.runs import utterance
+from tests.support.runs import saying
 
 PAGE = {
     name: Wording(name=name, description=f"Old words of {name}.", parameters={"q": "Old hint"})
@@ -12,13 +11,9 @@ PAGE = {
 }
 
 
-def saying(text, tool):
-    return utterance(text, tool, messages=(Message(kind="user", content=text),))
-
-
 def asked(wrong):
     """`wrong` gives the tool that a request went to instead of its own."""
-    said = [saying(f"{tool}{n}", tool) for tool in PAGE for n in range(20)]
+    said = [saying(f"{tool}{n}", f"{tool}{n}", tool) for tool in PAGE for n in range(20)]
     outcomes = {u.id: [Pick(u.id not in wrong, wrong.get(u.id, u.tool))] for u in said}
     return briefs("find", PAGE, said, outcomes, [], rename=False)
 

@@ -9,16 +9,11 @@ from scipy.stats import permutation_test
 
 from benchmarks.tuning import simulate
 from sweeper.stats.permutation import chance_of_gain
-from sweeper.suite.types import Message
 from sweeper.tuning.proof import prove
 from sweeper.tuning.seal import Halves
 from sweeper.tuning.search import Pick, Search
 from sweeper.tuning.wording import Wording, objection_to
-from tests.support.runs import utterance
-
-
-def saying(name, text, *tools):
-    return utterance(name, *tools, messages=(Message(kind="user", content=text),))
+from tests.support.runs import saying, utterance
 
 
 @pytest.mark.parametrize("seed", range(4))
