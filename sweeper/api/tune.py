@@ -36,7 +36,7 @@ from sweeper.tuning.result import (
     tuning_blocks,
 )
 from sweeper.tuning.seal import Halves, mark_of
-from sweeper.tuning.search import ROUNDS, Outcomes, Search
+from sweeper.tuning.search import FINALS, MOST_WATCHED, ROUNDS, Outcomes, Search
 from sweeper.tuning.wording import Wording, Wordings, load_candidates, reworded
 from sweeper.tuning.writer import PROPOSALS
 from sweeper.verdicts.rows import RunData, grouped, read_run
@@ -101,7 +101,8 @@ def dry_tune(
     run, halves = info.run, Halves.of(info.run.suite.utterances)
     names = info.tools or tuple(tool for tool in halves.tools if not halves.lacking(tool))
     arms = max(map(len, info.candidates.values()), default=ROUNDS * PROPOSALS)
-    most = (1 + ROUNDS) * len(halves.open) + arms * sum(u.tool in names for u in halves.open)
+    most = len(halves.open) + FINALS * (len(halves.open) + 2 * len(names))
+    most += arms * (sum(u.tool in names for u in halves.open) + MOST_WATCHED * bool(info.writer))
     most += 2 * SEALED_REPEATS * len(_judges(run)) * len(halves.sealed)
     said = run.suite.model_copy(update={"utterances": (*halves.open, *halves.sealed)})
     rough = estimate(Plan(said, run.settings), run.settings, most, run.listed, 0, {})
@@ -229,7 +230,7 @@ async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:
         seal_uses=uses,
         candidates=search.measured,
         dropped=source.dropped,
-        vetoes=(*search.vetoes * (not best), *(proof.vetoes if proof else ())),
+        vetoes=(*dict.fromkeys(search.vetoes * (not best)), *(proof.vetoes if proof else ())),
         warnings=tuple(filter(warnings.get, warnings)),
         trials=sum(len(read_run(stage).rows) for stage in stages.folder.stages()),
         spending=stages.spending(),

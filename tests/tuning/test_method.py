@@ -123,3 +123,52 @@ def test_a_request_that_was_missed_anyway_is_not_stolen(passed_before, kept):
     search = Search(SAID, ["a"], measure, propose, before)
     asyncio.run(search.run())
     assert (bool(search.best), bool(search.vetoes)) == (kept, not kept)
+
+
+class Thieving:
+    """Every wording wins its tool's requests. Those named thief take b0, in the given stages."""
+
+    def __init__(self, offers, stages=("heat", "final", "recheck")):
+        self.offers, self.stages, self.shown, self.finals = offers, stages, {}, []
+
+    def pick(self, stage, wordings, each):
+        steals = "a" in wordings and "thief" in wordings["a"].description
+        if each.id == "b0" and steals and stage.startswith(self.stages):
+            return Pick(False, "a")
+        passed = each.tool == "b" or "a" in wordings
+        return Pick(passed, each.tool if passed else None)
+
+    async def measure(self, stage, sets, said):
+        self.finals += [sets[0]["a"].description] if stage.startswith("final") else []
+        return [{u.id: [self.pick(stage, wordings, u)] for u in said} for wordings in sets]
+
+    async def propose(self, number, tool, _, outcomes):
+        self.shown[number] = outcomes["b0"]
+        return [Wording(name=tool, description=text) for text in self.offers.get(number, ())]
+
+    def search(self):
+        page = {u.id: [self.pick("survey", {}, u)] for u in SAID}
+        search = Search(SAID, ["a"], self.measure, self.propose, page)
+        asyncio.run(search.run())
+        return search
+
+
+def test_one_theft_that_repeats_keeps_a_wording_from_the_seal():
+    search = Thieving({1: ["thief"]}).search()
+    assert (search.best, search.vetoes) == ({}, ["A wording of a took b0 from b."])
+
+
+def test_one_theft_that_does_not_repeat_is_chance():
+    search = Thieving({1: ["thief"]}, stages=("final",)).search()
+    assert (list(search.best), search.vetoes) == (["a"], [])
+
+
+def test_a_stolen_request_reaches_the_writer_and_the_later_heats():
+    world = Thieving({1: ["thief"], 2: ["second thief", "honest"]})
+    assert world.search().best["a"].description == "honest"
+    assert world.finals == ["thief", "honest"]
+    assert world.shown == {1: [Pick(True, "b")], 2: [Pick(False, "a")]}
+
+
+def test_a_thief_in_the_last_round_leaves_the_next_best_its_turn():
+    assert Thieving({3: ["thief", "honest"]}).search().best["a"].description == "honest"

@@ -127,6 +127,21 @@ def test_a_thief_is_vetoed(faked, stolen):
     assert "find took" in result["vetoes"][0]
 
 
+@pytest.mark.parametrize("victim", ["pay", None])
+def test_a_lone_theft_is_tried_again_and_the_seal_is_kept_for_the_next_best(faked, victim):
+    opened = Halves.of(load_suite(prepare(faked).path / "suite.json").utterances).open
+    taken = next(u.text for u in opened if u.tool == victim)
+
+    def script(body):
+        steals = said(body) == taken and "Grabs" in json.dumps(body["tools"])
+        return completion(("find", {})) if steals else judge(body)
+
+    faked.judge.script = script
+    result = tune(faked, *candidates(faked, "Grabs socks.", "Gets socks."))
+    assert result["wordings"]["find"]["after"]["description"] == "Gets socks."
+    assert len(lines_of(faked.path / "tune/stages/recheck-1/trials.jsonl")) == 2
+
+
 def test_a_wording_that_hurts_a_second_judge_is_vetoed(faked):
     def script(body):
         drawn = body["model"] == "b" and "Gets socks" in json.dumps(body["tools"])
