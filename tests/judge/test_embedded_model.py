@@ -3,11 +3,12 @@
 import json
 import mmap
 import shutil
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import ExitStack
 from datetime import date
 
 import psutil
 import pytest
+from anyio.from_thread import start_blocking_portal
 
 from sweeper.api.candidates import writer_of
 from sweeper.settings.declarations import Settings
@@ -29,18 +30,21 @@ TOOLS = [
 WEATHER = Said("What is the weather in Paris?")
 
 
-@asynccontextmanager
-async def served(judge="embedded", **settings):
-    async with AsyncExitStack() as stack:
+def served(judge="embedded", **settings):
+    return serve_embedded(JudgeConfig(judge, **settings), lambda *_: None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def endpoint():
+    """One server for the tests that only ask it. Its start also downloads the model for the rest."""
+    with start_blocking_portal() as portal, ExitStack() as stack:
         try:
-            endpoint = await stack.enter_async_context(
-                serve_embedded(JudgeConfig(judge, **settings), lambda *_: None)
-            )
+            started = stack.enter_context(portal.wrap_async_context_manager(served()))
         except JudgeError as error:
             if "model hub refused" in str(error):
                 pytest.skip(str(error))
             raise
-        yield endpoint
+        yield started
 
 
 async def ask(endpoint, *turns, judge="embedded", **settings):
@@ -49,45 +53,41 @@ async def ask(endpoint, *turns, judge="embedded", **settings):
         return await opened.choose(Question(turns, TOOLS))
 
 
-def server_process():
-    [process] = [
-        p for p in psutil.Process().children() if "sweeper_judge.embedded.child" in p.cmdline()
-    ]
-    return process
+def servers():
+    return {p for p in psutil.Process().children() if "sweeper_judge.embedded.child" in p.cmdline()}
 
 
-async def test_the_model_calls_a_tool_and_reads_its_result_from_a_cached_prefix():
-    async with served() as endpoint:
-        reply = await ask(endpoint, WEATHER)
-        [call] = reply.calls
-        assert (call.name, call.arguments) == ("weather.get", {"city": "Paris"})
-        assert reply.model == model.DEFAULT.name
-        after = await ask(endpoint, WEATHER, reply, Answered(call, {"celsius": 17}))
-        assert "17" in after.text
-        assert after.usage.cached > after.usage.input
+async def test_the_model_calls_a_tool_and_reads_its_result_from_a_cached_prefix(endpoint):
+    reply = await ask(endpoint, WEATHER)
+    [call] = reply.calls
+    assert (call.name, call.arguments) == ("weather.get", {"city": "Paris"})
+    assert reply.model == model.DEFAULT.name
+    after = await ask(endpoint, WEATHER, reply, Answered(call, {"celsius": 17}))
+    assert "17" in after.text
+    assert after.usage.cached > after.usage.input
 
 
-async def test_what_the_model_cannot_answer_is_classified():
-    async with served() as endpoint:
-        # The first cut leaves markup in the text, and the second leaves half the arguments.
-        for cap in (3, 14):
-            with pytest.raises(JudgeError, match="cut off"):
-                await ask(endpoint, WEATHER, max_output_tokens=cap)
-        with pytest.raises(JudgeError, match="do not fit the judge's context"):
-            await ask(endpoint, Said("a b " * model.CONTEXT_TOKENS))
-        with pytest.raises(JudgeError, match="refused access"):
-            await ask(Endpoint(endpoint.base_url, "another-key"), WEATHER)
+async def test_what_the_model_cannot_answer_is_classified(endpoint):
+    # The first cut leaves markup in the text, and the second leaves half the arguments.
+    for cap in (3, 14):
+        with pytest.raises(JudgeError, match="cut off"):
+            await ask(endpoint, WEATHER, max_output_tokens=cap)
+    with pytest.raises(JudgeError, match="do not fit the judge's context"):
+        await ask(endpoint, Said("a b " * model.CONTEXT_TOKENS))
+    with pytest.raises(JudgeError, match="refused access"):
+        await ask(Endpoint(endpoint.base_url, "another-key"), WEATHER)
 
 
 async def test_a_killed_server_comes_back_at_the_same_endpoint(monkeypatch):
     monkeypatch.setattr(retry, "ATTEMPTS", 8)
+    others = servers()
     async with served() as endpoint:
-        first = server_process()
+        [first] = servers() - others
         assert endpoint.key not in f"{first.cmdline()} {first.environ()}"
         assert {link.laddr.ip for link in first.net_connections()} == {"127.0.0.1"}
         first.kill()
         assert (await ask(endpoint, WEATHER)).calls
-        second = server_process()
+        [second] = servers() - others
     assert second.pid != first.pid
     assert not second.is_running()
 
@@ -98,9 +98,9 @@ async def test_an_exception_in_the_block_passes_through_unwrapped():
             raise KeyError
 
 
-async def test_repeats_are_sampled_afresh():
+async def test_repeats_are_sampled_afresh(endpoint):
     question = Question([Said("Invent a name for a cat. Say only the name.")], [])
-    async with served() as endpoint, open_judge(JudgeConfig("embedded"), {}, endpoint) as judge:
+    async with open_judge(JudgeConfig("embedded"), {}, endpoint) as judge:
         first = await judge.choose(question)
         for _ in range(30):
             if (await judge.choose(question)).text != first.text:
@@ -109,23 +109,21 @@ async def test_repeats_are_sampled_afresh():
 
 
 @pytest.mark.parametrize(("judge", "suffix"), [("anthropic:m", "/v1"), ("openai-responses:m", "")])
-async def test_another_protocol_calls_reads_a_result_and_sees_a_cut(judge, suffix):
-    async with served() as chat:
-        endpoint = Endpoint(chat.base_url.removesuffix(suffix), chat.key)
-        reply = await ask(endpoint, WEATHER, judge=judge, max_output_tokens=64)
-        [call] = reply.calls
-        assert (call.name, call.arguments) == ("weather.get", {"city": "Paris"})
-        turns = WEATHER, reply, Answered(call, {"celsius": 17})
-        after = await ask(endpoint, *turns, judge=judge, max_output_tokens=64)
-        assert "17" in after.text
-        assert after.usage.cached > after.usage.input
-        with pytest.raises(JudgeError, match="cut off"):
-            await ask(endpoint, WEATHER, judge=judge, max_output_tokens=14)
+async def test_another_protocol_calls_reads_a_result_and_sees_a_cut(endpoint, judge, suffix):
+    endpoint = Endpoint(endpoint.base_url.removesuffix(suffix), endpoint.key)
+    reply = await ask(endpoint, WEATHER, judge=judge, max_output_tokens=64)
+    [call] = reply.calls
+    assert (call.name, call.arguments) == ("weather.get", {"city": "Paris"})
+    turns = WEATHER, reply, Answered(call, {"celsius": 17})
+    after = await ask(endpoint, *turns, judge=judge, max_output_tokens=64)
+    assert "17" in after.text
+    assert after.usage.cached > after.usage.input
+    with pytest.raises(JudgeError, match="cut off"):
+        await ask(endpoint, WEATHER, judge=judge, max_output_tokens=14)
 
 
 async def test_a_model_whose_template_drops_tools_works_only_in_prompt_mode(tmp_path):
-    async with served():
-        own = shutil.copy(model.cached_path(), tmp_path / "own.gguf")
+    own = shutil.copy(model.cached_path(), tmp_path / "own.gguf")
     async with served(f"embedded:{own}"):
         pass
     with own.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
@@ -146,35 +144,35 @@ async def test_a_model_whose_template_drops_tools_works_only_in_prompt_mode(tmp_
     )
 
 
-async def test_a_writer_ends_after_one_object_though_it_would_go_on():
+async def test_a_writer_ends_after_one_object_though_it_would_go_on(endpoint):
     asked = Said('Write five lines, each one JSON object {"description": "..."} naming a fruit.')
     writer = writer_of("embedded", Settings(), {}).model_copy(update={"temperature": 0})
-    async with served() as endpoint, open_judge(judge_config(writer), {}, endpoint) as opened:
+    async with open_judge(judge_config(writer), {}, endpoint) as opened:
         reply = await opened.choose(Question([asked], []))
     assert isinstance(json.loads(reply.text), dict)
     assert writer_of("ollama:m", Settings(), {}).judge_body == {}
 
 
 @pytest.mark.parametrize("own_file", [False, True])
-async def test_a_model_that_would_go_on_after_its_call_ends_at_the_blank_lines(tmp_path, own_file):
+async def test_a_model_that_would_go_on_after_its_call_ends_at_the_blank_lines(
+    endpoint, tmp_path, own_file
+):
     (own := tmp_path / "own.gguf").symlink_to(model.cached_path())
     judge = f"embedded:{own}" if own_file else "embedded"
     endless = {"ignore_eos": True, "logit_bias": [["\n\n", 16]]}
     settings = {"judge": judge, "max_output_tokens": 48}
-    async with served() as endpoint:
-        unstopped = await ask(endpoint, WEATHER, body=endless | {"stop": []}, **settings)
-        reply = await ask(endpoint, WEATHER, body=endless, **settings)
+    unstopped = await ask(endpoint, WEATHER, body=endless | {"stop": []}, **settings)
+    reply = await ask(endpoint, WEATHER, body=endless, **settings)
     assert unstopped.capped
     assert not reply.capped
     assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})]
 
 
-async def test_a_reply_that_is_ended_at_the_closing_tag_has_one_whole_call():
+async def test_a_reply_that_is_ended_at_the_closing_tag_has_one_whole_call(endpoint):
     endless = {"ignore_eos": True}
     ended = endless | {"stop": list(model.SMOLLM3.ends_at)}
-    async with served() as endpoint:
-        repeated = await ask(endpoint, WEATHER, body=endless, max_output_tokens=48)
-        reply = await ask(endpoint, WEATHER, body=ended, max_output_tokens=48)
+    repeated = await ask(endpoint, WEATHER, body=endless, max_output_tokens=48)
+    reply = await ask(endpoint, WEATHER, body=ended, max_output_tokens=48)
     assert len(repeated.calls) > 1
     assert [(c.name, c.arguments) for c in reply.calls] == [("weather.get", {"city": "Paris"})]
     assert (reply.text, reply.capped) == ("", False)
