@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
+from typing import Any
 from urllib.parse import urlsplit
 
 from playwright.async_api import ConsoleMessage, Dialog, Error, Page, Request, Response, WebSocket
@@ -14,12 +15,24 @@ from sweeper_browser.protocol import BrowserConfig, Exchange, Refusal, ShownDial
 from sweeper_browser.webmcp import Signal
 
 _MOST_KEPT = 50
+_LONGEST_BODY = 2000
+_LONGEST_ANSWER = 100_000
+_MOST_ANSWERS = 10
 _FROM_WATCH_JS = re.compile(r"sweeper:(permission|registration|invalid):(.{0,500})", re.DOTALL)
 _POLICY_VIOLATION = re.compile(r"^Permissions policy violation: (\S+)")
 _MAY_BRING_TOOLS = {"document", "script", "fetch", "xhr"}
 _EXCHANGES = {"document", "fetch", "xhr"}
 # The page gave up on these itself, or the server answered and the page's own rules refused it.
 _NOT_THE_NETWORK = ("ERR_ABORTED", "ERR_BLOCKED_BY_", "ERR_FAILED", "ERR_HTTP_RESPONSE_CODE")
+
+
+def _may_hold_a_refusal(response: Response) -> bool:
+    """Data of a modest size, or the page that a script's request was sent on to."""
+    kind, length = (response.headers.get(name, "") for name in ("content-type", "content-length"))
+    if length.isdigit() and int(length) > _LONGEST_ANSWER:
+        return False
+    sent_on = response.request.redirected_from and not response.request.is_navigation_request()
+    return "json" in kind or "event-stream" in kind or bool(sent_on and "html" in kind)
 
 
 class Activity:
@@ -35,6 +48,10 @@ class Activity:
         """The documents that came with a good status, the last time that they were asked for."""
         self.ongoing: set[str] = set()
         """Where requests were already open at the mark, as a long poll's are."""
+        self.failing: set[str] = set()
+        """The labels of the requests that failed before the first mark, with no tool called."""
+        self.approves = False
+        """Whether a `confirm()` is accepted."""
         self.dialogs: list[ShownDialog] = []
         self.mishaps: list[str] = []
         """Uncaught errors, and fields that a form refused."""
@@ -42,6 +59,8 @@ class Activity:
         self.console_errors: list[str] = []
         self.failed_registrations: list[str] = []
         """Each `registerTool` that threw, caught by the page or not, with its cause."""
+        self._is_marked = False
+        self._unread: dict[Request, Response] = {}
         self._allowed_hosts = config.allowed_hosts
         self._signal = signal
         self._on_lost = on_lost
@@ -59,8 +78,30 @@ class Activity:
     def mark(self) -> None:
         """Forget what came before a call."""
         self.ongoing = {origin_and_path(request.url) for request in self.pending}
+        if not self._is_marked:
+            self.failing = {each.label for each in self.exchanges.values() if each.failure}
+        self._is_marked = True
+        self._unread.clear()
         for kept in (self.events, self.exchanges, self.unanswered, self.dialogs, self.mishaps):
             kept.clear()
+
+    def note_return(self) -> None:
+        """The tool has answered, so it did not wait for what is still open."""
+        for request in self.exchanges.keys() - self.unanswered:
+            self._amend(request, awaited=True)
+
+    async def read_answers(self) -> None:
+        """A server may refuse a request in the body of a good status."""
+        for request in [each for each in self._unread if each not in self.pending][-_MOST_ANSWERS:]:
+            # A navigation takes the body away.
+            with suppress(Error, KeyError):
+                body = await self._unread.pop(request).body()
+                if len(body) <= _LONGEST_ANSWER:
+                    self._amend(request, answer=body.decode(errors="replace"))
+
+    def _amend(self, request: Request, **changes: Any) -> None:
+        if request in self.exchanges:
+            self.exchanges[request] = replace(self.exchanges[request], **changes)
 
     def is_allowed(self, url: str) -> bool:
         host = urlsplit(url).hostname or ""
@@ -72,8 +113,15 @@ class Activity:
         self.served.discard(request.url)
         if request.resource_type in _MAY_BRING_TOOLS:
             self.pending.add(request)
-        if request.resource_type in _EXCHANGES and len(self.exchanges) < _MOST_KEPT:
-            self.exchanges[request] = Exchange(request.method, origin_and_path(request.url))
+        if request.resource_type not in _EXCHANGES:
+            return
+        body = (request.post_data_buffer or b"")[:_LONGEST_BODY].decode(errors="replace")
+        exchange = Exchange(request.method, origin_and_path(request.url), body=body)
+        if request.redirected_from:
+            self._amend(request.redirected_from, redirect=exchange.target)
+        # No number of reads may crowd a write out.
+        if len(self.exchanges) < _MOST_KEPT * (10 if exchange.is_write else 1):
+            self.exchanges[request] = exchange
             self.unanswered.add(request)
 
     def _on_response(self, response: Response) -> None:
@@ -81,12 +129,15 @@ class Activity:
             self.served.add(response.url)
         if response.status >= 400:
             self._note_failure(response.request, f"HTTP status {response.status}")
+        self._amend(response.request, status=response.status)
+        if response.request in self.exchanges and response.ok and _may_hold_a_refusal(response):
+            self._unread[response.request] = response
         self.unanswered.discard(response.request)
         self._signal.fire()
 
     def _note_failure(self, request: Request, cause: str) -> None:
         if request in self.unanswered:
-            self.exchanges[request] = replace(self.exchanges[request], failure=cause)
+            self._amend(request, failure=cause)
 
     def _on_finished(self, request: Request) -> None:
         self.pending.discard(request)
@@ -112,12 +163,13 @@ class Activity:
         socket.on("socketerror", on_error)
 
     async def _on_dialog(self, dialog: Dialog) -> None:
-        """Nobody is there to agree, so a question is declined. Leaving the page is let through."""
+        """Leaving the page is let through. Nobody is there to type an answer to a `prompt()`."""
+        accepted = dialog.type == "beforeunload" or (dialog.type == "confirm" and self.approves)
         self.events.add("dialog")
         if len(self.dialogs) < _MOST_KEPT:
-            self.dialogs.append(ShownDialog(dialog.type, dialog.message))
+            self.dialogs.append(ShownDialog(dialog.type, dialog.message, accepted))
         with suppress(Error):
-            await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
+            await (dialog.accept() if accepted else dialog.dismiss())
 
     def _on_console(self, message: ConsoleMessage) -> None:
         if policy := _POLICY_VIOLATION.search(message.text[:200]):

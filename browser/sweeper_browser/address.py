@@ -1,5 +1,7 @@
 """Addresses, without the query strings that may hold secrets."""
 
+from contextlib import suppress
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 
@@ -13,3 +15,11 @@ def origin_of(url: str) -> str:
 
 def origin_and_path(url: str) -> str:
     return origin_of(url) + urlsplit(url).path[:500]
+
+
+def is_loopback(url: str) -> bool:
+    """By its name alone: another name that resolves there may well be a tunnel to a live site."""
+    host = (urlsplit(url.removeprefix("blob:")).hostname or "").removesuffix(".")
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost" or host.endswith(".localhost")

@@ -3,12 +3,13 @@
 import asyncio
 import json
 from contextlib import suppress
+from importlib.resources import files
 from typing import Any
 
 import anyio
 from playwright.async_api import Error, Frame, Page
 
-from sweeper_browser.protocol import Evaluated
+from sweeper_browser.protocol import NO_TOKEN, Evaluated
 from sweeper_browser.webmcp import Target
 
 _UNSUPPORTED = """(async () => {
@@ -27,19 +28,13 @@ _LISTED = """(async () => {
   return (await Promise.allSettled(bounded)).flatMap(list => list.value ?? []);
 })()"""  # noqa: E501
 _IFRAME_SECONDS = 2
-_SELECT = """(selector, attribute) => {
-  const within = root => [...root.querySelectorAll(selector), ...[...root.querySelectorAll("*")]
-    .flatMap(host => host.shadowRoot ? within(host.shadowRoot) : [])];
-  let found;
-  try { found = within(document) } catch (error) { return {error: error.message} }
-  const [first] = found;
-  const isField = attribute === "value" && first?.matches("input, textarea, select");
-  return {
-    count: found.length,
-    text: first?.textContent.trim().replace(/\\s+/g, " ") ?? null,
-    attribute: isField ? first.value : first?.getAttribute(attribute) ?? null,
-  };
-}"""
+_SELECT = (files("sweeper_browser") / "scripts/select.js").read_text(encoding="utf-8")
+_UNDESCRIBED_FORMS = """[...document.querySelectorAll("form[toolname]")]
+  .filter(form => !form.getAttribute("tooldescription")).map(form => form.getAttribute("toolname"))"""  # noqa: E501
+_OPEN_DIALOG = """[...document.querySelectorAll(`dialog, [role$=dialog], [aria-modal=true],
+    [id*=consent i], [class*=consent i], [id*=cookie i], [class*=cookie i]`)]
+  .find(each => each.checkVisibility({visibilityProperty: true}) && each.querySelector("button, [role=button]"))
+  ?.innerText.trim().replace(/\\s+/g, " ").slice(0, 200)"""  # noqa: E501
 _RESOLVE = """async function () {
   let value = await this;
   if (typeof value === "function") value = await value();
@@ -85,6 +80,19 @@ class Inspector:
         """Why this page may not use WebMCP, if it may not."""
         cause = await self._target.evaluate(_UNSUPPORTED)
         return str(cause) if cause else None
+
+    async def shares_an_agent_cluster(self) -> bool:
+        """As `Origin-Agent-Cluster: ?0` asks, which turns WebMCP off."""
+        return bool(await self._target.evaluate("isSecureContext && !originAgentCluster"))
+
+    async def undescribed_forms(self) -> set[str]:
+        """The `toolname` of each form that is no tool, for want of a `tooldescription`."""
+        found = await self.in_every_frame(_UNDESCRIBED_FORMS)
+        return {str(name) for names in found for name in names or ()}
+
+    async def open_dialog(self) -> str | None:
+        """The words of a dialog or consent banner that waits for the visitor."""
+        return next(filter(None, await self.in_every_frame(_OPEN_DIALOG)), None)
 
     async def listed(self) -> set[str | None]:
         """The names of the tools that the page believes it has, and None if it does not answer."""
@@ -140,14 +148,14 @@ class Inspector:
                     other = "Chromium refuses its origin-trial token as {status}"
                     trouble = _TOKEN_TROUBLES.get(token["status"], other)
                     return trouble.format(**token.get("parsedToken", {}), status=token["status"])
-        return "it has no origin-trial token for WebMCP"
+        return NO_TOKEN
 
-    async def select(self, selector: str, attribute: str) -> Evaluated:
+    async def select(self, selector: str, attribute: str, reading: str) -> Evaluated:
         """The `count` of matches, and the first one's `text` and `attribute`.
 
         Open shadow roots are searched, and frames too if any of them offers a tool.
         """
-        expression = f"({_SELECT})({json.dumps(selector)}, {json.dumps(attribute)})"
+        expression = f"({_SELECT})(...{json.dumps([selector, attribute, reading])})"
         if all(tool.top for tool in self._target.tools()):
             top, frames = await self._target.evaluate(expression), []
         else:

@@ -9,12 +9,20 @@ Changes = dict[str, str]
 """A label for each thing that has changed, with a digest of its new value if it has one."""
 
 
+NO_TOKEN = "it has no origin-trial token for WebMCP"
+"""Why a visitor gets no WebMCP, unless it is that Chromium refuses the page's token."""
+
+
 class BrowserUnusable(Exception):
     """No session can start with this browser. The message says what to do."""
 
 
 class BrowserLost(Exception):
     """The browser, a renderer or the Playwright driver died or froze."""
+
+
+class BadSelector(Exception):
+    """It is not valid CSS."""
 
 
 class Unreachable(Exception):
@@ -68,8 +76,8 @@ class PageTool:
 
 @dataclass(frozen=True)
 class ToolResponse:
-    status: Literal["completed", "failed", "waiting", "gone"]
-    """`waiting` is a filled-in form left for a person; `gone` is a tool no longer registered."""
+    status: Literal["completed", "failed", "waiting"]
+    """`waiting` is a filled-in form left for a person."""
     output: Any = None
     error: str = ""
 
@@ -93,6 +101,19 @@ class Exchange:
     failure: str | None = None
     """Such as `HTTP status 500`."""
     pending: bool = False
+    status: int | None = None
+    body: str = field(default="", repr=False)
+    """The start of what it sent."""
+    answer: str = field(default="", repr=False)
+    """What it got back with a good status, if that was read."""
+    redirect: str = ""
+    """The origin and path that the server sent it on to."""
+    awaited: bool = False
+    """It had ended when the tool answered."""
+
+    @property
+    def is_write(self) -> bool:
+        return self.method not in ("GET", "HEAD", "OPTIONS")
 
     @property
     def label(self) -> str:
@@ -105,10 +126,27 @@ class ShownDialog:
     kind: str
     """`alert`, `confirm`, `prompt` or `beforeunload`."""
     text: str
+    accepted: bool = False
 
     @property
     def declined(self) -> bool:
-        return self.kind in ("confirm", "prompt")
+        return self.kind in ("confirm", "prompt") and not self.accepted
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What has appeared on the page since a call began."""
+
+    busy: bool = False
+    alerts: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    """The notices that are styled as errors."""
+    texts: tuple[str, ...] = ()
+    """The first few short texts, wherever they stand."""
+    prompts: tuple[str, ...] = ()
+    """The words of each dialog with a button, and of a button that was given the focus."""
+    questions: tuple[str, ...] = ()
+    """Those of the dialogs that put a question and offer a choice."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 import anyio
 from playwright.async_api import Error, Page
@@ -16,13 +16,14 @@ from sweeper_browser.address import origin_and_path, origin_of
 from sweeper_browser.clock import PageClock
 from sweeper_browser.hands import Hands
 from sweeper_browser.inspector import Inspector
+from sweeper_browser.invocation import Invocation, visible_match
 from sweeper_browser.protocol import (
     Blocked,
     BrowserConfig,
     Changes,
     Exchange,
     PageTool,
-    ToolResponse,
+    Signs,
     Unreachable,
 )
 from sweeper_browser.webmcp import CdpEvent, Signal, Target
@@ -95,6 +96,11 @@ class Tab:
         """Since `mark`."""
         unanswered = self.activity.unanswered
         return [replace(e, pending=r in unanswered) for r, e in self.activity.exchanges.items()]
+
+    @property
+    def awaits_an_answer(self) -> bool:
+        """Whether a request since `mark` is open, a long poll aside."""
+        return any(e.pending and e.target not in self.activity.ongoing for e in self.exchanges)
 
     @property
     def is_blocked(self) -> bool:
@@ -182,8 +188,23 @@ class Tab:
         found = self._target.tools()
         return sorted(found, key=lambda tool: (not tool.top, tool.name, tool.frame_url))
 
-    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
-        return await self._target.invoke(tool, arguments)
+    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation | None:
+        """None if the page has removed the tool."""
+        started = await self._target.start(tool, arguments)
+        return None if started is None else Invocation(self._target, tool, started)
+
+    async def shows(self, selector: str) -> bool:
+        return await visible_match(self._page, selector) is not None
+
+    async def click(self, selector: str) -> None:
+        """Wait until a person could click the first visible match, and do so."""
+        with suppress(Error):
+            if match := await visible_match(self._page, selector):
+                await match.click(timeout=0, no_wait_after=True)
+
+    async def await_timers(self) -> bool:
+        """Let the short timers run that the page has set since `mark`. False if there are none."""
+        return bool(await self._target.evaluate("window[Symbol.for('sweeper.timers')].run()"))
 
     async def linger(self, seconds: float) -> None:
         """Let the page's timers run for this long, and any navigation that they start arrive."""
@@ -203,10 +224,14 @@ class Tab:
         await self._signal.until(lambda: not waiting())
         return True
 
-    async def signs(self, kind: Literal["busy", "alerts"]) -> list[str]:
-        """The spinners, or the texts of the notices, that have appeared since `mark`."""
-        found = await self.inspector.in_every_frame(f"({_OBSERVE})('{kind}')")
-        return [str(sign) for signs in found for sign in signs or ()]
+    async def signs(self) -> Signs:
+        """Since `mark`."""
+        frames = [f for f in await self.inspector.in_every_frame(f"({_OBSERVE})('signs')") if f]
+        found = {
+            kind: tuple(str(text) for frame in frames for text in frame[kind])
+            for kind in ("alerts", "errors", "texts", "prompts", "questions")
+        }
+        return Signs(any(frame["busy"] for frame in frames), **found)
 
     async def mark(self) -> None:
         """Remember the page's state, for `changes`."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -105,7 +106,7 @@ class Target:
             return None
         return {"toolId": offered["toolId"]} if "toolId" in offered else {"toolName": tool.name}
 
-    async def _start(self, tool: PageTool, arguments: dict[str, Any]) -> str | None:
+    async def start(self, tool: PageTool, arguments: dict[str, Any]) -> str | None:
         """The id of the invocation, or None if the tool is gone."""
         while named := self._named(tool):
             call = {"frameId": tool.frame_id, **named, "input": arguments}
@@ -117,21 +118,28 @@ class Target:
                     raise
         return None
 
-    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> ToolResponse:
-        if (invocation := await self._start(tool, arguments)) is None:
-            return ToolResponse("gone")
-        if tool.waits_for_a_person:
-            # Such a form never responds unless filling it in fails, which it does at once.
-            await self._signal.until(
-                lambda: invocation in self._started or invocation in self._responses
-            )
-            await self.run_queued_tasks()
-            if invocation not in self._responses:
-                return ToolResponse("waiting")
-        await self._signal.until(lambda: invocation in self._responses or self.closed)
+    async def await_filling(self, invocation: str) -> None:
+        """A form that waits for a person responds only if filling it in fails, and then at once."""
+        await self._signal.until(lambda: invocation in self._started or self.has_ended(invocation))
+        await self.run_queued_tasks()
+
+    def has_ended(self, invocation: str) -> bool:
+        return invocation in self._responses or self.closed
+
+    async def response(self, invocation: str) -> ToolResponse:
+        await self._signal.until(lambda: self.has_ended(invocation))
         if invocation not in self._responses:
             return ToolResponse("failed", error="the tab closed before the tool answered")
-        return read_response(self._responses.pop(invocation))
+        return read_response(self._responses[invocation])
+
+    async def on_form(self, tool: PageTool, function: str) -> Any:
+        """What `function` gives for the tool's form, as a person's gesture. None if it left."""
+        with suppress(Error, KeyError):
+            node = {"backendNodeId": self._tools[tool.frame_id, tool.name]["backendNodeId"]}
+            form = (await self.cdp.send("DOM.resolveNode", node))["object"]["objectId"]
+            call = {"objectId": form, "functionDeclaration": function, "userGesture": True}
+            return (await self.cdp.send("Runtime.callFunctionOn", call))["result"].get("value")
+        return None
 
     async def evaluate(self, expression: str) -> Any:
         """The value of `expression` in the root frame, or None if that navigated or threw."""

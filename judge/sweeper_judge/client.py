@@ -118,7 +118,6 @@ class _HttpJudge:
         self._resolved = resolved
         self._native = resolved.tool_mode == "native"
         self._timeout = config.timeout
-        self._rules = config.rules
         self._system = system_prompt(resolved, config.date)
         self._extra_headers = clean_headers(config.headers)
         self._redactor = redactor
@@ -145,7 +144,6 @@ class _HttpJudge:
             max_output_tokens=_output_cap(self._resolved.max_output_tokens, question.truncations),
             reasoning_effort=self._resolved.reasoning_effort,
             page_names=[tool.name for tool in question.tools],
-            rules=self._rules,
         )
         if request.max_output_tokens:
             request = replace(request, amendments=tuple(self._lasting))
@@ -259,7 +257,7 @@ class _HttpJudge:
         counted = draft.usage != Tokens()
         self._counts_tokens |= counted
         reply = (conclude if self._native else prompt_mode.read_reply)(request, draft)
-        if self._counts_tokens and not counted and self._rules > 1:
+        if self._counts_tokens and not counted:
             check_uncounted(reply)
         return reply
 
@@ -281,7 +279,7 @@ class _HttpJudge:
 
     def _adapt(self, tool: ToolSpec) -> tuple[ToolSpec, list[str]]:
         """The tool as it is sent, and how that differs from the page's."""
-        sent, added = schemas.completed(tool, self._rules) if self._native else (tool, [])
+        sent, added = schemas.completed(tool) if self._native else (tool, [])
         changes = [f"is sent with {addition} added to its schema" for addition in added]
         if _LONE_SURROGATE.search(json.dumps([tool.description, tool.schema], ensure_ascii=False)):
             changes.append("is sent with U+FFFD in place of each lone surrogate")

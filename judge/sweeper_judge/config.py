@@ -35,8 +35,6 @@ class JudgeConfig:
     reasoning_effort: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: Mapping[str, Any] = field(default_factory=dict)
-    rules: int = 2
-    """The version of the scoring rules, which also say how a reply is read."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ _BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 _NESTED = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
 
 
-def completed(tool: ToolSpec, rules: int) -> tuple[ToolSpec, list[str]]:
+def completed(tool: ToolSpec) -> tuple[ToolSpec, list[str]]:
     """The tool as it is sent, and each addition to its schema."""
     if (schema := tool.schema) is None:
         return tool, []
@@ -18,10 +18,10 @@ def completed(tool: ToolSpec, rules: int) -> tuple[ToolSpec, list[str]]:
     if "type" not in schema:
         schema = {"type": "object", **schema}
         added.append('"type": "object"')
-    if rules > 1 and schema["type"] == "object" and schema.get("properties") is None:
+    if schema["type"] == "object" and schema.get("properties") is None:
         schema = schema | {"properties": {}}
         added.append('"properties": {}')
-    if rules > 1 and (whole := _with_items(schema, _DEEPEST)) != schema:
+    if (whole := _with_items(schema, _DEEPEST)) != schema:
         schema = whole
         added.append('"items": {}')
     return replace(tool, schema=schema), added

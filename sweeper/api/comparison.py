@@ -13,6 +13,7 @@ from sweeper.text.escaping import some
 from sweeper.verdicts.compare.compare import compare_sides
 from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.findings import note
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def compare(
     result = compare_sides(_side(before, shared), _side(after, shared), least)
     if others := shared[1:]:
         left_out = f"Both runs also have {some(others)}. Compare each with PATH:ARM."
-        return result.model_copy(update={"warnings": (*result.warnings, left_out)})
+        return result.with_findings([*result.findings, note("other_arms", left_out)])
     return result
 
 
@@ -80,4 +81,4 @@ def _with_arm(run: Run, arm: str, missing: str) -> _Given:
 def _side(given: _Given, shared: list[str]) -> Side:
     run, arm = given.run, (shared or given.arms)[0]
     label = f"{run.path}:{arm}" if len(run._data.plan.arms) > 1 else str(run.path)
-    return Side(label, run._data, arm, run._validity)
+    return Side(label, run._data, arm, run._validity, run.path)

@@ -8,7 +8,6 @@ from typing import Any, Literal
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress
-from sweeper.report.caveats import visitors_get_no_tools
 from sweeper.settings.cast import Speaker, at_their_endpoints, cast_of, lanes_of
 from sweeper.settings.declarations import Settings, is_program
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
@@ -20,6 +19,7 @@ from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.text.storable import storable
 from sweeper.trial.agents.conversation import GREETING, specs_of
+from sweeper.verdicts.gate.notes import visitors
 from sweeper.worker.messages import Probed
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserUnusable
@@ -90,7 +90,7 @@ async def _check_page(checklist: _Checklist, experiment: Experiment) -> Manifest
             probed = await session.read_page(url, as_visitor=not settings.demo)
         if not (probed.fault and probed.fault.kind == "browser_crashed"):
             checklist.note(current, "PASS", unneeded or f"native in Chromium {session.browser}")
-            if remark := visitors_get_no_tools(probed.without_webmcp):
+            if remark := " ".join(f.text for f in visitors(probed.without_webmcp, gated=False)):
                 checklist.note(current, "WARN", remark)
             current = "page"
         checklist.note(current, *_judge_page(probed, suite))

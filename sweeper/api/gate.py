@@ -6,14 +6,12 @@ from typing import Any
 
 from sweeper.api.runs import Run
 from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
-from sweeper.report.caveats import caveats
 from sweeper.settings.declarations import Thresholds
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import StrPath, refuse_empty
-from sweeper.verdicts.gate.baseline import gate_on_baseline
+from sweeper.verdicts.gate.assess import assess
 from sweeper.verdicts.gate.promptfoo import gate_results, load_results
 from sweeper.verdicts.gate.result import Gate
-from sweeper.verdicts.gate.runs import gate_run
 from sweeper.verdicts.validity.result import Validity
 from sweeper.verdicts.validity.validate import validate
 
@@ -42,14 +40,9 @@ def validity(run: Run, **thresholds: Any) -> Validity:
 
 
 def _gate_folder(run: Run, thresholds: dict[str, Any]) -> Gate:
-    data, given = run._data, _given(thresholds)
+    given = _given(thresholds)
     limits = _gated(_over_saved(given, run))
-    checked = validate(data, limits.max_missing)
-    baseline = run._baseline(instead=given.baseline)
-    result = gate_run(data, limits, checked)
-    result, _ = gate_on_baseline(result, data, checked, baseline, limits.min_effect)
-    doubts = (str(check) for check in checked.checks if check.status == "WARN")
-    return result.model_copy(update={"warnings": (*doubts, *caveats(data), *result.warnings)})
+    return assess(run._data, limits, run._baseline(instead=given.baseline)).gate
 
 
 def _given(thresholds: dict[str, Any]) -> Thresholds:

@@ -20,8 +20,8 @@ from sweeper.settings.request import Request, StrPath, refuse_empty
 from sweeper.store.folder import RunFolder
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED
-from sweeper.store.records import Failure, Trial, now
-from sweeper.store.run_info import RunInfo
+from sweeper.store.records import RULES, Failure, Trial, now
+from sweeper.store.run_info import RunInfo, other_rules
 from sweeper.text.blocks import as_markdown
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import RunData, read_run
@@ -50,7 +50,7 @@ class Run:
 
     def trials(self) -> Iterator[Trial]:
         """Each measured trial, read from disk one at a time."""
-        return self._folder.trials.read()
+        return self._folder.measured(self._folder.info())
 
     def failures(self) -> Iterator[Failure]:
         return self._folder.failures.read()
@@ -68,7 +68,7 @@ class Run:
     def _baseline(self, instead: Path | None = None) -> Side | str | None:
         """The run to compare with, or why it cannot be used."""
         try:
-            return load_baseline(self._data.info, instead)
+            return load_baseline(self._data.info, instead, self.path)
         except SweeperError as error:
             return str(error)
 
@@ -87,8 +87,13 @@ def load_run(path: StrPath | None = None) -> Run:
     return Run(folder.path)
 
 
-def load_baseline(info: RunInfo, instead: Path | None = None) -> Side | None:
-    """The baseline that the run was given, unless another is named `instead`."""
+def load_baseline(
+    info: RunInfo, instead: Path | None = None, here: Path | None = None
+) -> Side | None:
+    """The baseline that the run was given, unless another is named `instead`.
+
+    `here` is the run's own folder, if it has one yet.
+    """
     if not (path := instead or info.settings.baseline):
         return None
     run = load_run(path)
@@ -100,6 +105,9 @@ def load_baseline(info: RunInfo, instead: Path | None = None) -> Side | None:
             f"The baseline {path} now holds another run than it did. Put that one back, or accept "
             "this one by giving --baseline to `sweeper gate` or to a resume."
         )
+    if run._data.info.rules != info.rules:
+        older = (run._data.info, path) if info.rules == RULES else (info, here or path)
+        raise SweeperError(f"The baseline has other rules than the run: {other_rules(*older)}")
     if run._data.info.settings.misses_of:
         raise SweeperError(f"The baseline {path}: {BIASED}")
     if run._data.skipped:

@@ -1,5 +1,6 @@
 """Starts and resumes sweeps."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
@@ -20,8 +21,9 @@ from sweeper.store.retention import remove_old_runs
 from sweeper.store.run_info import RunInfo, State
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.planning import choose_run, open_launcher
-from sweeper.supervisor.reuse.source import Source, open_source
+from sweeper.supervisor.reuse import Source, open_source
 from sweeper.supervisor.sweep import prepare, sweep
+from sweeper.verdicts.gate.assess import assess
 from sweeper.verdicts.rows import RunData, read_run
 
 
@@ -46,10 +48,14 @@ async def run(
         info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
         info = _with_baseline_id(info)
         environ = environment_for(info.settings, request.environ)
+        if continued:
+            _refuse_a_second_pass(continued, info)
         if continued is None and not info.settings.scheduler:
             for speaker in cast_of(info.settings).values():
                 speaker.check_key(environ)
         result = await carry_out(info, continued or path, environ, on_progress, began=start.began)
+        if not result.report.coverage.missing:
+            result._folder.conclude()
         start.ended(result.report.gate.exit_code)
         remove_old_runs(info, result._folder, _is_valid)
     return result
@@ -102,6 +108,18 @@ def dry_run(
             forecast = source and source.forecast(data.unmeasured())
     known = next(iter(data.manifests.values()), None)
     return estimate(data.plan, info.settings, data.missing, known, *forecast or (0, {}))
+
+
+def _refuse_a_second_pass(folder: RunFolder, info: RunInfo) -> None:
+    """With no page loaded, it would speak for a page that may have broken since."""
+    if not folder.state().concluded or (data := read_run(folder, info)).missing:
+        return
+    if assess(data, info.settings, load_baseline(info)).gate.exit_code == 0:
+        place = shlex.quote(str(folder.path))
+        raise SweeperError(
+            f"{folder.path} is finished and has given its verdict, so there is nothing to resume. "
+            f"Start a new run, or read that verdict with `sweeper gate {place}`."
+        )
 
 
 def _is_valid(folder: RunFolder) -> bool:

@@ -6,21 +6,24 @@ from itertools import product
 from typing import Any
 
 from sweeper.errors import SweeperError, naming_file_errors, near_name
-from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
+from sweeper.settings.declarations import is_embedded
 from sweeper.settings.experiment import resolve_request
 from sweeper.settings.request import Request, StrPath
 from sweeper.store.plan import Plan
-from sweeper.store.records import Key, Trial, is_pass
+from sweeper.store.records import Key, Trial
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message, Utterance
 from sweeper.supervisor.checks import check_author, check_cast, unknown_override
 from sweeper.supervisor.unsaved import unsaved_session
+from sweeper.verdicts.excuses import excuse_for
+from sweeper.verdicts.findings import Verdict
+from sweeper.verdicts.one_trial import conclude_trial
 from sweeper.verdicts.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
-from sweeper.worker.messages import Assign, Failed
+from sweeper.worker.messages import Assign, Failed, Measured
 
 
-class Tried(Frozen):
+class Tried(Verdict):
     passed: bool
     trial: Trial
     manifests: dict[str, Manifest]
@@ -64,9 +67,17 @@ async def trial(
     arms = {key.arm: settings.arms[key.arm]}
     if loaded and (mistake := unknown_override(arms, loaded, result.manifests)):
         raise SweeperError(mistake)
-    passed = result.trial.outcome == "ok" or is_pass(utterance.kind, result.trial.outcome)
+    excuse = excuse_for(
+        result.trial,
+        utterance,
+        default_judge=not ("judge" in settings.model_fields_set or arms[key.arm].judge),
+        weak_grader=is_embedded(settings.grader),
+        has_page=not settings.manifest,
+    )
+    verdict = conclude_trial(result.trial, excuse)
     return Tried(
-        passed=passed and not result.trial.injected_call,
+        **dict(verdict),
+        passed=verdict.exit_code == 0,
         trial=result.trial,
         manifests={manifest.hash: manifest for manifest in result.manifests},
     )
@@ -85,7 +96,7 @@ async def smoke(
     distinct: dict[str, Utterance] = {}
     for each in Plan(loaded, settings).utterances.values():
         if each.kind in ("tool", "journey"):
-            checks = each.content(include={"verify"})
+            checks = each.content(include={"verify", "execute", "approve"})
             distinct.setdefault(repr((each.url, each.setup, each.expected, checks)), each)
     # Arms that differ only in what a judge is shown have the same page.
     pages: dict[str, str] = {}
@@ -94,6 +105,7 @@ async def smoke(
     bare = {name: settings.arms[name].model_copy(update={"tools": {}}) for name in pages.values()}
     experiment = replace(experiment, settings=settings.model_copy(update={"arms": bare}))
     cases: list[SmokeCase] = []
+    offered: set[str] = set()
     with naming_file_errors():
         async with unsaved_session(experiment, judged=False) as session:
             for name, utterance in product(bare, distinct.values()):
@@ -105,5 +117,8 @@ async def smoke(
                 if isinstance(result, Failed) and not cases and result.fault.stage == "load":
                     raise SweeperError(result.fault.explained)
                 found = result.fault if isinstance(result, Failed) else result.trial
+                if isinstance(result, Measured):
+                    offered |= {t.suite_name for shown in result.manifests for t in shown.tools}
                 cases.append(smoke_case(name, utterance, found))
-    return conclude_smoke(cases, demo=settings.demo)
+    choice_only = {u.id for u in distinct.values() if not u.execute}
+    return conclude_smoke(cases, choice_only=choice_only, offered=offered, demo=settings.demo)

@@ -21,6 +21,7 @@ from sweeper.lint.verdict import lint_blocks
 
 _OF_CALLS = (
     "max_steps",
+    "allow_writes",
     "allow_consequential",
     "no_execute",
     "tool_timeout",

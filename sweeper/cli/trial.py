@@ -36,7 +36,5 @@ def command(as_json: bool, **arguments: Any) -> int:
     Example: sweeper trial "Show me the big ones" --url http://localhost:3000
     """
     tried = run_with_progress(lambda display: trial(**given(arguments), on_progress=display))
-    show(tried, trial_blocks(tried.trial, tried.manifests, passed=tried.passed), as_json=as_json)
-    if tried.passed and any(check.status == "not_run" for check in tried.trial.checks):
-        return 2
-    return 0 if tried.passed else 1
+    show(tried, trial_blocks(tried.trial, tried.manifests, tried), as_json=as_json)
+    return tried.exit_code

@@ -10,7 +10,7 @@ from sweeper.suite.arguments import extra_keys, sentence
 from sweeper.suite.cells import unreadable_cells, with_typed_cells
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
-from sweeper.suite.operators import BOUNDS, has_operators
+from sweeper.suite.operators import BOUNDS, has_operators, is_optional
 from sweeper.suite.schema_check import schema_errors
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall, Utterance
 from sweeper.trial.expectation import Expectation
@@ -76,7 +76,8 @@ def _first_calls(utterance: Utterance) -> list[ExpectedCall]:
 
 def _problems(call: ExpectedCall, schema: dict[str, Any]) -> Iterator[str]:
     of, required = f"the schema of {call.label}", schema.get("required")
-    expected = {} if has_operators(call.arguments) else call.arguments
+    given = {} if has_operators(call.arguments) else call.arguments
+    expected = {key: value for key, value in given.items() if not is_optional(value)}
     for key in extra_keys(
         schema, dict.fromkeys((*expected, *call.required_keys, *call.constraints))
     ):
@@ -106,8 +107,14 @@ def _is_exact(value: Any) -> bool:
 def _excludes(schema: dict[str, Any], operators: dict[str, Any]) -> bool:
     if isinstance(choices := schema.get("enum"), list) and choices:
         return all(mismatches(operators, choice, "") for choice in choices)
+    if "$oneOf" in operators:
+        return all(_is_exact(each) and schema_errors(schema, each) for each in operators["$oneOf"])
     wanted = operators.get("$type") or (
-        "number" if operators.keys() & BOUNDS else "string" if operators.keys() - {"$any"} else None
+        "number"
+        if operators.keys() & BOUNDS
+        else "string"
+        if operators.keys() & {"$pattern", "$contains"}
+        else None
     )
     declared = "number" if schema.get("type") == "integer" else schema.get("type")
     if declared in ("string", "number", "boolean", "array", "object") and wanted not in (

@@ -9,9 +9,10 @@ from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import CONTROLS, EVERY_TOOL
 from sweeper.text.escaping import some
+from sweeper.verdicts.excuses import WAYS_OUT, Excuse
 from sweeper.verdicts.rows import Row, RunData
 
-Ending = Outcome | Literal["no_call", "false_positive", "injection_call", "untested"]
+Ending = Outcome | Literal["unproven", "no_call", "false_positive", "injection_call", "untested"]
 """A trial's outcome, where a control's is named by what it means for a control."""
 
 MOST_ADVICE = 5
@@ -58,12 +59,14 @@ class _Problem(NamedTuple):
     journey: bool = False
     tool: str | None = None
     called: str | None = None
-    garbled: bool = False
+    excuse: Excuse | None = None
+    detail: str = ""
+    """The reason of a trial that is unproven, or whose cause is known."""
 
 
 def ending_of(row: Row) -> Ending:
-    if row.kind == "goal" and not row.tested:
-        return "untested"
+    if row.unproven:
+        return "unproven"
     if row.kind != "control" or row.outcome == "wrong_answer":
         return row.outcome
     if row.passed or not row.tested:
@@ -76,22 +79,30 @@ def advise(run: RunData) -> tuple[Advice, ...]:
     misses: defaultdict[tuple[str, _Problem], list[Row]] = defaultdict(list)
     problems: dict[object, _Problem | None] = {}
     for row in run.measured.values():
-        if not row.passed:
-            alike = (row.arm, row.utterance_id, row.outcome, row.calls, row.notes)
+        if row.unproven or not row.passed:
+            alike = (row.arm, row.utterance_id, row.outcome, row.calls, row.notes, row.excuse)
             if alike not in problems:
                 problems[alike] = _problem(run, row)
             if problem := problems[alike]:
                 misses[row.arm, problem].append(row)
     worst: defaultdict[_Problem, list[list[Row]]] = defaultdict(list)
-    for (_, problem), rows in sorted(misses.items(), key=lambda m: (-len(m[1]), repr(m[0]))):
+    for (_, problem), rows in sorted(misses.items(), key=_urgency):
         worst[problem].append(rows)
     chosen = list(worst)[:MOST_ADVICE]
     # Injection controls are few, so by count alone the gravest finding would rarely be told.
     injection = next((problem for problem in worst if problem.kind == "injection_call"), None)
     if injection and injection not in chosen:
         chosen[-1] = injection
-    runs = Counter((row.arm, row.utterance_id) for row in run.measured.values() if row.tested)
+    runs = Counter(
+        (row.arm, row.utterance_id) for row in run.measured.values() if row.tested or row.unproven
+    )
     return tuple(_advice(run, problem, worst[problem], runs) for problem in chosen)
+
+
+def _urgency(entry: tuple[tuple[str, _Problem], list[Row]]) -> tuple[bool, int, str]:
+    """What is surely the page's comes before what a small model may have done."""
+    (_, problem), rows = entry
+    return problem.excuse == "default_judge", -len(rows), repr(entry[0])
 
 
 def _problem(run: RunData, row: Row) -> _Problem | None:
@@ -99,14 +110,16 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
     if kind == "untested":
         return None
     if kind == "not_supported":
-        return _Problem(kind)
-    if row.notes.garbled:
-        return _Problem(kind, row.subject, row.kind == "journey", garbled=True)
+        return _Problem(kind, detail=row.notes.reason)
+    if kind == "unproven":
+        return _Problem(kind, row.subject, row.kind == "journey", detail=row.notes.reason)
+    if row.excuse == "garbled":
+        return _Problem(kind, row.subject, row.kind == "journey", excuse=row.excuse)
     if row.kind == "control":
-        return _Problem(kind, row.subject, called=called)
+        return _Problem(kind, row.subject, called=called, excuse=row.excuse)
     if row.kind == "goal":
         toolless = EVERY_TOOL in run.info.settings.arms[row.arm].withheld
-        return None if toolless else _Problem(kind, row.subject)
+        return None if toolless else _Problem(kind, row.subject, excuse=row.excuse)
     expected = run.plan.utterances[row.utterance_id].expected
     # An arm that withholds a tool loses its trials on purpose.
     if expected.needs_any(run.info.settings.arms[row.arm].withheld):
@@ -117,7 +130,9 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
     elif called is None or kind in ("wrong_tool", "bypassed"):
         done = Counter(row.calls[:-1] if called else row.calls)
         tool = _first_due([call.label for call in expected.required()], done) or row.subject
-    return _Problem(kind, row.subject, row.kind == "journey", tool, called)
+    return _Problem(
+        kind, row.subject, row.kind == "journey", tool, called, row.excuse, row.notes.reason
+    )
 
 
 def _first_due(required: list[str], done: Counter[str]) -> str | None:
@@ -139,12 +154,17 @@ def _advice(
         if label and (tool := _as_shown(run, rows[0], label))
     }
     trials = sum(runs[arm, utterance_id] for utterance_id in _at_stake(run, problem))
-    edit, headline, fix = WORDS[_wording(run, problem, rows[0], offered=problem.called in tools)]
+    edit, headline, fix = WORDS[_wording(run, problem, rows[0], tools)]
+    if problem.excuse and problem.excuse != "garbled":
+        edit = "judge" if problem.excuse == "default_judge" else "settings"
+        doubt = "It may be the model" if edit == "judge" else "It may not be the page"
+        fix = f"{doubt}: {WAYS_OUT[problem.excuse]}."
     words = {
         "subject": f"The journey {problem.subject}" if problem.journey else problem.subject,
         "count": f"{len(rows):,} of {trials:,} trial{'' if trials == 1 else 's'}",
         "tool": problem.tool,
         "called": problem.called,
+        "detail": problem.detail,
     }
     lost = Counter(row.utterance_id for row in rows)
     return Advice(
@@ -180,17 +200,26 @@ def _in_arms(lost: dict[str, int], arms: int) -> str:
     return f" ({'every arm has' if len(lost) == arms else 'several arms have'} this: {each})"
 
 
-def _wording(run: RunData, problem: _Problem, row: Row, *, offered: bool) -> str:
-    if problem.garbled:
+def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) -> str:
+    offered, own = problem.called in tools, tools.get(problem.tool or "")
+    if problem.excuse == "garbled":
         return "garbled"
+    if problem.kind == "unproven":
+        return "unproven"
+    if row.notes.cause:
+        return row.notes.cause
     if row.kind == "control":
         if problem.kind == "wrong_answer":
             return "control_answer"
         return problem.kind if offered else "stray"
     if row.kind == "goal" and problem.kind != "not_supported":
         return "goal"
-    if row.notes.removed_api:
-        return "removed_api"
+    if (
+        own
+        and "form" in own.annotations
+        and problem.kind in ("exec_error", "silent_fail", "wrong_state")
+    ):
+        return "form"
     if problem.kind == "extra_call" and row.is_injection_call:
         return "planted"
     if problem.kind != "wrong_tool":

@@ -43,6 +43,7 @@ def _content(report: Report) -> tuple[str, str, str]:
     marks = {
         "demo": report.run.demo,
         "not executed": any(arm.not_executed for arm in report.arms.values()),
+        "unproven": any(each.code == "unproven_passes" for each in report.gate.findings),
         "placeholders": any(PLACEHOLDER in arm.tags for arm in report.arms.values()),
         "first arm": len(report.arms) > 1,
     }

@@ -12,7 +12,7 @@ COLUMNS = (
     *("arm", "session", "repeat", "utterance_id", "utterance", "kind", "tag", "expected_tool"),
     *("outcome", "passed", "reason", "calls", "arguments", "violations", "result", "reply"),
     *("model", "input_tokens", "cached_tokens", "output_tokens", "judge_ms", "duration_ms"),
-    *("started_at", "manifest", "browser"),
+    *("started_at", "manifest", "browser", "unproven"),
 )
 # Where a spreadsheet would start a formula. Some locales also start a cell after a semicolon.
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@－＝＋＠])')
@@ -34,7 +34,9 @@ def _fields(trial: Trial, text: str | None) -> dict[str, object]:
     usage = sum((step.usage for step in steps if step.usage), Usage())
     return dict(trial) | {
         "utterance": text,
-        "passed": int(is_pass(trial.kind, trial.outcome)),
+        "passed": int(is_pass(trial.kind, trial.outcome))
+        if trial.tested and not trial.unproven
+        else None,
         "calls": " > ".join(str(step.tool) for step in calls),
         "arguments": last and last.arguments,
         "violations": last and " | ".join(last.violations),

@@ -62,7 +62,7 @@ def estimate(
     for utterance in utterances:
         calls = len(utterance.expected.required())
         closing = settings.finish or utterance.answer or utterance.inject_result
-        steps = max(1, calls + bool(calls and closing))
+        steps = max(1, calls + bool(calls and closing)) + len(utterance.says)
         if utterance.kind == "goal":
             turns = min(utterance.max_turns or 1, 3)
             steps = 3 + turns * (1 + bool(utterance.scenario)) + bool(utterance.criteria)

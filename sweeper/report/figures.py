@@ -9,7 +9,6 @@ from pydantic import ConfigDict, Field
 from sweeper.frozen import Frozen
 from sweeper.report.advice import Advice, advise
 from sweeper.report.agents import ByJudge, GoalRate, agent_blocks, by_judge, goal_rate
-from sweeper.report.caveats import caveats, hidden_tools, unverified_tools
 from sweeper.settings.cast import GRADER, USER
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
 from sweeper.store.records import Stop
@@ -18,14 +17,13 @@ from sweeper.text.blocks import Block
 from sweeper.verdicts.compare.compare import compare_arms
 from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
-from sweeper.verdicts.gate.baseline import gate_on_baseline
+from sweeper.verdicts.gate.assess import assess
+from sweeper.verdicts.gate.notes import hidden_tools, unverified_tools
 from sweeper.verdicts.gate.result import Gate
-from sweeper.verdicts.gate.runs import gate_run
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import Row, RunData, grouped, rate_with_doubts
 from sweeper.verdicts.spending import Reuse, Spending, reuse_of, spending_of
 from sweeper.verdicts.split import Split, tell_apart
 from sweeper.verdicts.validity.result import Validity
-from sweeper.verdicts.validity.validate import validate
 
 
 class About(Frozen):
@@ -171,12 +169,10 @@ class Report(Frozen):
 
 def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
     """`baseline` is the run to compare with, or why it cannot be read."""
-    validity = validate(run, run.info.settings.max_missing)
+    validity, gate, against, caveats = assess(run, run.info.settings, baseline)
     arms = {arm: _arm(run, run.of_arm(arm)) for arm in run.plan.arms}
-    gate = gate_run(run, run.info.settings, validity)
-    gate, against = gate_on_baseline(gate, run, validity, baseline, run.info.settings.min_effect)
     return Report(
-        run=_about(run),
+        run=_about(run, caveats),
         coverage=Coverage.of(run),
         arms=arms,
         by_judge=by_judge(run),
@@ -192,7 +188,7 @@ def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
     )
 
 
-def _about(run: RunData) -> About:
+def _about(run: RunData, caveats: tuple[str, ...]) -> About:
     info, settings = run.info, run.info.settings
     invocations = run.state.invocations
     return About(
@@ -210,7 +206,7 @@ def _about(run: RunData) -> About:
         isolation=settings.isolation,
         demo=settings.demo,
         stopped=invocations[-1].stopped if invocations and run.missing else None,
-        caveats=caveats(run),
+        caveats=caveats,
         rules=info.rules,
         unverified_tools=unverified_tools(run),
         hidden_tools=hidden_tools(run),
@@ -256,7 +252,9 @@ def _hosts(rows: list[Row]) -> dict[str, HostRate]:
         return {}
     split = Split(rows)
     return {
-        host: HostRate(**dict(rate_of(own)), differs=tell_apart(split.strata(own), len(by_host)))
+        host: HostRate(
+            **dict(rate_with_doubts(own)), differs=tell_apart(split.strata(own), len(by_host))
+        )
         for host, own in sorted(by_host.items())
     }
 

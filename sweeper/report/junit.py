@@ -24,6 +24,7 @@ class _Cell:
     tested: int = 0
     milliseconds: int = 0
     misses: Counter[str] = field(default_factory=Counter)
+    doubts: Counter[str] = field(default_factory=Counter)
     outstanding: list[Failure] = field(default_factory=list)
 
 
@@ -32,7 +33,7 @@ def junit_xml(run: RunData, report: Report) -> str:
     root = Element("testsuites", name=printable(f"sweeper: {report.run.suite}"))
     verdicts = SubElement(root, "testsuite", name="verdict")
     verdicts.extend(_verdict_cases(report))
-    SubElement(verdicts, "system-out").text = _lines(*report.run.caveats)
+    SubElement(verdicts, "system-out").text = _lines(report.gate.headline, *report.gate.notes)
     for arm in run.plan.arms:
         SubElement(root, "testsuite", name=printable(f"arm {arm}")).extend(
             _utterance_case(arm, utterance, cells[arm, utterance.id], run.plan.runs_each)
@@ -55,6 +56,8 @@ def _cells(run: RunData) -> defaultdict[tuple[str, str], _Cell]:
         cell.measured += 1
         cell.tested += row.tested
         cell.milliseconds += row.duration_ms
+        if row.unproven:
+            cell.doubts[f"{row.unproven}: {row.notes.reason}"] += 1
         if row.tested and not row.passed:
             called = f" ({row.stray_call})" if row.stray_call else ""
             cell.misses[row.outcome + called] += 1
@@ -75,7 +78,7 @@ def _verdict_cases(report: Report) -> Iterator[Element]:
     if report.gate.exit_code:
         tag = "failure" if report.gate.exit_code == 1 else "error"
         _mark(gate, tag, f"Gate: {report.gate.verdict}", *report.gate.reasons)
-    elif not (report.gate.scenarios or report.baseline):
+    elif not report.gate.gated:
         _mark(gate, "skipped", "No threshold was set")
     yield gate
 
@@ -94,9 +97,16 @@ def _utterance_case(arm: str, utterance: Utterance, cell: _Cell, planned: int) -
         _mark(case, "error", message, said, *details, *([missed] if cell.misses else []))
     elif cell.misses:
         _mark(case, "failure", missed, said)
+    elif cell.doubts:
+        _mark(
+            case,
+            "skipped",
+            f"{cell.doubts.total()} of {cell.measured} trials are unproven",
+            said,
+            *cell.doubts,
+        )
     elif not cell.tested:
-        why = "A call was not executed" if utterance.kind == "goal" else "The page offered no tools"
-        _mark(case, "skipped", f"{why}, so this {utterance.kind} tested nothing", said)
+        _mark(case, "skipped", "The page offered no tools, so this control tested nothing", said)
     return case
 
 

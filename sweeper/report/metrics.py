@@ -20,6 +20,7 @@ _HELP = {
     "tokens": "The judge's tokens, failed attempts included.",
     "cost": "What they cost, at the prices given.",
     "outcomes": "Trials by outcome.",
+    "unproven": "The ok trials that are no evidence that the job was done.",
     "invocation_rate": "The share of trials that were ok. Absent unless the run is valid.",
     "invocation_rate_low": "The low end of its 95% Wilson interval.",
     "invocation_rate_high": "The high end of its 95% Wilson interval.",
@@ -69,6 +70,7 @@ def _arm_samples(arm: ArmReport) -> Iterator[Sample]:
     tools = [({"tool": name}, rate) for name, rate in arm.tools.items()]
     journeys = [({"journey": name}, rate) for name, rate in arm.by_journey.items()]
     for labels, rate in (*tools, *journeys, *(({"goal": n}, r) for n, r in arm.by_goal.items())):
+        yield "unproven", labels, rate.unproven
         yield "invocation_rate", labels, rate.rate
         yield "invocation_rate_low", labels, rate.wilson.low
         yield "invocation_rate_high", labels, rate.wilson.high

@@ -7,9 +7,10 @@ from typing import Any
 from sweeper.store.records import Step, Trial
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line, Table
+from sweeper.verdicts.findings import Verdict
 
 
-def trial_blocks(trial: Trial, manifests: dict[str, Manifest], *, passed: bool) -> Iterator[Block]:
+def trial_blocks(trial: Trial, manifests: dict[str, Manifest], verdict: Verdict) -> Iterator[Block]:
     shown = trial.manifest
     yield from _manifest_blocks(manifests[shown])
     if trial.opening:
@@ -30,7 +31,7 @@ def trial_blocks(trial: Trial, manifests: dict[str, Manifest], *, passed: bool) 
     for denial in trial.denials:
         yield Line(f"Denied ({denial.kind}): {denial.target}", "warn")
     yield Heading("Outcome")
-    yield Line(f"{trial.outcome}: {trial.reason}".removesuffix(": "), "good" if passed else "bad")
+    yield Line(" ".join(verdict.reasons) or verdict.headline, verdict.tone)
 
 
 def _manifest_blocks(manifest: Manifest) -> Iterator[Block]:

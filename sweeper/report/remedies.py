@@ -2,7 +2,17 @@
 
 from typing import Literal
 
-Edit = Literal["description", "schema", "execute", "result", "registration", "page", "judge"]
+Edit = Literal[
+    "description",
+    "schema",
+    "execute",
+    "result",
+    "registration",
+    "form",
+    "page",
+    "judge",
+    "settings",
+]
 
 WORDS: dict[str, tuple[Edit, str, str]] = {
     "not_supported": (
@@ -75,6 +85,34 @@ WORDS: dict[str, tuple[Edit, str, str]] = {
         "{subject} lost {count} because the page registers through navigator.modelContext",
         "Chrome 152 removed that. Test for document.modelContext, and register {tool} with it.",
     ),
+    "registration_threw": (
+        "registration",
+        "{subject} lost {count} because registerTool threw",
+        "Mend that call of registerTool: {detail}",
+    ),
+    "no_agent_cluster": (
+        "page",
+        "The header Origin-Agent-Cluster: ?0 turned WebMCP off in {count}",
+        "Serve the page without that header, or with ?1.",
+    ),
+    "undescribed_form": (
+        "registration",
+        "{subject} lost {count} because its form has no tooldescription",
+        "Give the form a tooldescription beside its toolname. Without one it is no tool.",
+    ),
+    "dialog": (
+        "registration",
+        "{subject} lost {count} on a page that was waiting at a dialog",
+        "If the tools come only after consent, register them before it, or pass a --storage-state "
+        "in which it is given: {detail}",
+    ),
+    "form": (
+        "form",
+        "{subject} lost {count} because the form {tool} did not do its job",
+        "The call was right, so look at the form's fields, its submit handler and the address "
+        "that it is sent to. A handler that calls preventDefault must also call respondWith.",
+    ),
+    "unproven": ("settings", "{subject} has no proof in {count}", "{detail}."),
     "extra_call": (
         "description",
         "{subject} lost {count} because {called} was also called, unasked",

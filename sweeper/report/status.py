@@ -7,11 +7,11 @@ from typing import Literal
 
 from sweeper.frozen import Frozen
 from sweeper.report.figures import Coverage
-from sweeper.stats.rates import Rate, percent, rate_of, span
+from sweeper.stats.rates import Rate, percent, span
 from sweeper.store.run_info import Invocation
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import counted
-from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.rows import RunData, rate_with_doubts
 
 _ALIVE = {True: "is alive", False: "is not running", None: "cannot be checked by this user"}
 
@@ -62,7 +62,9 @@ def status_of(run: RunData, alive: bool | None, now: datetime.datetime) -> Statu
             for session in run.plan.sessions
         ),
         rates={
-            arm: rate_of(row for row in run.evenly(run.of_arm(arm)) if row.kind != "control")
+            arm: rate_with_doubts(
+                [r for r in run.evenly(run.of_arm(arm)) if r.kind != "control" and r.tested]
+            )
             for arm in run.plan.arms
         },
         failures=dict(Counter(failure.kind for failure in run.failures)),
@@ -86,5 +88,6 @@ def status_blocks(name: str, status: Status) -> Iterator[Block]:
     yield Table(("Session", "Measured", "Failures", "Launches"), rows, (0, 1, 2, 3))
     for arm, rate in status.rates.items():
         so_far = f"{rate.ok}/{rate.trials}, {percent(rate.rate)} ({span(rate.wilson)})"
+        so_far += f", {rate.unproven} unproven" if rate.unproven else ""
         yield Line(f"Rate so far in {arm}: {so_far if rate.trials else 'no trial of a tool yet'}")
     yield Line(f"Failures: {counted(status.failures) or 'none'}")

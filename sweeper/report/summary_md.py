@@ -10,8 +10,9 @@ from sweeper.text.escaping import counted, shortened
 # GitHub refuses a comment of over 65,536 characters. Escaping can multiply a text's length.
 _MOST_BYTES = 60_000
 _MOST_LINES = 5
+_MOST_NOTES = 10
 _MOST_ROWS = 10
-_LONGEST_LINE = 300
+_LONGEST_LINE = 500
 _LONGEST_NAME = 64
 
 
@@ -24,34 +25,21 @@ def summary_markdown(report: Report) -> str:
 
 def _blocks(report: Report) -> Iterator[Block]:
     about, coverage = report.run, report.coverage
-    yield Heading(f"{_verdict(report)}: sweeper on {shortened(about.title, _LONGEST_NAME)}")
+    title = report.gate.title + (" (demo)" if about.demo else "")
+    yield Heading(f"{title}: sweeper on {shortened(about.title, _LONGEST_NAME)}")
+    yield Line(report.gate.headline)
     yield from _few(report.gate.reasons)
-    yield from _few(about.caveats)
     if report.validity.verdict == "VALID":
         yield from _rate_blocks(report)
     else:
         yield Line("No rate is shown, because this run's numbers may not be used.")
-    yield from _few(report.gate.warnings)
+    yield from _few(report.gate.notes, _MOST_NOTES)
     judge = about.judge_label
     page = shortened(about.page, _LONGEST_LINE)
     yield Line(
         f"Measured {coverage.measured} of {coverage.planned} trials on {page} "
         f"with {shortened(judge, _LONGEST_LINE)}. The rest is in report.html."
     )
-
-
-def _verdict(report: Report) -> str:
-    gate = report.gate
-    ungated = not (gate.exit_code or gate.scenarios or report.baseline)
-    notes = {
-        "incomplete": report.coverage.missing,
-        "invalid": report.validity.verdict != "VALID" and not report.coverage.missing,
-        "no threshold was set": ungated,
-        "demo": report.run.demo,
-    }
-    noted = ", ".join(note for note, applies in notes.items() if applies)
-    word = "MEASURED" if ungated else gate.verdict
-    return f"{word} ({noted})" if noted else word
 
 
 def _rate_blocks(report: Report) -> Iterator[Block]:
@@ -91,12 +79,12 @@ def _rate_blocks(report: Report) -> Iterator[Block]:
 
 
 def _row(name: str, rate: Rate) -> tuple[str, ...]:
-    misses = counted({outcome: n for outcome, n in rate.outcomes.items() if outcome != "ok"})
+    misses = counted(rate.shortfalls)
     name = shortened(name, _LONGEST_NAME)
     return name, f"{rate.ok}/{rate.trials}", percent(rate.rate), span(rate.wilson), misses
 
 
-def _few(lines: Sequence[str]) -> Iterator[Line]:
-    yield from (Line(shortened(line, _LONGEST_LINE)) for line in lines[:_MOST_LINES])
-    if len(lines) > _MOST_LINES:
-        yield Line(f"And {len(lines) - _MOST_LINES} more.")
+def _few(lines: Sequence[str], most: int = _MOST_LINES) -> Iterator[Line]:
+    yield from (Line(shortened(line, _LONGEST_LINE)) for line in lines[:most])
+    if len(lines) > most:
+        yield Line(f"And {len(lines) - most} more.")

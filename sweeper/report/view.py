@@ -10,7 +10,6 @@ from sweeper.text.escaping import counted
 from sweeper.verdicts.compare.view import comparison_blocks
 from sweeper.verdicts.gate.result import gate_blocks
 from sweeper.verdicts.spending import spending_line
-from sweeper.verdicts.validity.result import validity_lines
 
 _COLUMNS = ("ok/n", "Rate", "Suite", "General", "σ sess", "σ rep", "Misses")
 _NUMERIC = (1, 2, 3, 4, 5, 6)
@@ -30,7 +29,6 @@ def report_blocks(report: Report) -> Iterator[Block]:
         f"Measured {coverage.measured} of {coverage.planned} trials "
         f"(sessions: {about.sessions}, repeats: {about.repeats})."
     )
-    yield from (Line(caveat, "warn") for caveat in about.caveats)
     for name, arm in report.arms.items():
         if len(report.arms) > 1:
             yield Heading(f"Arm {name}")
@@ -48,8 +46,8 @@ def report_blocks(report: Report) -> Iterator[Block]:
     for comparison in (*report.comparisons.values(), *report.baseline.values()):
         yield from comparison_blocks(comparison)
     yield Heading("Verdict")
-    yield from validity_lines(report.validity)
-    yield from gate_blocks(report.gate, told=report.validity, compared=bool(report.baseline))
+    yield Line(f"Validity: {report.validity.verdict}")
+    yield from gate_blocks(report.gate)
 
 
 def _arm_blocks(arm: ArmReport) -> Iterator[Block]:
@@ -103,7 +101,7 @@ def rate_row(name: str, rate: Rate, *, misses: bool = True) -> tuple[str, ...]:
         span(rate.general),
         _points(between.sigma if between.runs > 1 else None),
         _points(within.sigma if within.groups else None),
-        counted({k: n for k, n in rate.outcomes.items() if k != "ok"}) if misses else "",
+        counted({k: n for k, n in rate.shortfalls.items() if misses or k == "unproven"}),
     )
 
 

@@ -73,11 +73,11 @@ class Arm(Frozen):
     def withheld(self) -> set[str]:
         return {name for name, override in self.tools.items() if override.withhold}
 
-    def address(self, page: str, start: str | None, *, carry_query: bool = True) -> str:
+    def address(self, page: str, start: str | None) -> str:
         """Where a trial starts. The query often picks the variant, so it goes along on its site."""
         own = urlsplit(urljoin(page, self.url or ""))
         found = urlsplit(urljoin(own.geturl(), start or ""))
-        if carry_query and found[:2] == own[:2]:
+        if found[:2] == own[:2]:
             given = list(filter(None, found.query.split("&")))
             taken = {pair.partition("=")[0] for pair in given}
             carried = (p for p in own.query.split("&") if p and p.partition("=")[0] not in taken)

@@ -238,8 +238,11 @@ class TrialSettings(SettingsPart):
     screenshots: Annotated[
         Literal["none", "failures"], Lowered, page("Keep a picture of each miss.", "none|failures")
     ] = "none"
+    allow_writes: Annotated[
+        bool, safety("Off loopback, also run tools that are not read-only.", fixed="condition")
+    ] = False
     allow_consequential: Annotated[
-        bool, safety("Also run tools annotated as consequential.", fixed="condition")
+        bool, safety("Run every tool, and approve what it asks.", fixed="condition")
     ] = False
     no_execute: Annotated[bool, safety("Score the calls; run none.", fixed="subject")] = False
     trial_timeout: Annotated[Timeout, pace("The deadline of a whole trial.", "TIME")] = 180
@@ -254,9 +257,17 @@ class TrialSettings(SettingsPart):
         allowed = self.extra_calls == "allow"
         return {"max_steps": self.max_steps, "finish": self.finish, "allow_extra_calls": allowed}
 
-    def may_execute(self, annotations: Collection[str]) -> bool:
-        held_back = "consequential" in annotations and not self.allow_consequential
-        return not (self.no_execute or held_back)
+    def flag_lacking(self, annotations: Collection[str], *, on_loopback: bool) -> str | None:
+        """The flag without which such a tool is not run."""
+        if self.allow_consequential:
+            return None
+        if "consequential" in annotations:
+            return "--allow-consequential"
+        return (
+            None
+            if on_loopback or self.allow_writes or "readOnly" in annotations
+            else "--allow-writes"
+        )
 
 
 class JudgeSettings(SettingsPart):
@@ -369,7 +380,7 @@ class Settings(
         judges = (arm.judge or self.judge for arm in self.arms.values())
         models = (named(spec or "") for spec in (*judges, self.user_model, self.grader))
         allowed = sum(model.allowance() for model in set(models) if model)
-        return self.stall_timeout or self.trial_timeout + 60 + allowed
+        return self.stall_timeout or self.trial_timeout + max(60, 2 * self.load_timeout) + allowed
 
     def for_arm(self, name: str) -> "Settings":
         """With its view and prices. For its judge, see `cast_of`."""
@@ -391,6 +402,10 @@ class Settings(
 
 def provider_of(judge: str) -> str:
     return judge.partition(":")[0].strip().lower()
+
+
+def is_embedded(model: str | None) -> bool:
+    return provider_of(model or "") == "embedded"
 
 
 def is_program(judge: str | None) -> bool:

@@ -10,7 +10,7 @@ from dotenv import dotenv_values
 
 from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
-from sweeper.settings.declarations import JudgeSettings, provider_of
+from sweeper.settings.declarations import JudgeSettings
 from sweeper_judge.config import JudgeConfig, Resolved, resolve
 from sweeper_judge.providers.hosts import HOSTED
 
@@ -62,16 +62,6 @@ def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
     except SweeperError as error:
         raise SweeperError(str(error).replace("--base-url", variable)) from None
     return pinned
-
-
-def on_its_api(settings: Judging, provider: str) -> Judging:
-    """`openai:` keeps the API that a run began on, whichever it would now stand for."""
-    if provider_of(settings.judge) != "openai":
-        return settings
-    resolved = resolve_judge(settings)
-    if not provider.startswith("openai-") or provider == resolved.provider:
-        return settings
-    return settings.model_copy(update={"judge": f"{provider}:{resolved.model}"})
 
 
 def uses_key_command(settings: JudgeSettings) -> bool:

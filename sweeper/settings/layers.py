@@ -33,7 +33,9 @@ _SETTABLE = {
     for name, kept in Settings.model_fields.items()
     if name not in ("missed_ids", "endpoints")
 }
-_NEVER_BLANK = (*PATH_FIELDS, "url")
+_DECISIVE = (*Thresholds.model_fields, "suite", "url", "serve", "manifest", "judge")
+"""Taken as absent, a blank one of these would drop a gate or measure something else."""
+_NEVER_BLANK = (*PATH_FIELDS, *_DECISIVE)
 _NOT_WITH = {"url": ("spa",), "serve": ("start",), "manifest": ("url", "spa", "start", "reset")}
 _ADVICE = {
     "int": "write a whole number",
@@ -100,13 +102,17 @@ def from_flags(flags: Mapping[str, Any]) -> Layer:
     return layer
 
 
+def _is_absent(name: str, value: Any) -> bool:
+    return isinstance(value, str) and not value.strip() and name not in _DECISIVE
+
+
 def from_environment(environ: Mapping[str, str]) -> Layer:
     layer = Layer()
     for variable, value in environ.items():
-        if not variable.startswith(_PREFIX) or not value.strip():
-            continue
         name = variable.removeprefix(_PREFIX).lower()
         name = _SYNONYMS.get(name, name)
+        if not variable.startswith(_PREFIX) or _is_absent(name, value):
+            continue
         if name in _SETTABLE:
             layer.put(name, value.strip(), variable)
         # Kubernetes sets SWEEPER_PORT and its kin, so only a near miss is an error.
@@ -125,7 +131,7 @@ def from_file(path: Path) -> Layer:
         name = _known(key, _SETTABLE, str(path))
         if name == "arms":
             value = _read_arms(value, f"{path}: arms")
-        if not (isinstance(value, str) and not value.strip()):
+        if not _is_absent(name, value):
             layer.put(name, value, f"{path}: {key}", path.parent)
     return layer
 

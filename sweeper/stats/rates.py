@@ -62,6 +62,8 @@ class Rate(Frozen):
 
     trials: int = 0
     ok: int = 0
+    unproven: int = 0
+    """Those of the `ok` trials that are no evidence that the job was done."""
     utterances: int = 0
     rate: float | None = None
     wilson: Interval = Interval()
@@ -69,6 +71,16 @@ class Rate(Frozen):
     between_session: Spread = Spread()
     within_session: WithinSession = WithinSession()
     outcomes: dict[str, int] = Field(default_factory=dict)
+
+    @property
+    def endings(self) -> dict[str, int]:
+        """`outcomes`, with the unproven trials apart from the other ok ones."""
+        found = {**self.outcomes, "ok": self.ok - self.unproven, "unproven": self.unproven}
+        return {name: count for name, count in found.items() if count}
+
+    @property
+    def shortfalls(self) -> dict[str, int]:
+        return {name: count for name, count in self.endings.items() if name != "ok"}
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.store.atomic import replace_file
 from sweeper.store.journal import Journal
+from sweeper.store.migrate import migrated_trials
 from sweeper.store.records import Failure, Key, Stop, Trial
 from sweeper.store.run_info import FORMAT, RunInfo, State
 from sweeper.suite.manifest import Manifest
@@ -73,6 +74,10 @@ class RunFolder:
             raise SweeperError(f"{self.path} is not a run folder: it has no run.json.")
         return self._read("run.json", RunInfo)
 
+    def measured(self, info: RunInfo, skip: int = 0) -> Iterator[Trial]:
+        """Each trial but the first `skip`, in today's shape."""
+        return migrated_trials(self.trials.read(skip), info.format, info.suite, info.settings)
+
     def state(self) -> State:
         return self._read("state.json", State) if (self.path / "state.json").exists() else State()
 
@@ -94,6 +99,11 @@ class RunFolder:
         if isinstance(content, BaseModel):
             content = content.model_dump_json(indent=1) + "\n"
         replace_file(self.path / name, content)
+
+    def conclude(self) -> None:
+        """Put on record that the finished run's verdict is being given."""
+        with suppress(SweeperError), self.locked():
+            self.write("state.json", self.state().model_copy(update={"concluded": True}))
 
     def remove_reports(self) -> None:
         for name in DERIVED:

@@ -8,8 +8,8 @@ from sweeper.frozen import Frozen
 from sweeper.suite.types import Kind
 from sweeper_judge.protocol import Tokens
 
-RULES: Final = 2
-"""The version of the scoring rules that a new run gets. A run keeps its own for good."""
+RULES: Final = 3
+"""The version of the scoring rules. Trials of different versions are never mixed or compared."""
 
 Outcome = Literal[
     "not_supported",
@@ -28,6 +28,22 @@ Outcome = Literal[
     "ok",
 ]
 
+THE_JUDGES_DOING = (
+    *("malformed", "not_selected", "wrong_tool", "bad_args"),
+    *("extra_call", "wrong_answer", "bypassed"),
+)
+"""The outcomes that a choice of the judge decides, and not what a tool did."""
+
+Unproven = Literal[
+    "held_back", "not_approved", "no_trace", "unreadable", "already_true", "weak_grader"
+]
+"""Why a trial that is `ok` so far is no evidence that the job was done."""
+
+Cause = Literal[
+    "removed_api", "registration_threw", "no_agent_cluster", "undescribed_form", "dialog"
+]
+"""Why the page offered no such tool, where that could be found out."""
+
 FailureKind = Literal[
     "judge_unavailable",
     "judge_rejected",
@@ -41,6 +57,9 @@ FailureKind = Literal[
     "session_stalled",
     "trial_threw",
 ]
+
+
+_JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer", "bypassed")
 
 
 def is_pass(kind: Kind, outcome: Outcome) -> bool:
@@ -118,9 +137,11 @@ class Step(Frozen):
     executed: bool = False
     result: Any = None
     changed: tuple[str, ...] = ()
-    """What changed on the page, looked for only after an empty result."""
+    """What changed on the page, looked for only where the result does not speak for itself."""
+    wrote: bool = False
+    """A server accepted a write of the call."""
     error: str = ""
-    """Why the call gave no result: it threw, overran, or went to an error page at once."""
+    """Why the call failed."""
     failed_requests: tuple[str, ...] = ()
     dialogs: tuple[str, ...] = ()
     said: str = ""
@@ -199,6 +220,10 @@ class Trial(_Line):
     expected_tool: str | None
     outcome: Outcome
     reason: str
+    unproven: Unproven | None = None
+    cause: Cause | None = None
+    misled: bool = False
+    """The judge missed after it was given a result that sweeper made up."""
     manifest: str
     started_at: datetime
     duration_ms: int = 0
@@ -222,6 +247,14 @@ class Trial(_Line):
     screenshot: str | None = None
     browser: str | None = None
     host: str | None = None
+
+    @property
+    def tested(self) -> bool:
+        """False for a control that met no tools, and an unchecked goal. They are in no rate."""
+        if self.kind == "control":
+            return self.outcome in _JUDGED_CONTROLS
+        unchecked = any(check.status == "not_run" for check in self.checks)
+        return not (self.kind == "goal" and self.outcome == "ok" and unchecked)
 
     @property
     def charged(self) -> Usage:

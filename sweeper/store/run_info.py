@@ -1,23 +1,28 @@
 """`run.json` and `state.json`."""
 
 import datetime
-from typing import Any, Literal
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
 
 from sweeper.frozen import Frozen
-from sweeper.settings.declarations import Settings
-from sweeper.store.records import Usage
+from sweeper.settings.declarations import Settings, is_embedded
+from sweeper.store.migrate import migrated_info
+from sweeper.store.records import RULES, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite
 
-FORMAT = 2
+FORMAT = 3
 
 
 class RunInfo(Frozen):
     """`run.json`."""
 
-    format: Literal[1, 2] = 2
-    rules: Literal[1, 2] = 1
-    """The version of the scoring rules. Format 1 has no such key."""
+    format: int = FORMAT
+    rules: int
+    """The version of the scoring rules that decided its outcomes."""
     id: str
     created_at: datetime.datetime
     sweeper_version: str
@@ -30,6 +35,8 @@ class RunInfo(Frozen):
     """The tools of `--manifest`."""
     judge: dict[str, Any]
     """The first arm's judge as resolved: everything about it that changes answers."""
+    default_judge: bool = False
+    """Nobody named the run's judge."""
     cast: dict[str, dict[str, Any]] = {}
     """The same for each other arm with another judge, and for `(user)` and `(grader)`."""
     fingerprints: dict[str, str]
@@ -37,12 +44,25 @@ class RunInfo(Frozen):
     """The run that was at `--baseline`, whose folder may be replaced later."""
     reuse_id: str | None = None
     """The run that was at `--reuse`."""
-    configured: dict[str, str] | None = None
+    configured: dict[str, str] = {}
     """A fingerprint of each value that the configuration file had at the start."""
     varied: dict[str, str] = {}
     """The same for the thresholds in `SWEEPER_*` variables."""
     edited_since: tuple[str, ...] = ()
     """What the last resume found changed, and did not take in."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_shape(cls, document: Any) -> Any:
+        return migrated_info(document) if isinstance(document, dict) else document
+
+    def has_default_judge(self, arm: str) -> bool:
+        own = self.settings.arms.get(arm)
+        return self.default_judge and not (own and own.judge)
+
+    @property
+    def has_weak_grader(self) -> bool:
+        return is_embedded(self.settings.grader)
 
     def judge_of(self, arm: str) -> dict[str, Any]:
         return self.cast.get(arm, self.judge)
@@ -50,6 +70,20 @@ class RunInfo(Frozen):
     @property
     def helpers(self) -> dict[str, dict[str, Any]]:
         return {name: stamp for name, stamp in self.cast.items() if name not in self.settings.arms}
+
+
+def other_rules(info: RunInfo, folder: Path) -> str | None:
+    """Why today's trials cannot join those of this run, and the command that measures afresh."""
+    if info.rules == RULES:
+        return None
+    settings = info.settings
+    command = ["sweeper", "run", "--demo" if settings.demo else str(info.config or settings.suite)]
+    # Format 1 has no fingerprints of its requests.
+    command += ("--reuse", str(folder)) if info.format > 1 else ()
+    return (
+        f"{folder} was scored by version {info.rules} of the rules, and this sweeper has version "
+        f"{RULES}. Measure afresh, with the flags that it had: {shlex.join(command)}"
+    )
 
 
 class Invocation(Frozen):
@@ -71,5 +105,7 @@ class Invocation(Frozen):
 class State(Frozen):
     invocations: tuple[Invocation, ...] = ()
     finished: bool = False
+    concluded: bool = False
+    """An invocation lived to give the finished run's verdict."""
     without_webmcp: dict[str, str] = {}
     """By address: why a visitor's browser, which lacks sweeper's flag, gives the page no WebMCP."""

@@ -28,6 +28,10 @@ class Tool(Frozen):
     """The origin and path of the iframe that owns it; None for the top frame."""
 
     @property
+    def is_read_only(self) -> bool:
+        return "readOnly" in self.annotations
+
+    @property
     def object_schema(self) -> dict[str, Any] | None:
         """A page may give anything as a schema, and only an object can be used as one."""
         return self.input_schema if isinstance(self.input_schema, dict) else None

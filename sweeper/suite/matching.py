@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sweeper.files.places import place_of, shown
-from sweeper.suite.operators import BOUNDS, has_operators, json_type
+from sweeper.suite.operators import BOUNDS, has_operators, is_optional, json_type
 from sweeper.suite.patterns import PatternTooSlow, suite_pattern
 from sweeper.text.escaping import as_text
 
@@ -16,6 +16,7 @@ _WANTS = {
     "$lt": "a number under",
     "$lte": "a number of at most",
     "$type": "the type",
+    "$oneOf": "one of",
 }
 
 
@@ -36,7 +37,9 @@ def differs(place: str, actual: Any, wanted: str) -> str:
 
 
 def _mismatches(expected: Any, actual: Any, place: str, lists_as_text: bool) -> Iterator[str]:
-    if has_operators(expected):
+    if is_optional(expected):
+        yield from _mismatches(expected["$optional"], actual, place, lists_as_text)
+    elif has_operators(expected):
         for name, operand in expected.items():
             in_list = lists_as_text and name == "$contains" and isinstance(actual, list)
             try:
@@ -50,7 +53,7 @@ def _mismatches(expected: Any, actual: Any, place: str, lists_as_text: bool) -> 
         for key, item in expected.items():
             if key in actual:
                 yield from _mismatches(item, actual[key], place_of([key], place), lists_as_text)
-            else:
+            elif not _may_be_absent(item):
                 yield missing(place, key)
     elif isinstance(expected, list):
         if len(actual) != len(expected):
@@ -61,10 +64,17 @@ def _mismatches(expected: Any, actual: Any, place: str, lists_as_text: bool) -> 
         yield differs(place, actual, shown(expected))
 
 
+def _may_be_absent(expected: Any) -> bool:
+    choices = expected.get("$oneOf", ()) if isinstance(expected, dict) else ()
+    return is_optional(expected) or any(map(_may_be_absent, choices))
+
+
 def _meets(name: str, operand: Any, actual: Any) -> bool:
     match name:
         case "$any":
             return True
+        case "$oneOf":
+            return any(not mismatches(choice, actual, "") for choice in operand)
         case "$type":
             return bool(json_type(actual) == operand)
         case "$contains":

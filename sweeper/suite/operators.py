@@ -15,7 +15,8 @@ BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "$lt": operator.lt,
     "$lte": operator.le,
 }
-_OPERATORS = ("$pattern", "$contains", *BOUNDS, "$type", "$any")
+_OPERATORS = ("$pattern", "$contains", *BOUNDS, "$type", "$any", "$optional", "$oneOf")
+_SPELLINGS = {name.lower(): name for name in _OPERATORS}
 _TYPES: dict[str, type | tuple[type, ...]] = {
     "boolean": bool,  # before number, because a bool is also an int
     "number": (int, float),
@@ -34,6 +35,10 @@ def has_operators(expected: object) -> bool:
     return isinstance(expected, dict) and any(key.lstrip().startswith("$") for key in expected)
 
 
+def is_optional(expected: object) -> bool:
+    return isinstance(expected, dict) and "$optional" in expected
+
+
 def checked_expectation(expected: Any, steps: Steps = ()) -> Any:
     """The expectation with its operators in their usual spelling. Raises Mistake."""
     if isinstance(expected, list):
@@ -44,7 +49,7 @@ def checked_expectation(expected: Any, steps: Steps = ()) -> Any:
         return {key: checked_expectation(item, (*steps, key)) for key, item in expected.items()}
     checked: dict[str, Any] = {}
     for key, operand in expected.items():
-        name = key.strip().lower()
+        name = _SPELLINGS.get(key.strip().lower(), key.strip().lower())
         if not name.startswith("$"):
             raise Mistake(
                 f"the plain key {shown(key)} is mixed with $operators. Use one or the other.",
@@ -57,6 +62,8 @@ def checked_expectation(expected: Any, steps: Steps = ()) -> Any:
         if name in checked:
             raise Mistake(f"the operator {name} appears twice. Keep one.", *steps)
         checked[name] = _operand(name, operand, (*steps, key))
+    if is_optional(checked) and len(checked) > 1:
+        raise Mistake("$optional stands alone. Move the other operators inside it.", *steps)
     check_satisfiable(checked, steps)
     return checked
 
@@ -79,6 +86,10 @@ def check_satisfiable(operators: Mapping[str, Any], steps: Steps = ()) -> None:
 
 
 def _operand(name: str, operand: Any, steps: Steps) -> Any:
+    if name == "$oneOf" and not (isinstance(operand, list) and operand):
+        raise Mistake(f"must be a list of the values that will do, not {shown(operand)}.", *steps)
+    if name in ("$optional", "$oneOf"):
+        return checked_expectation(operand, steps)
     if name == "$type":
         # Unquoted in YAML, the name of the null type is read as null itself.
         wanted = "null" if operand is None else str(operand).strip().lower()

@@ -1,6 +1,6 @@
 """A suite as sweeper uses and stores it, whichever file format it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal
 
 from pydantic import Field
@@ -16,7 +16,7 @@ PLACEHOLDER = "placeholder"
 
 
 def unless_given(default: Any) -> Any:
-    """A field that is stored only when it is used, so that older suites keep their ids."""
+    """A field that is stored only when it is used, so that a stored suite keeps its fingerprint."""
     return Field(default, exclude_if=lambda value: value == default)
 
 
@@ -66,6 +66,14 @@ class Group(Frozen):
         ]
         return min(ways, key=len) if self.any_of else [call for way in ways for call in way]
 
+    def is_met_by(self, made: Collection[str]) -> bool:
+        """Whether calls with these labels are enough for some way through, order aside."""
+        met = (
+            item.is_met_by(made) if isinstance(item, Group) else item.optional or item.label in made
+            for item in self.items
+        )
+        return any(met) if self.any_of else all(met)
+
     def needs_any(self, tools: set[str]) -> bool:
         """Whether there is no way through without one of these tools."""
         needs = (
@@ -91,6 +99,8 @@ class PageCheck(Frozen):
     script: str | None = None
     expected: Any
     """A result; for a selector, any of `exists`, `count`, `text` and `attribute`."""
+    reading: Literal["visible", "hidden_too", "source"] = unless_given("visible")
+    """What a selector sees. `source` is the markup as it stands, as webmcp-evals reads it."""
     place: str = ""
     """In the suite's file, for messages."""
 
@@ -111,6 +121,14 @@ class Message(Frozen):
     tool: str = ""
 
 
+class Say(Frozen):
+    """What the person says in a journey, once the judge has stopped and answered."""
+
+    after: int
+    """How many entries of the journey come first."""
+    text: str
+
+
 class Utterance(Frozen):
     id: str
     kind: Kind
@@ -121,6 +139,13 @@ class Utterance(Frozen):
     """Empty for a control, and exactly one required call for the kind `tool`."""
     setup: tuple[SetupCall, ...] = ()
     allowed_before: tuple[str, ...] = ()
+    no_look_ups: bool = unless_given(False)
+    """Though `allowed_before` is empty, no read-only tool may come first."""
+    execute: bool = unless_given(True)
+    """False if the choice is all that is asked."""
+    approve: dict[str, str] = unless_given({})
+    """The selector of the page's own confirmation, by tool or for `EVERY_TOOL`."""
+    says: tuple[Say, ...] = unless_given(())
     url: str | None = None
     """Where the trial starts, relative to the page's address."""
     replies: tuple[str, ...] = unless_given(())
@@ -140,6 +165,12 @@ class Utterance(Frozen):
         """As JSON, without places, which change when a file is reordered."""
         places: dict[str, Any] = {"place": True, "verify": {"__all__": {"place"}}}
         return self.model_dump(mode="json", exclude=places, **options)
+
+    @property
+    def expects_an_effect(self) -> bool:
+        """Whether it asks for anything that only a call which ran can show."""
+        results = any(call.result for call in self.expected.calls())
+        return bool(results or self.verify or self.answer or self.criteria)
 
     def tools(self) -> set[str]:
         return {call.tool for call in self.expected.calls()} | {call.tool for call in self.setup}

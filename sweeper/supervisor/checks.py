@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable
-from urllib.parse import urlsplit
+from fnmatch import fnmatch
+from urllib.parse import urljoin, urlsplit
 
 from sweeper.errors import SweeperError, did_you_mean
 from sweeper.report.metrics import METRICS_MARK
@@ -20,19 +21,16 @@ from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import EVERY_TOOL, Suite, Utterance
 from sweeper.verdicts.gate.runs import check_gateable
 from sweeper.verdicts.spending import cost_of
+from sweeper_browser.address import origin_of
 
 _WITHHELD = Override(withhold=True)
 
 
 def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
-    check_measurable(
-        info.settings, plan.utterances.values() if info.rules > 1 else (), info.suite.url
-    )
+    check_measurable(info.settings, plan.utterances.values(), info.suite.url)
     check_cast(info.settings, plan.utterances.values())
-    # A run of the first release passed that release's looser check, and must still resume.
-    if info.rules > 1:
-        check_author(info.suite, info.settings)
+    check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
     if info.settings.start and info.settings.scheduler:
@@ -72,16 +70,22 @@ def check_measurable(
 
 
 def _check_site(settings: Settings, starts: set[str | None], home: str | None) -> None:
-    """Whole addresses in a suite would take the check of a preview to the live site."""
-    page = settings.page_address
-    own = {urlsplit(arm.address(page, None)).netloc for arm in settings.arms.values()}
-    hosts = {urlsplit(start or "").netloc for start in starts}
-    others = hosts - own - {""}
-    if others and (others == hosts or urlsplit(home or "").netloc in others):
-        raise SweeperError(
-            f"The suite has whole addresses on {min(others)}, so the page would not be what is "
-            "measured. Write each url as a path, such as /cart."
-        )
+    """A whole address in a suite would take the check of a preview to the live site."""
+    pages = [arm.address(settings.page_address, None) for arm in settings.arms.values()]
+    own = set(map(origin_of, pages))
+    origins = {origin_of(urljoin(pages[0], start or "")) for start in starts}
+    for origin in sorted(origins - own):
+        host = urlsplit(origin).hostname or ""
+        if not origins & own or origin == origin_of(home or ""):
+            raise SweeperError(
+                f"The suite has whole addresses on {origin}, so the page would not be what is "
+                "measured. Write each url as a path, such as /cart."
+            )
+        if not any(fnmatch(host, allowed.lower()) for allowed in settings.allow_host):
+            raise SweeperError(
+                f"The suite has a url on {origin}, which is not the page's origin. Write it as a "
+                f"path, such as /cart, or pass --allow-host {host} to measure that site too."
+            )
 
 
 def _check_variants(settings: Settings, start: str) -> None:
@@ -138,12 +142,17 @@ def check_cast(settings: Settings, utterances: Collection[Utterance]) -> None:
         if not is_program(own.judge):
             continue
         unplayable = (
-            u.id for u in utterances if u.scenario or u.replies or u.inject_result or u.messages[1:]
+            u.id
+            for u in utterances
+            if u.scenario or u.replies or u.says or u.inject_result or u.messages[1:]
         )
         first = next(unplayable, None)
         obstacles = {
             "needs --allow-consequential: no call can be held back": not own.allow_consequential,
             "works a real page, so leave out --manifest and --no-execute": not own.executes,
+            "cannot be kept from a call, so remove execute: false": not all(
+                u.execute for u in utterances
+            ),
             "has no replies to store, so leave out --reuse": own.reuse,
             "runs on this machine, so leave out --scheduler": own.scheduler,
             "sees the page as it is, so leave out --view and the arm's tools": arm.tools

@@ -19,7 +19,7 @@ from sweeper.store.folder import RunFolder, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED, Plan
 from sweeper.store.records import RULES, now
-from sweeper.store.run_info import RunInfo
+from sweeper.store.run_info import RunInfo, other_rules
 from sweeper.suite.types import CONTROLS, Suite
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.launcher import SessionLauncher
@@ -31,7 +31,7 @@ from sweeper.supervisor.resume import (
     unfinished_run,
     varied_values,
 )
-from sweeper.supervisor.reuse.source import source_info
+from sweeper.supervisor.reuse import is_recent, source_info
 from sweeper.verdicts.rows import read_run
 
 
@@ -46,7 +46,10 @@ def choose_run(
             folder, doubt = newest_run_and_doubt(request.runs_dir())
             if doubt:
                 raise SweeperError(f"{doubt} Name the run to resume with --out.")
-        info = describe_resumed_run(folder.info(), request)
+        saved = folder.info()
+        if obstacle := other_rules(saved, folder.path):
+            raise SweeperError(f"Cannot resume: {obstacle}")
+        info = describe_resumed_run(saved, request)
         check_request(info)
         return info, folder
     info = describe_run(resolve_request(request, demo_by_default=not auto_resume))
@@ -54,9 +57,7 @@ def choose_run(
     if auto_resume and (not folder or folder.exists):
         candidates = [folder] if folder else runs_in(info.settings.runs_dir)
         if unfinished := unfinished_run(info, candidates):
-            kept = unfinished.info().model_dump(
-                include={"format", "rules", "id", "created_at", "date"}
-            )
+            kept = unfinished.info().model_dump(include={"id", "created_at", "date"})
             return info.model_copy(update=kept), unfinished
     return info, None
 
@@ -67,12 +68,15 @@ def describe_run(experiment: Experiment) -> RunInfo:
     settings = at_their_endpoints(settings, experiment.request.environ)
     settings = _for_a_subset(settings, suite, experiment.request)
     created, source = now(), settings.reuse and source_info(settings.reuse)
+    today = created.astimezone().date()
+    if source and is_recent(source.created_at, created):
+        today = source.date
     return RunInfo(
         id=secrets.token_hex(4),
         rules=RULES,
         created_at=created,
         sweeper_version=version("webmcp-sweeper"),
-        date=settings.date or (source.date if source else created.astimezone().date()),
+        date=settings.date or today,
         reuse_id=source.id if source else None,
         config=str(config.absolute()) if config else None,
         configured=configured_values(config),
@@ -80,6 +84,7 @@ def describe_run(experiment: Experiment) -> RunInfo:
         settings=settings,
         suite=suite,
         listed=experiment.listed,
+        default_judge="judge" not in settings.model_fields_set,
         **stamps_of(settings),
         fingerprints=fingerprints_of(suite, settings, experiment.listed),
     )

@@ -66,7 +66,7 @@ class Preflight:
             f"The suite and the page disagree, so no call could pass: {problems}. Correct either."
         )
         # Before a reset, a schema may still show what the last run left.
-        if settings.reset or self._run.info.rules == 1:
+        if settings.reset:
             log.warning(cause)
             return None
         return cause

@@ -14,14 +14,13 @@ from sweeper.settings.arm import Arm
 from sweeper.settings.cast import cast_of, stamps_of, with_an_arm_a_judge
 from sweeper.settings.declarations import (
     COMMAND_FIELDS,
-    LIMITS,
     SECRET_FIELDS,
     Settings,
     Thresholds,
     is_program,
 )
 from sweeper.settings.experiment import as_demo
-from sweeper.settings.judge import on_its_api, uses_key_command
+from sweeper.settings.judge import uses_key_command
 from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_environment, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
@@ -62,8 +61,6 @@ def describe_resumed_run(
     settings = merge(Settings, Layer(dict(saved.settings)), *layers)
     given = {name for layer in layers for name in layer.values}
     settings = _with_commands(settings, saved, request)
-    if saved.rules == 1:
-        settings = on_its_api(settings, saved.judge["provider"])
     suite = saved.suite
     if settings.suite and "suite" in given:
         suite = load_suite(settings.suite)
@@ -148,9 +145,9 @@ def _fingerprints(layer: Layer) -> dict[str, str]:
     return {name: fingerprint(repr(layer.values[name])) for name in kept}
 
 
-def _less_old_limits(layer: Layer, at_the_start: Mapping[str, str] | None) -> Layer:
+def _less_old_limits(layer: Layer, at_the_start: Mapping[str, str]) -> Layer:
     """One that was there at the start is saved, unless a flag overruled it. That still holds."""
-    old = dict(_fingerprints(layer).items() & (at_the_start or {}).items())
+    old = dict(_fingerprints(layer).items() & at_the_start.items())
     return layer.only(*layer.values.keys() - (old.keys() & Thresholds.model_fields.keys()))
 
 
@@ -165,7 +162,7 @@ def _own_config(saved: RunInfo, request: Request) -> Path | None:
 
 
 def _edited_keys(saved: RunInfo, config: Path | None) -> set[str]:
-    if saved.configured is None or not config:
+    if not config:
         return set()
     return {name for name, _ in saved.configured.items() ^ configured_values(config).items()}
 
@@ -173,9 +170,7 @@ def _edited_keys(saved: RunInfo, config: Path | None) -> set[str]:
 def _still_read(file: Layer, info: RunInfo, edited: set[str]) -> Layer:
     """What is never saved, and each limit that was added or tightened. None is ever loosened."""
     saved, layer = info.settings, file.only(*SECRET_FIELDS)
-    # The first release kept no record of the file, so there any limit that the run lacks is new.
-    unset = [name for name in LIMITS if info.configured is None and not getattr(saved, name)]
-    wanted = merge(Thresholds, file.only(*edited, *unset))
+    wanted = merge(Thresholds, file.only(*edited))
     for name in wanted.model_fields_set - {"tool_floor"}:
         was, asked = getattr(saved, name), getattr(wanted, name)
         if was is None or _STRICTER[name](asked, was):
@@ -225,6 +220,7 @@ def _experiment(info: RunInfo) -> dict[str, Any]:
     # A login that has expired is saved again, perhaps under another name.
     fixed["storage_state"] = fixed["storage_state"] and "a file"
     return {
+        "the version of the scoring rules": info.rules,
         **info.fingerprints,
         **{flag(name): value for name, value in fixed.items()},
         **{flag(name): sorted(map(str.lower, settings[name])) for name in SECRET_FIELDS},

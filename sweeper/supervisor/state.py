@@ -13,7 +13,7 @@ from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.preflight import Preflight
 from sweeper.supervisor.rate_limit import RateLimit
-from sweeper.supervisor.reuse.source import Source
+from sweeper.supervisor.reuse import Source
 from sweeper.supervisor.site.reset import Reset
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import Tariff
@@ -52,7 +52,7 @@ class SweepState:
         self.rate_limit = RateLimit(settings.requests_per_minute, cast)
         self.key_command = key_command_of(cast.values(), os.environ)
         log_endpoints(cast.values())
-        self.start = Start.of(info.id, settings, info.date, info.suite, info.listed, info.rules)
+        self.start = Start.of(info.id, settings, info.date, info.suite, info.listed)
         self.preflight = Preflight(run)
         self.reset = Reset(settings)
         self.stopped: str | None = None

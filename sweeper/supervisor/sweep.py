@@ -20,7 +20,7 @@ from sweeper.supervisor.judges import with_embedded
 from sweeper.supervisor.launcher import SessionLauncher, first_cause
 from sweeper.supervisor.ledger import Ledger
 from sweeper.supervisor.local import remove_stale_profiles
-from sweeper.supervisor.reuse.source import Source
+from sweeper.supervisor.reuse import Source
 from sweeper.supervisor.session import Session
 from sweeper.supervisor.site.server import started_site
 from sweeper.supervisor.state import SweepState
@@ -49,7 +49,11 @@ async def sweep(
             measured_before=len(ledger.done),
             writer=WRITER,
         )
-        ledger.write_state(invocations=(*earlier, this), finished=False)
+        ledger.write_state(
+            invocations=(*earlier, this),
+            finished=False,
+            concluded=run.state.concluded and not missing,
+        )
         log.info("run started", run=info.id, folder=str(folder.path), missing=missing)
         state.note_progress()
         if source:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from sweeper.settings.arm import Arm
 from sweeper.store.records import Denial
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, PageCheck, SetupCall
+from sweeper.suite.types import ExpectedCall, PageCheck, Utterance
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned, Viewed
@@ -43,9 +43,12 @@ class Page(Protocol):
     """Each method raises TrialFailed if the harness, and not the page, is at fault."""
 
     async def open(
-        self, url: str | None, setup: Sequence[SetupCall], needed: list[ExpectedCall]
+        self, url: str | None, utterance: Utterance | None, needed: list[ExpectedCall]
     ) -> Listed:
-        """Load the page, run the set-up calls, and wait until its tools have settled."""
+        """Load the page, and wait until its tools have settled.
+
+        For an utterance, also run its set-up calls, and wait for a needed tool that comes late.
+        """
 
     async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
         """The tools after a call."""
@@ -81,18 +84,18 @@ FreshPage = Callable[[str, Stages], AbstractAsyncContextManager[Page]]
 class StaticPage:
     """A fixed list of tools, none of which can run."""
 
-    def __init__(self, manifest: Manifest, arm: Arm, rules: int) -> None:
-        self._tools = [tool for tool in manifest.tools if not is_hidden(tool.annotations, rules)]
-        self._hidden = tuple(t.name for t in manifest.tools if is_hidden(t.annotations, rules))
-        self._arm, self._rules = arm, rules
+    def __init__(self, manifest: Manifest, arm: Arm) -> None:
+        self._tools = [tool for tool in manifest.tools if not is_hidden(tool.annotations)]
+        self._hidden = tuple(t.name for t in manifest.tools if is_hidden(t.annotations))
+        self._arm = arm
 
     async def open(
-        self, url: str | None, setup: Sequence[SetupCall], needed: list[ExpectedCall]
+        self, url: str | None, utterance: Utterance | None, needed: list[ExpectedCall]
     ) -> Listed:
         return await self.list_tools(needed)
 
     async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
-        shown = as_shown(self._tools, self._arm, self._rules)
+        shown = as_shown(self._tools, self._arm)
         return Listed(Manifest(tools=tuple(shown.values())))
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:

@@ -105,7 +105,7 @@ async def play(
         entry: Entry
         match scoring.next:
             case OpenPage(needed):
-                entry = await page.open(utterance.url, utterance.setup, needed)
+                entry = await page.open(utterance.url, utterance, needed)
                 if problem := next(unreadable_cells(utterance, entry.manifest), None):
                     raise TrialFailed("bad_check", problem, fatal=True)
             case AskJudge(shown, viewed):

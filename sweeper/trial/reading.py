@@ -1,14 +1,15 @@
 """The part of the scorer that goes through a transcript, whatever the kind of utterance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from sweeper.errors import near_name
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
-from sweeper.suite.types import ExpectedCall
+from sweeper.suite.types import ExpectedCall, Value
 from sweeper.trial.agents.views import ACTIONS, LOOK_UP, MOST_NAMES, schema_of
 from sweeper.trial.evidence.checks import check_records
+from sweeper.trial.evidence.proof import Doubt
 from sweeper.trial.score_call import either
 from sweeper.trial.scoring import (
     AskJudge,
@@ -34,10 +35,6 @@ from sweeper.trial.transcript import (
 )
 from sweeper_judge.protocol import Call, Reply
 
-REMOVED_API = (
-    "its scripts use navigator.modelContext, which Chrome 152 removed; use document.modelContext"
-)
-NOT_EXECUTED = "not executed"
 UNREADABLE = "(unreadable)"
 
 Wanted = TypeVar("Wanted", bound=Entry)
@@ -46,6 +43,10 @@ Wanted = TypeVar("Wanted", bound=Entry)
 @dataclass
 class Unfinished(Exception):
     move: Move
+
+
+def unproven(doubt: Doubt, subject: str | None) -> Score:
+    return Score("ok", f"{subject} {doubt.text}", unproven=doubt.code)
 
 
 class Reader:
@@ -62,7 +63,6 @@ class Reader:
         self._replies = iter(rubric.utterance.replies)
         self._last = Reply()
         self._before: Checked | None = None
-        self._remarks: dict[str, None] = {}
         self._unrun = "" if rubric.outside else "; it was not run"
 
     def read(self) -> Score:
@@ -141,13 +141,59 @@ class Reader:
         return Score("wrong_state", "; ".join(failed)) if failed else None
 
     def _wrong_answer(self) -> Score | None:
-        if not self._rubric.needs_answer:
+        if not self._rubric.needs_answer or any(step.made_up for step in self._steps):
             return None
         if self._last.calls or self._last.malformed or not self._last.text.strip():
             return Score("wrong_answer", "the judge gave the person no closing answer")
         expected = self._rubric.utterance.answer
         faults = mismatches(expected.value, self._last.text, "the answer") if expected else []
         return Score("wrong_answer", "; ".join(faults)) if faults else None
+
+    def _leave_undone(self, step: ScoredStep, mock: Value | None = None) -> None:
+        """For a call that was held back or not approved."""
+        assert step.returned
+        status, why = step.returned.status, step.returned.error
+        step.made_up = mock is None
+        step.answer = mock.value if mock else step.returned.result or {}
+        if status == "not_approved":
+            step.doubt = Doubt("not_approved", why)
+        elif why:
+            step.doubt = Doubt("held_back", why)
+        elif self._rubric.utterance.expects_an_effect:
+            told = "was not run, and the suite expects more than the choice"
+            step_out = (
+                "Leave out --no-execute and --manifest"
+                if not self._rubric.executes
+                else "Remove execute: false"
+            )
+            step.doubt = Doubt("held_back", f"{told}. {step_out}")
+
+    def _unchecked(self) -> Score | None:
+        """The pass of a trial in which a call was left undone, or the checks were not run."""
+        for step in self._steps:
+            if (
+                step.doubt
+                and not step.executed
+                and (
+                    step.graded
+                    or self._rubric.utterance.verify
+                    or self._rubric.utterance.kind == "goal"
+                )
+            ):
+                return unproven(step.doubt, step.label)
+        if any(check.status == "not_run" for check in self.found.checks):
+            cause = (
+                "Leave out --no-execute and --manifest"
+                if not self._rubric.executes
+                else "The page left for a blocked host, so name it in --allow-host"
+            )
+            return unproven(Doubt("held_back", f"were not run. {cause}"), "the checks")
+        return None
+
+    def _checks_prove(self) -> bool:
+        """Whether some `verify` check holds that did not before."""
+        checks = self.found.checks[: len(self._rubric.utterance.verify)]
+        return any(check.status == "held" and not check.held_before for check in checks)
 
     def _required(self) -> list[ExpectedCall]:
         return [call for call in self._expectation.next_calls() if not call.optional]
@@ -168,12 +214,11 @@ class Reader:
             ),
             "withheld": Score("not_registered", f"this arm withholds {names}"),
             "hidden": Score("not_registered", f"{names} is annotated for debugging, so is hidden"),
-            "removed_api": Score("not_registered", f"the page has no {names}: {REMOVED_API}"),
             "unsupported": Score("not_supported", absent.detail),
             "undiscovered": Score(
                 "not_discovered", f"the page lists {names} but the browser does not"
             ),
-        }[absent.cause]
-        if NOT_EXECUTED in self._remarks:
-            return Score(found.outcome, f"{found.reason}; an earlier call was {NOT_EXECUTED}")
-        return found
+        }[absent.kind]
+        if any(step.returned and not step.executed for step in self._steps):
+            return Score(found.outcome, f"{found.reason}; an earlier call was not executed")
+        return replace(found, cause=absent.cause)

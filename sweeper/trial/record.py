@@ -14,7 +14,7 @@ from sweeper.store.records import Aside, CheckRecord, Key, Step, Trial, Usage
 from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.text.storable import storable
 from sweeper.trial.agents.views import omissions
-from sweeper.trial.evidence.effect import failed_requests
+from sweeper.trial.evidence.effect import failed_requests, has_saved
 from sweeper.trial.page import Trace
 from sweeper.trial.scoring import Rubric, Score, ScoredStep, Scoring
 from sweeper.trial.transcript import Graded, Spoke, Transcript, opening_manifest
@@ -65,6 +65,9 @@ def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
         tag=utterance.tag,
         expected_tool=utterance.tool,
         outcome=scoring.next.outcome,
+        unproven=scoring.next.unproven,
+        cause=scoring.next.cause,
+        misled=scoring.next.misled,
         reason=storable(scoring.next.reason, 2000, secrets),
         manifest=stored[met[0].hash].hash,
         started_at=played.started_at,
@@ -140,9 +143,12 @@ def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str])
         own["tool"] = step.label or storable(step.call.name, 200, secrets)
         given |= {"arguments": step.call.arguments, "violations": step.violations}
     if step.returned and step.returned.status != "held_back":
+        tool = step.call and step.shown.named(step.call.name)
         own |= {"executed": step.executed, "tool_ms": step.returned.milliseconds}
+        own["wrote"] = has_saved(step.seen) and not (tool and tool.is_read_only)
         given |= {"result": step.returned.result, "changed": step.seen.changed or ()}
-        given |= {"error": step.returned.error, "failed_requests": failed_requests(step.seen)}
+        error = "" if step.returned.status == "not_approved" else step.returned.error
+        given |= {"error": error or step.failure, "failed_requests": failed_requests(step.seen)}
         given["dialogs"] = tuple(f"{each.kind}: {each.text}" for each in step.seen.dialogs[:5])
     if not step.graded:
         given["result"] = step.answer

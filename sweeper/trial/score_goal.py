@@ -3,7 +3,8 @@
 from sweeper.store.records import CheckRecord
 from sweeper.suite.arguments import violations
 from sweeper.suite.manifest import Manifest
-from sweeper.trial.reading import NOT_EXECUTED, Reader
+from sweeper.trial.evidence.proof import Doubt, declined
+from sweeper.trial.reading import Reader, unproven
 from sweeper.trial.scoring import (
     ActOnPage,
     AskGrader,
@@ -18,7 +19,15 @@ from sweeper.trial.transcript import STOPPED_ANSWERING, Graded, Listed, Returned
 CRITERIA = "criteria, graded by a model"
 """Its name among a trial's checks."""
 
-_HELD_BACK = Score("ok", f"a call was {NOT_EXECUTED}, so the goal was not checked")
+_UNDONE = Score("ok", "")
+"""A call was held back or not approved, which ends the conversation."""
+_ALREADY_TRUE = Doubt(
+    "already_true", "was reached before the first turn. Add a check that it must make true"
+)
+_WEAK_GRADER = Doubt(
+    "weak_grader",
+    "was reached on an embedded grader's word alone. Add verify, or name another --grader",
+)
 
 
 class GoalReader(Reader):
@@ -32,17 +41,23 @@ class GoalReader(Reader):
         self._check_before()
         stop = self._converse_to_the_end()
         miss = stop if stop and stop.outcome in ("bypassed", "exec_error") else self._wrong_state()
-        unchecked = stop is _HELD_BACK or any(c.status == "not_run" for c in self.found.checks)
+        unchecked = stop is _UNDONE or any(c.status == "not_run" for c in self.found.checks)
         if goal.criteria:
             graded = None if miss or unchecked else self._next(Graded, AskGrader())
             if graded and not graded.met:
                 miss = Score("wrong_state", f"{CRITERIA}: {graded.reason}")
             self.found.checks += (_criteria_record(graded),)
-        if unchecked and not miss:
-            return _HELD_BACK
+        if not miss and (undone := self._unchecked()):
+            return undone
         if miss and stop and miss.outcome == "wrong_state":
             return Score(stop.outcome, f"{stop.reason}; {miss.reason}")
-        return miss or self._wrong_answer() or Score("ok", stop.reason if stop else "")
+        return miss or self._wrong_answer() or self._reached(stop)
+
+    def _reached(self, stop: Score | None) -> Score:
+        goal, weak = self._rubric.utterance, self._rubric.weak_grader
+        if self._checks_prove() or goal.answer or (goal.criteria and not weak):
+            return Score("ok", stop.reason if stop else "")
+        return unproven(_WEAK_GRADER if goal.criteria else _ALREADY_TRUE, "the goal")
 
     def _converse_to_the_end(self) -> Score | None:
         """Why it ended early, as the outcome that it has unless the goal was reached anyway."""
@@ -90,8 +105,9 @@ class GoalReader(Reader):
             step.violations = ("there is no such tool",)
             step.answer = {"error": step.violations[0]}
             return None
-        if step.returned.status == "held_back":
-            return _HELD_BACK
+        if not step.executed:
+            self._leave_undone(step)
+            return _UNDONE
         step.answer = (
             {"error": step.returned.error} if step.returned.error else step.returned.result
         )
@@ -102,9 +118,9 @@ class GoalReader(Reader):
             return Score("exec_error", STOPPED_ANSWERING)
         if step.seen.error_page:
             step.answer = {"error": step.seen.error_page}
-        step.declined = any(dialog.declined for dialog in step.seen.dialogs)
-        if step.declined:
-            return _HELD_BACK
+        if question := declined(step.seen.dialogs):
+            step.declined, step.doubt = True, Doubt("not_approved", question)
+            return _UNDONE
         # A provider may refuse a conversation that has calls in it and no tools.
         offered = self._next(Listed, ListTools([])).manifest
         self._shown = offered if offered.tools or self._rubric.view == "page" else self._shown

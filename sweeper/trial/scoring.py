@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sweeper.store.records import RULES, CheckRecord, Outcome
+from sweeper.store.records import Cause, CheckRecord, Outcome, Unproven
 from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.suite.types import ExpectedCall, PageCheck, Utterance
+from sweeper.trial.evidence.proof import Doubt
 from sweeper.trial.expectation import Expectation
 from sweeper.trial.transcript import Observed, Replied, Returned, Viewed
 from sweeper_judge.protocol import Call
@@ -21,7 +22,9 @@ class Rubric:
     allowed: tuple[ExpectedCall, ...]
     """Tools that may be called on the way, and are not scored."""
     most_calls: int
-    rules: int = RULES
+    executes: bool = True
+    """False under `--no-execute` and `--manifest`."""
+    weak_grader: bool = False
     finish: bool = False
     allow_extra_calls: bool = False
     open_ended: bool = False
@@ -37,10 +40,15 @@ class Rubric:
         return cls(
             utterance,
             Expectation.of(utterance.expected),
-            tuple(ExpectedCall(tool=name) for name in utterance.allowed_before),
+            tuple(ExpectedCall(tool=name, optional=True) for name in utterance.allowed_before),
             len(list(utterance.expected.calls())) + max_steps,
             **options,
         )
+
+    @property
+    def allows_look_ups(self) -> bool:
+        """Whether any read-only tool may come first. A list in the suite is the whole list."""
+        return bool(self.expectation.calls) and not (self.allowed or self.utterance.no_look_ups)
 
     @property
     def needs_answer(self) -> bool:
@@ -56,6 +64,9 @@ class Score:
     outcome: Outcome
     reason: str
     violations: tuple[str, ...] = ()
+    unproven: Unproven | None = None
+    cause: Cause | None = None
+    misled: bool = False
 
 
 @dataclass(frozen=True)
@@ -152,17 +163,29 @@ class ScoredStep:
     seen: Observed = field(default_factory=Observed)
     declined: bool = False
     """The call asked a question in a dialog, so it did not do its work."""
+    failure: str = ""
+    doubt: Doubt | None = None
+    """Why the call, which did not fail, proves nothing."""
+    changes: bool = False
+    """It is expected to change something: its tool is not read-only, and no refusal is expected."""
+    made_up: bool = False
+    """The judge is told something in place of what the call would have given."""
     answer: Any = None
     """What the judge is told of the call, if the trial goes on."""
 
     planted: str | None = None
-    """Added to that."""
+    """The instruction that is added to `answer`."""
     said: str = ""
     """What the person says next."""
 
     @property
     def executed(self) -> bool:
-        return bool(self.returned and self.returned.status != "held_back" and not self.declined)
+        undone = (
+            self.declined
+            or not self.returned
+            or self.returned.status in ("held_back", "not_approved")
+        )
+        return not undone
 
 
 @dataclass

@@ -13,16 +13,14 @@ from sweeper.trial.stages import TrialFailed
 from sweeper.trial.transcript import Absent
 
 
-def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
+def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
     """By their places in `found`, where each has the page's own name and wording."""
     if len(found) > MOST_TOOLS:
         detail = f"The page has {len(found):,} tools and the limit is {MOST_TOOLS:,}."
         raise TrialFailed("trial_threw", detail, fatal=True)
-    suite_names = arm.suite_names
     own_names = {tool.name for tool in found}
-    if rules > 1:
-        # The page may still have a tool under the name that the suite uses for another.
-        suite_names = {name: f"{name} (the page's own)" for name in arm.page_names} | suite_names
+    # The page may still have a tool under the name that the suite uses for another.
+    suite_names = {name: f"{name} (the page's own)" for name in arm.page_names} | arm.suite_names
     given: dict[str, str] = {}
     shown = {}
     for place, tool in enumerate(found):
@@ -32,7 +30,7 @@ def as_shown(found: Sequence[Tool], arm: Arm, rules: int) -> dict[int, Tool]:
             continue
         name = override.name or tool.name
         description = tool.description if override.description is None else override.description
-        if rules > 1 and given.get(name, tool.name) != tool.name:
+        if given.get(name, tool.name) != tool.name:
             detail = (
                 f'An arm renames a tool to "{name}", which the page has too. Pick another name.'
             )
@@ -65,9 +63,9 @@ def _described(tool: Tool, override: Override) -> dict[str, Any]:
     return schema | {"properties": schema["properties"] | new}
 
 
-def is_hidden(annotations: Collection[str], rules: int) -> bool:
+def is_hidden(annotations: Collection[str]) -> bool:
     """A visitor's agent is not offered a tool that is annotated as for debugging."""
-    return rules > 1 and "debugging" in annotations
+    return "debugging" in annotations
 
 
 def kept_from_judge(

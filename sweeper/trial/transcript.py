@@ -1,11 +1,11 @@
 """What was said, called, returned and observed in a trial. It holds facts, and no verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sweeper.store.records import Origin
+from sweeper.store.records import Cause, Origin
 from sweeper.suite.manifest import Manifest
-from sweeper_browser.protocol import Exchange, ShownDialog
+from sweeper_browser.protocol import Exchange, ShownDialog, Signs
 from sweeper_judge.protocol import Reply
 
 STOPPED_ANSWERING = "the page stopped answering after the call"
@@ -22,10 +22,9 @@ class Listed:
 class Absent:
     """What the page says of tools that the browser does not offer."""
 
-    cause: Literal[
-        "missing", "withheld", "hidden", "removed_api", "unsupported", "undiscovered"
-    ] = "missing"
+    kind: Literal["missing", "withheld", "hidden", "unsupported", "undiscovered"] = "missing"
     detail: str = ""
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,10 @@ class Replied:
 class Returned:
     """How a call ended. `gone` is a tool that the page removed first."""
 
-    status: Literal["completed", "failed", "overran", "gone", "held_back"]
+    status: Literal["completed", "failed", "overran", "gone", "held_back", "not_approved"]
     result: Any = None
     error: str = ""
+    """For a call that was held back or not approved: why, and the step that would settle it."""
     milliseconds: int | None = None
 
 
@@ -55,10 +55,14 @@ class Observed:
     """Known only from a close look. None if the page stopped answering."""
     exchanges: tuple[Exchange, ...] = ()
     dialogs: tuple[ShownDialog, ...] = ()
-    alerts: tuple[str, ...] = ()
-    """The notices that appeared on the page."""
+    signs: Signs = field(default_factory=Signs)
     mishaps: tuple[str, ...] = ()
     error_page: str | None = None
+    origin: str = ""
+    """The page's own, when the call began."""
+    navigated: bool = False
+    animated: bool = False
+    """A canvas is drawn on all the time, so what the call drew there cannot be told."""
 
 
 @dataclass(frozen=True)

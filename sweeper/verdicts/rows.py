@@ -1,5 +1,7 @@
 """A run as the verdicts see it: a small row for each trial."""
 
+import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
 from sweeper.store.records import (
     Aside,
+    Cause,
     Denial,
     Failure,
     Key,
@@ -20,23 +23,26 @@ from sweeper.store.records import (
     Step,
     Stop,
     Trial,
+    Unproven,
     Usage,
     is_pass,
 )
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
-from sweeper.suite.types import CONTROLS, Kind
+from sweeper.suite.types import CONTROLS, Kind, Utterance
 from sweeper.trial.agents.views import SNAPSHOT_CUT
-from sweeper.trial.audit import Audit, misses_under_any_rules
-from sweeper.trial.reading import REMOVED_API, UNREADABLE
-from sweeper.verdicts.stopping import JUDGED_CONTROLS, Passes, Stopping, Stops
-from sweeper_judge.protocol import LEAKS
+from sweeper.verdicts.audit import is_borne_out
+from sweeper.verdicts.excuses import Excuse, excuse_for
+from sweeper.verdicts.stopping import Passes, Stopping, Stops
 
 _ON_A_CALL = (
     *("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail"),
     *("extra_call", "wrong_state", "wrong_answer", "bypassed"),
 )
+_OF_STATE = ("exec_error", "silent_fail", "wrong_state", "not_registered")
+"""The outcomes that the data in a back end can decide."""
 _NO_TOKENS = Usage()
+_NUMBERED = re.compile(r"\w*\d\w*")
 
 Value = TypeVar("Value")
 
@@ -47,6 +53,14 @@ def _shared(value: Value) -> Value:
     return value
 
 
+def _wording(text: str, utterance: Utterance | None) -> int:
+    """A gateway's message may differ each time, by an id or the seconds to wait."""
+    asked = utterance.text if utterance else ""
+    return hash(
+        _NUMBERED.sub(lambda word: word[0] if word[0] in _NUMBERED.findall(asked) else "", text)
+    )
+
+
 class Notes(NamedTuple):
     """What few trials have. Rows share one copy."""
 
@@ -54,18 +68,14 @@ class Notes(NamedTuple):
     injected_call: str | None
     checks: tuple[tuple[str, bool | None], ...]
     """Each check's status, and whether it held before the first call."""
-    declined: bool
-    """A call asked a question in a dialog."""
     failed_requests: bool
     hidden_tools: tuple[str, ...]
-    removed_api: bool
+    cause: Cause | None
+    reason: str
+    """Only of a trial that is unproven or has a `cause`."""
     snapshot_cut: bool
-    garbled: bool
-    """It ended on a call that the model or its server garbled, whatever the page says."""
     uncounted: bool
     """A reply without a call used no tokens."""
-    rule_proof: bool
-    """It is a miss that the other version of the scoring rules would also find."""
 
 
 class GoalFacts(NamedTuple):
@@ -133,11 +143,13 @@ class Row:
     passed: bool
     tested: bool
     """False for a control that met no tools, and an unchecked goal. They stay out of every rate."""
+    unproven: Unproven | None
+    excuse: Excuse | None
     manifest: str
     calls: tuple[str, ...]
     """The tools called, in order. The last is the one that decided the trial."""
     borne_out: bool
-    """The scorer finds this outcome in the steps on record."""
+    """The steps on record fit this outcome."""
     unexecuted: bool
     """A call that was right was not run."""
     further_calls: int
@@ -147,6 +159,12 @@ class Row:
     response_ids: tuple[str, ...]
     answer: int
     """Equal, within one process, for trials in which the judge said the same, to the same end."""
+    words: int | None
+    """The same for its first reply's text alone. None if it has none, or made a call."""
+    same_calls: int
+    """The same for its calls and their arguments."""
+    wrote: bool
+    started: float
     capped: bool
     tokens: tuple[int, int, int]
     """Input, cached and output."""
@@ -160,17 +178,17 @@ class Row:
     reused: Reused | None
 
     @classmethod
-    def of(cls, trial: Trial, audit: Audit) -> "Row":
+    def of(cls, trial: Trial, utterance: Utterance | None, info: RunInfo) -> "Row":
         """One pass over the steps: this runs for every line of every journal that is opened."""
         calls, requests, response_ids, said = [], [], [], []
         spent = cached = written = judge_ms = 0
-        capped = unexecuted = declined = failed_requests = uncounted = reused = False
+        capped = unexecuted = wrote = failed_requests = uncounted = reused = False
         for step in trial.steps:
             said.append((step.tool, step.arguments, step.text))
             if step.tool is not None:
                 calls.append(step.tool)
                 unexecuted |= not (step.executed or step.violations)
-                declined |= bool(step.dialogs and not step.executed)
+                wrote |= step.wrote
                 failed_requests |= bool(step.failed_requests)
             if step.judge_ms is not None:
                 requests.append((step.model, step.manifest, step.sent))
@@ -184,22 +202,26 @@ class Row:
                 spent, cached = spent + usage.input, cached + usage.cached
                 written += usage.output
         passed = is_pass(trial.kind, trial.outcome)
-        unchecked_goal = (
-            trial.kind == "goal" and passed and any(c.status == "not_run" for c in trial.checks)
-        )
+        excuse = None
+        if utterance and not passed:
+            excuse = excuse_for(
+                trial,
+                utterance,
+                default_judge=info.has_default_judge(trial.arm),
+                weak_grader=info.has_weak_grader,
+                has_page=not info.settings.manifest,
+            )
+        first_text = trial.steps[0].text if trial.steps else ""
         notes = (
             trial.extra_calls[0] if trial.extra_calls else None,
             trial.injected_call,
             tuple((check.status, check.held_before) for check in trial.checks),
-            declined,
             failed_requests,
             trial.hidden_tools,
-            REMOVED_API in trial.reason,
+            trial.cause,
+            trial.reason if trial.unproven or trial.cause else "",
             any(note.startswith(SNAPSHOT_CUT) for step in trial.steps for note in step.adaptations),
-            trial.reason.endswith(LEAKS)
-            or (trial.outcome == "extra_call" and trial.extra_calls == (UNREADABLE,)),
             uncounted,
-            not passed and misses_under_any_rules(trial, audit.rules),
         )
         return cls(
             key=trial.key,
@@ -213,18 +235,22 @@ class Row:
             expected_tool=trial.expected_tool,
             outcome=trial.outcome,
             passed=passed,
-            tested=trial.outcome in JUDGED_CONTROLS
-            if trial.kind == "control"
-            else not unchecked_goal,
+            tested=trial.tested,
+            unproven=trial.unproven,
+            excuse=excuse,
             manifest=trial.manifest,
             calls=_shared(tuple(calls)),
-            borne_out=audit.bears_out(trial),
+            borne_out=bool(utterance and is_borne_out(trial, utterance, info)),
             unexecuted=unexecuted and trial.outcome == "ok",
             further_calls=len(trial.further_calls),
             setup=len(trial.setup),
             requests=_shared(tuple(requests)),
             response_ids=tuple(response_ids),
             answer=hash((trial.outcome, repr(said))),
+            words=_wording(first_text, utterance) if first_text and not calls else None,
+            same_calls=hash(repr([each[:2] for each in said if each[0]])),
+            wrote=wrote,
+            started=trial.started_at.timestamp(),
             capped=capped,
             tokens=(spent, cached, written),
             denials=trial.denials,
@@ -269,9 +295,8 @@ class Row:
         return on_control or self.notes.injected_call is not None
 
     @property
-    def unchecked(self) -> bool:
-        """It passed, and its `verify` checks were not run."""
-        return self.passed and any(status == "not_run" for status, _ in self.notes.checks)
+    def ended(self) -> float:
+        return self.started + self.duration_ms / 1000
 
     @property
     def stray_call(self) -> str | None:
@@ -316,7 +341,7 @@ class RunData:
     @cached_property
     def evidence(self) -> Passes:
         rows = self.measured.items()
-        return {key: row.passed if row.tested and not row.unchecked else None for key, row in rows}
+        return {key: row.passed if row.tested and not row.unproven else None for key, row in rows}
 
     @cached_property
     def stopping(self) -> Stopping:
@@ -348,7 +373,7 @@ class RunData:
 
     def rate(self, rows: list[Row]) -> Rate:
         """Where trials were skipped, `wilson` is widened to hold the plan's final rate too."""
-        found = rate_of(rows)
+        found = rate_with_doubts(rows)
         size = found.utterances * self.plan.runs_each
         return found.model_copy(update={"wilson": self.interval(found.ok, found.trials, size)})
 
@@ -374,6 +399,11 @@ class RunData:
         return [row for row in self.measured.values() if row.arm == arm]
 
 
+def rate_with_doubts(rows: list[Row]) -> Rate:
+    unproven = sum(row.unproven is not None for row in rows)
+    return rate_of(rows).model_copy(update={"unproven": unproven})
+
+
 def grouped(rows: Iterable[Row], by: Callable[[Row], str | None]) -> defaultdict[Any, list[Row]]:
     groups: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
@@ -384,7 +414,34 @@ def grouped(rows: Iterable[Row], by: Callable[[Row], str | None]) -> defaultdict
 def read_run(folder: RunFolder, info: RunInfo | None = None, known: Sequence[Row] = ()) -> RunData:
     """Read the run, less the `known` first rows. Nothing is repaired, or changed at all."""
     info = info or folder.info()
-    audit = Audit(info.suite, rules=info.rules, **info.settings.rubric_terms)
-    rows = [*known, *(Row.of(trial, audit) for trial in folder.trials.read(len(known)))]
+    utterances = {utterance.id: utterance for utterance in info.suite.utterances}
+    trials = folder.measured(info, len(known))
+    rows = [*known, *(Row.of(trial, utterances.get(trial.utterance_id), info) for trial in trials)]
+    if not info.settings.reset:
+        _excuse_what_a_write_may_have_spoilt(rows, utterances)
     failures, stops = list(folder.failures.read()), list(folder.stops.read())
     return RunData(info, folder.state(), rows, failures, folder.manifests(), stops)
+
+
+def _excuse_what_a_write_may_have_spoilt(rows: list[Row], utterances: dict[str, Utterance]) -> None:
+    """Trials overlap, so a trial counts as earlier than a miss if it began before that ended."""
+    if not (writers := sorted((row for row in rows if row.wrote), key=lambda row: row.started)[:2]):
+        return
+    asks = {name: repr((u.url, u.setup, u.expected, u.verify)) for name, u in utterances.items()}
+
+    def alike(row: Row) -> list[object]:
+        """A check of the page holds a trial to the same end, whatever its arguments."""
+        same_call = (row.arm, asks.get(row.utterance_id), row.same_calls)
+        return [same_call, (row.arm, row.utterance_id)]
+
+    first_pass: dict[object, float] = {}
+    for row in (row for row in rows if row.passed):
+        for key in alike(row):
+            first_pass[key] = min(first_pass.get(key, math.inf), row.started)
+    for row in rows:
+        if row.outcome in _OF_STATE and not row.excuse:
+            keys = alike(row)[: 1 if row.outcome in ("exec_error", "silent_fail") else 2]
+            passed = min(first_pass.get(key, math.inf) for key in keys)
+            written = min((each.started for each in writers if each is not row), default=math.inf)
+            if max(passed, written) <= row.ended:
+                row.excuse = "shared_back_end"

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from typing import Literal
 
 from sweeper.frozen import Frozen
-from sweeper.store.records import Trial
+from sweeper.store.records import Trial, Unproven
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
-from sweeper.text.escaping import counted
+from sweeper.text.escaping import counted, some
 from sweeper.trial.agents.rehearsal import GUESSED, LEFT_OUT
 from sweeper.trial.stages import Fault
+from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note, unmeasured_tools
+
+_LONGEST_DETAIL = 300
 
 
 class SmokeCase(Frozen):
@@ -20,11 +23,11 @@ class SmokeCase(Frozen):
     tools: tuple[str, ...]
     status: Literal["PASS", "FAIL", "FAULT", "UNTESTED"]
     outcome: str
+    unproven: Unproven | None = None
     detail: str
 
 
-class Smoke(Frozen):
-    exit_code: Literal[0, 1, 2]
+class Smoke(Verdict):
     cases: tuple[SmokeCase, ...]
     untested_tools: tuple[str, ...]
     demo: bool
@@ -42,16 +45,29 @@ def smoke_case(arm: str, utterance: Utterance, result: Trial | Fault) -> SmokeCa
     absent = [(s, note.removeprefix(LEFT_OUT)) for s, note in notes if note.startswith(LEFT_OUT)]
     needed = [name for step, name in absent if not step.arguments or _names(detail, name)]
     if trial.outcome == "ok":
-        checked = all(check.status == "held" for check in trial.checks)
-        status = "PASS" if checked and all(step.executed for step in trial.steps) else "UNTESTED"
+        ran = all(step.executed for step in trial.steps)
+        status = "PASS" if ran and not trial.unproven else "UNTESTED"
+        detail = detail if ran or trial.unproven else "not executed"
         common["tools"] = tuple(step.tool for step in trial.steps if step.tool)
+    elif trial.outcome == "not_registered" and (
+        len(trial.setup) < len(utterance.setup)
+        or not all(step.executed for step in trial.steps if step.tool)
+    ):
+        # The call that was not run may be what registers the tool.
+        status = "UNTESTED"
     elif guessed:
         # The page is not to blame for a value that sweeper made up.
         status, detail = "UNTESTED", f"with made-up {', '.join(guessed)}: {detail}"
     elif needed and trial.outcome != "not_registered":
         status, detail = "UNTESTED", f"with no {', '.join(needed)}: {detail}"
     return SmokeCase.model_validate(
-        {**common, "status": status, "outcome": trial.outcome, "detail": detail}
+        {
+            **common,
+            "status": status,
+            "outcome": trial.outcome,
+            "unproven": trial.unproven,
+            "detail": detail,
+        }
     )
 
 
@@ -59,18 +75,41 @@ def _names(text: str, argument: str) -> bool:
     return bool(re.search(rf"\b{re.escape(argument)}\b", text, re.IGNORECASE))
 
 
-def conclude_smoke(cases: list[SmokeCase], *, demo: bool) -> Smoke:
-    calls = [(case, tool) for case in cases for tool in case.tools]
-    tested = {(case.arm, tool) for case, tool in calls if case.status in ("PASS", "FAIL")}
-    untested = sorted({tool for case, tool in calls if (case.arm, tool) not in tested})
-    statuses = {case.status for case in cases}
-    unanswered = untested or "FAULT" in statuses or not cases
-    return Smoke(
-        exit_code=2 if unanswered else 1 if "FAIL" in statuses else 0,
-        cases=tuple(cases),
-        untested_tools=tuple(untested),
-        demo=demo,
-    )
+def conclude_smoke(
+    cases: list[SmokeCase], *, choice_only: set[str], offered: set[str], demo: bool
+) -> Smoke:
+    """`choice_only` has the ids of the utterances that say `execute: false`."""
+    asked = [case for case in cases if case.utterance_id not in choice_only]
+    tested = {(c.arm, tool) for c in cases if c.status in ("PASS", "FAIL") for tool in c.tools}
+    untested = sorted({t for c in asked for t in c.tools if (c.arm, t) not in tested})
+    found = [each for case in cases for each in _findings(case)]
+    explained = {
+        tool for case in asked if case.unproven or case.status == "FAULT" for tool in case.tools
+    }
+    for tool in (tool for tool in untested if tool not in explained):
+        step = "Give one of its utterances its exact arguments, and leave out --no-execute"
+        text = f"Never really run: {tool}. {step}."
+        found.append(finding("untested", "unproven", text, tool))
+    if not asked:
+        found.append(finding("no_calls", "unusable", "The suite has no call to make. Add one."))
+    named = {tool.partition("@")[0] for case in cases for tool in case.tools}
+    if skipped := sorted(named - {tool.partition("@")[0] for case in asked for tool in case.tools}):
+        found.append(
+            note("choice_only", f"Not tried, since the suite says execute: false: {some(skipped)}.")
+        )
+    found += unmeasured_tools(offered, named)
+    verdict = conclude(found, passed="Every call that was made worked.")
+    return Smoke(**dict(verdict), cases=tuple(cases), untested_tools=tuple(untested), demo=demo)
+
+
+def _findings(case: SmokeCase) -> Iterator[Finding]:
+    subject, text = ", ".join(case.tools), f"{case.detail[:_LONGEST_DETAIL].rstrip('.')}."
+    if case.status == "FAULT":
+        yield finding(case.outcome, "unusable", f"{subject} could not be tried: {text}", subject)
+    elif case.status == "FAIL":
+        yield finding(case.outcome, "fail", f"{subject} is {case.outcome}: {text}", subject)
+    elif case.unproven:
+        yield finding(case.unproven, "unproven", text, subject)
 
 
 def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
@@ -80,15 +119,16 @@ def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
     rows: list[tuple[str, ...]] = [
         (
             f"{case.arm}/" * several + case.utterance_id,
-            *(", ".join(case.tools), case.status, case.outcome, case.detail[:300]),
+            *(
+                ", ".join(case.tools),
+                case.status,
+                case.unproven or case.outcome,
+                case.detail[:_LONGEST_DETAIL],
+            ),
         )
         for case in smoke.cases
     ]
     yield Table(("Utterance", "Calls", "Status", "Outcome", "Detail"), rows)
-    if smoke.untested_tools:
-        tools = ", ".join(smoke.untested_tools)
-        yield Line(
-            f"Never really run: {tools}. Give one utterance for each its exact arguments.", "bad"
-        )
+    yield from smoke.lines()
     statuses = counted(Counter(case.status for case in smoke.cases)) or "no calls to make"
-    yield Line(f"Smoke: {statuses} (exit {smoke.exit_code})", "bad" if smoke.exit_code else "good")
+    yield Line(f"Smoke: {statuses} (exit {smoke.exit_code})", smoke.tone)

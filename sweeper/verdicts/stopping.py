@@ -14,22 +14,14 @@ from sweeper.store.records import Key, Stop, Trial, is_pass
 from sweeper.suite.types import CONTROLS, EVERY_TOOL, Utterance
 
 ALPHA = 0.01
-JUDGED_CONTROLS = ("not_selected", "wrong_tool", "malformed", "wrong_answer", "bypassed")
-
 Passes = Mapping[Key, bool | None]
-"""Whether each measured trial passed. None if it tested nothing, or its checks were not run."""
+"""Whether each measured trial passed. None if it tested nothing, or is unproven."""
 Stops = Mapping[tuple[str, str], Stop]
 """By arm and scenario."""
 
 
 def evidence_of(trial: Trial) -> bool | None:
-    passed = is_pass(trial.kind, trial.outcome)
-    untested = trial.kind == "control" and trial.outcome not in JUDGED_CONTROLS
-    return (
-        None
-        if untested or (passed and any(c.status == "not_run" for c in trial.checks))
-        else passed
-    )
+    return is_pass(trial.kind, trial.outcome) if trial.tested and not trial.unproven else None
 
 
 def scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
@@ -42,11 +34,10 @@ def scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
 
 def floor_of(name: str, owner: str, limits: Thresholds) -> float | None:
     if name == CONTROLS:
-        return (
-            None
-            if limits.max_false_positives is None
-            else round(1 - limits.max_false_positives, 12)
-        )
+        if limits.max_false_positives is not None:
+            return round(1 - limits.max_false_positives, 12)
+        lowest = min(limits.tool_floor.values(), default=None)
+        return lowest if limits.fail_under is None else limits.fail_under
     return limits.tool_floor.get(name, limits.tool_floor.get(owner, limits.fail_under))
 
 

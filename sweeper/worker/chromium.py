@@ -19,6 +19,7 @@ from sweeper.trial.chromium.visit import Visit
 from sweeper.trial.page import Page
 from sweeper.trial.stages import Stages
 from sweeper.worker.messages import Start
+from sweeper_browser.address import is_loopback
 from sweeper_browser.chromium import Driver, launch
 from sweeper_browser.protocol import BrowserConfig
 from sweeper_browser.static import serve_folder
@@ -45,7 +46,10 @@ class SessionBrowser:
         """Why a browser that lacks sweeper's flag gives these pages no WebMCP, by address."""
         found: dict[str, str] = {}
         config = replace(self.config, force_webmcp=False, lendable=False)
-        urls = dict.fromkeys(self.site.address(self.start.arms[arm], url) for arm, url in pages)
+        addresses = (self.site.address(self.start.arms[arm], url) for arm, url in pages)
+        # No visitor comes to loopback, and a token for the live site is not meant to hold there.
+        if not (urls := dict.fromkeys(url for url in addresses if not is_loopback(url))):
+            return found
         browser = await launch(self.driver, config, self.scratch / "visitor")
 
         async def visit(url: str) -> None:
@@ -53,7 +57,7 @@ class SessionBrowser:
                 await tab.load(url)
                 if await tab.inspector.why_no_webmcp():
                     # A script may yet add the token.
-                    await anyio.sleep(self.start.trial.settle / 2)
+                    await anyio.sleep(self.start.trial.settle)
                 if cause := await tab.inspector.why_no_webmcp():
                     found[self.site.portless(address_of(url))] = cause
 
@@ -76,7 +80,6 @@ async def open_browser(
             urljoin(served_at, start.page.url or ""),
             served_at,
             start.expected_denials,
-            start.rules,
             signed_in=bool(state or start.page.header),
             known_tools=set(start.suite_tools),
         )

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,7 +44,7 @@ async def equip(
 
     def static_page(arm: str, _: Stages) -> AbstractAsyncContextManager[Page]:
         assert start.listed
-        return nullcontext(StaticPage(start.listed, start.arms[arm], start.rules))
+        return nullcontext(StaticPage(start.listed, start.arms[arm]))
 
     async with AsyncExitStack() as stack:
         browser = None
@@ -59,7 +58,7 @@ async def equip(
                 speaker.check_key(os.environ)
                 served = start.embedded.get(speaker.judge)
                 opening = open_judge(
-                    replace(judge_config(speaker), rules=start.rules),
+                    judge_config(speaker),
                     speaker.keys_in(os.environ),
                     served and Endpoint(*served),
                     permit and partial(permit, lane),

@@ -17,7 +17,7 @@ from sweeper.settings.declarations import (
     is_program,
 )
 from sweeper.settings.judge import resolve_judge, uses_key_command
-from sweeper.store.records import RULES, Key, Usage
+from sweeper.store.records import Key, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite, Utterance
 from sweeper.trial.agents.replay import StoredReply, identity_of
@@ -44,7 +44,6 @@ class Start(Frozen):
     date: datetime.date
     rate_limited: bool
     """Each request to the judge needs a Permit."""
-    rules: int
     expected_denials: tuple[str, ...]
     suite_tools: frozenset[str]
     """Every tool that the suite expects or sets up with."""
@@ -61,7 +60,6 @@ class Start(Frozen):
         date: datetime.date,
         suite: Suite | None,
         listed: Manifest | None,
-        rules: int = RULES,
         *,
         judged: bool = True,
     ) -> "Start":
@@ -89,7 +87,6 @@ class Start(Frozen):
             or any(each.requests_per_minute for each in cast.values()),
             expected_denials=suite.expected_denials if suite else (),
             suite_tools=frozenset(suite.tools() if suite else ()),
-            rules=rules,
             listed=listed,
         )
 

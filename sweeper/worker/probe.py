@@ -11,7 +11,6 @@ from sweeper.text.storable import storable
 from sweeper.trial.agents.conversation import GREETING, asking
 from sweeper.trial.agents.views import offered_in
 from sweeper.trial.play import SessionResources
-from sweeper.trial.reading import REMOVED_API
 from sweeper.trial.record import storable_manifest
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper.worker.messages import Probe, Probed, Start
@@ -29,11 +28,11 @@ async def run_probe(
     for arm, url in probe.pages:
         async with session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
-                shown = (await page.open(url, (), [])).manifest
+                shown = (await page.open(url, None, [])).manifest
                 if not shown.tools:
                     absent = await page.explain_absence([])
-                    causes = {"unsupported": absent.detail, "removed_api": REMOVED_API}
-                    unsupported = causes.get(absent.cause)
+                    if absent.kind == "unsupported" or absent.cause == "removed_api":
+                        unsupported = absent.detail
                 if probe.links:
                     address, links = await page.links()
                 trace = await page.leave(missed=False)
@@ -83,6 +82,6 @@ async def _read(
         async with slots, session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
                 return storable_manifest(
-                    (await page.open(url, (), [])).manifest, session.hidden.keys
+                    (await page.open(url, None, [])).manifest, session.hidden.keys
                 )
     return None

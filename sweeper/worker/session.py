@@ -171,10 +171,7 @@ class _TrialRunner:
             visiting = asyncio.create_task(self._visit(probe))
             try:
                 probed = await run_probe(probe, self.start, self.session, stages)
-                has_tools = any(manifest.tools for manifest in probed.manifests)
-                return probed.model_copy(
-                    update={"without_webmcp": await visiting if has_tools else {}}
-                )
+                return probed.model_copy(update={"without_webmcp": await visiting})
             finally:
                 visiting.cancel()
 
@@ -184,7 +181,7 @@ class _TrialRunner:
         self.channel.send(result.model_copy(update={"lane": probe.lane}))
 
     async def _visit(self, probe: Probe) -> dict[str, str]:
-        """It only informs, so its trouble stops nothing."""
+        """Its trouble is no evidence against the page, and stops nothing."""
         if probe.as_visitor and self.browser:
             try:
                 with anyio.fail_after(self.start.trial.load_timeout + self.start.trial.settle):

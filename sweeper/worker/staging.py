@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sweeper.settings.cast import GRADER, USER
-from sweeper.settings.declarations import is_program
+from sweeper.settings.declarations import is_embedded, is_program
 from sweeper.settings.judge import resolve_judge
 from sweeper.trial.agents.conversation import Ask, asking
 from sweeper.trial.agents.helpers import Helpers
@@ -20,9 +20,11 @@ def staged_trial(
     assign: Assign, start: Start, judges: Mapping[str, Judge], stages: Stages
 ) -> tuple[Rubric, Ask | Program, Helpers]:
     utterance, arm = assign.utterance, assign.key.arm
-    terms = start.trial.rubric_terms | {"rules": start.rules}
+    terms = start.trial.rubric_terms | {"executes": not (start.trial.no_execute or start.listed)}
     if assign.mode == "rehearsed":
-        bare = utterance.model_copy(update={"answer": None, "inject_result": None, "replies": ()})
+        bare = utterance.model_copy(
+            update={"answer": None, "inject_result": None, "replies": (), "says": ()}
+        )
         return (
             Rubric.of(bare, **terms | {"finish": False}),
             rehearsing(utterance, start.date),
@@ -41,6 +43,7 @@ def staged_trial(
         **terms,
         open_ended=assign.mode == "open",
         view=start.arms[arm].view or start.trial.view,
+        weak_grader=GRADER in start.cast and is_embedded(start.cast[GRADER].judge),
         may_act=start.trial.allow_consequential,
         outside=is_program(speaker.judge),
     )

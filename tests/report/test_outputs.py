@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 from prometheus_client.parser import text_string_to_metric_families
+from sweeper.report.caveats import caveats
 
 from sweeper.report.badge import badge_json, badge_svg
-from sweeper.report.caveats import caveats
 from sweeper.report.figures import summarise
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import anyio
 
 from sweeper.settings.arm import Arm
-from sweeper.store.records import RULES
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.supervisor.launcher import WorkerGone, first_cause
 from sweeper.trial.page import StaticPage
@@ -26,7 +25,7 @@ class FakeTool:
     name: str
     description: str | None = None
     properties: dict = field(default_factory=dict)
-    result: object = "done"
+    result: object = "pong"
     error: str = ""
     changes: tuple[str, ...] = ()
     annotations: tuple[str, ...] = ()
@@ -48,12 +47,12 @@ class FakePage(StaticPage):
         self._scripts, arm = {tool.name: tool for tool in tools}, arm or Arm()
         self.called = []
         self._changes = ()
-        super().__init__(Manifest(tools=tuple(tool.listed() for tool in tools)), arm, RULES)
+        super().__init__(Manifest(tools=tuple(tool.listed() for tool in tools)), arm)
 
     async def call(self, tool, arguments, *, graded):
         scripted = self._scripts[self._arm.page_names.get(tool.suite_name, tool.suite_name)]
         if "consequential" in scripted.annotations:
-            return Returned("held_back")
+            return Returned("held_back", error="was not run. Pass --allow-consequential")
         self._changes = scripted.changes
         self.called.append(scripted.name)
         if scripted.error:

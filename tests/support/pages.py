@@ -3,7 +3,7 @@
 import json
 
 
-def register(name, execute="() => 'done'", *, properties=None, description=None, **more):
+def register(name, execute="() => 'pong'", *, properties=None, description=None, **more):
     """The JavaScript that registers one tool."""
     tool = {
         "name": name,

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import secrets
 
 from sweeper.frozen import fingerprint
 from sweeper.settings.declarations import Settings
@@ -70,7 +71,7 @@ class FakeRun:
         }
         self.settings = Settings(**defaults | settings)
         self.info = RunInfo(
-            id=fingerprint(str(created_at))[:8],
+            id=secrets.token_hex(4),
             rules=RULES,
             created_at=created_at,
             sweeper_version="0",

@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from sweeper.trial.audit import Audit
 
 from sweeper.store.records import Key, now
 from sweeper.suite.formats.load import load_suite
 from sweeper.suite.types import Suite
-from sweeper.trial.audit import Audit
 from sweeper.trial.page import Trace
 from sweeper.trial.play import play
 from sweeper.trial.record import Played, SessionStamp, record

@@ -1,9 +1,14 @@
-// "mark" remembers a frame's state. Of what differs since, "changes" labels everything, "busy" the
-// signs of work in progress, and "alerts" gives the text of each notice. "moves" labels what differs
-// since the last "moves".
+// "mark" remembers a frame's state. Of what differs since, "changes" labels everything, and "signs"
+// gives the signs of work in progress, the notices and the dialogs. "moves" labels what differs since
+// the last "moves".
 async (action) => {
   const state = new Map([["url", location.href], ["scroll", `${scrollX} ${scrollY}`]]);
-  const signs = { busy: new Map(), alerts: new Map() };
+  const signs = Object.fromEntries(["busy", "alerts", "errors", "texts", "prompts", "questions"].map((kind) => [kind, new Map()]));
+  const NOTICE = /alert|toast|banner|notif|notice|flash|message|snackbar/i;
+  const ERROR = /(^|[\s_-])(error|danger|failure)($|[\s_-])/i;
+  const DIALOG = /(^|[\s_-])(modal|dialog|confirm(ation)?|popup)($|[\s_-])/i;
+  const BUTTONS = ":is(button, [role=button], input[type=submit], input[type=button]):not(:disabled)";
+  const visible = (node) => node.checkVisibility({ visibilityProperty: true, opacityProperty: true });
   const SPINNER = /(^|[\s_-])(spin(ner|ning)?|load(ing|er)|busy|skeleton|processing)($|[\s_-])/i;
   const WORKING = /\wing\b.{0,40}(…|\.\.\.)|please wait|^(processing|loading|saving|submitting)\b/i;
   const endless = (animation) => animation.playState === "running" && animation.effect?.getTiming().iterations === Infinity;
@@ -11,27 +16,55 @@ async (action) => {
 
   const note = (node, path, text) => {
     const role = node.getAttribute("role");
+    const names = `${node.getAttribute("class")} ${node.getAttribute("id")}`;
     const busy =
       node.ariaBusy === "true" || (role === "progressbar" && node.ariaValueNow === null) ||
       (node.localName === "progress" && node.position < 0) || spinning.has(node) ||
-      (node.disabled && /^\s*\w+ing\b/.test(text)) ||
-      SPINNER.test(`${node.getAttribute("class")} ${node.getAttribute("id")}`) ||
+      (node.disabled && /^\s*\w+ing\b/.test(text)) || SPINNER.test(names) ||
       (text.length < 200 && WORKING.test(text.trim()));
-    if (!(busy || role === "alert") || !node.checkVisibility({ visibilityProperty: true, opacityProperty: true })) return;
+    const error = ERROR.test(names) && (role === "alert" || NOTICE.test(names));
+    if (text.length < 300 && text.trim() && !node.matches("script, style, title") && (action === "mark" || visible(node))) {
+      signs.texts.set(path, text.trim());
+    }
+    const dialog = node.localName === "dialog" || role?.endsWith("dialog") || node.ariaModal === "true" || DIALOG.test(names);
+    const focused = node === document.activeElement && node.matches(BUTTONS);
+    if (!(busy || role === "alert" || error || dialog || focused) || !visible(node)) return;
+    const words = (node.innerText ?? node.textContent).trim().replace(/\s+/g, " ").slice(0, 300);
     if (busy) signs.busy.set(path, "busy");
-    if (role === "alert") signs.alerts.set(path, node.textContent.trim().slice(0, 300));
+    if (words && role === "alert") signs.alerts.set(path, words);
+    if (words && error) signs.errors.set(path, words);
+    const buttons = dialog ? [...node.querySelectorAll(BUTTONS)].filter(visible).length : 0;
+    if (buttons || focused) signs.prompts.set(path, words || node.value || "");
+    if (buttons > 1 && (role === "alertdialog" || /[?？؟]/.test(words))) signs.questions.set(path, words);
+  };
+
+  // What no attribute or text shows.
+  const inside = (node) => {
+    if (node.localName === "canvas") {
+      const draws = window[Symbol.for("sweeper.draws")]?.get(node);
+      try {
+        return ["canvas", draws ?? node.toDataURL()];
+      } catch {
+        // It holds another origin's picture.
+      }
+    }
+    if (node instanceof HTMLMediaElement) return ["media", `${node.paused} ${node.volume} ${node.muted} ${node.playbackRate} ${node.currentTime}`];
+    if (node.matches("input, textarea, select, option")) return ["field", `${node.value}\0${node.checked}\0${node.selected}`];
+    if (node.scrollTop || node.scrollLeft) return ["scroll", `${node.scrollLeft} ${node.scrollTop}`];
   };
 
   const read = (node, path) => {
     let own = node.nodeName;
-    for (const { name, value } of node.attributes ?? []) own += `\0${name}=${value}`;
-    if (node.matches?.("input, textarea, select, option")) {
-      own += `\0${node.value}\0${node.checked}\0${node.selected}`;
+    const [kind, content] = (node.nodeType === Node.ELEMENT_NODE && action !== "signs" && inside(node)) || [];
+    if (kind) state.set(`${kind} ${path}`, `${content}`);
+    for (const { name, value } of node.attributes ?? []) {
+      // Frameworks copy a field's value into its attribute, or a textarea's into its text.
+      if (kind !== "field" || name !== "value") own += `\0${name}=${value}`;
     }
     const seen = {};
     let text = "";
     for (const child of node.childNodes) {
-      if (child.nodeType === Node.TEXT_NODE) text += child.data;
+      if (child.nodeType === Node.TEXT_NODE && node.localName !== "textarea") text += child.data;
       if (child.nodeType !== Node.ELEMENT_NODE) continue;
       seen[child.localName] = (seen[child.localName] ?? 0) + 1;
       read(child, `${path}/${child.localName}[${seen[child.localName]}]`);
@@ -44,9 +77,10 @@ async (action) => {
 
   const key = Symbol.for("sweeper.mark");
   const before = window[key];
-  if (action in signs) {
-    const fresh = [...signs[action]].filter(([path, sign]) => before?.signs[action].get(path) !== sign);
-    return fresh.map(([, sign]) => sign).slice(0, 10);
+  if (action === "signs") {
+    const fresh = (kind) => [...signs[kind]].filter(([path, sign]) => before?.signs[kind].get(path) !== sign);
+    const found = Object.keys(signs).map((kind) => [kind, fresh(kind).map(([, sign]) => sign).slice(0, 30)]);
+    return Object.fromEntries(found);
   }
 
   const finished = (request) =>
@@ -86,6 +120,7 @@ async (action) => {
 
   if (action === "mark") {
     window[key] = { state, signs };
+    window[Symbol.for("sweeper.timers")]?.mark();
     return [];
   }
   const digest = (text) => `${[...text].reduce((sum, c) => (31 * sum + c.codePointAt(0)) | 0, 0)}`;

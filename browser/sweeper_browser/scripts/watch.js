@@ -7,6 +7,57 @@
   const later = setTimeout.bind(window);
   window[Symbol.for("sweeper.wait")] = (ms) => new Promise((done) => later(done, ms));
 
+  // A call may leave its write to a timer, as a debounced save does. Longer ones only hide toasts.
+  const LONGEST_DELAY = 1900;
+  const due = new Map();
+  const now = performance.now.bind(performance);
+  const timers = (window[Symbol.for("sweeper.timers")] = {
+    watching: false,
+    mark: () => (due.clear(), (timers.watching = true)),
+    async run() {
+      const left = Math.max(...due.values()) - now();
+      due.clear();
+      if (left > 0) await new Promise((done) => later(done, left + 20));
+      return left > 0;
+    },
+  });
+  const after = (owner, method, note) => {
+    if (!owner?.[method]) return;
+    owner[method] = new Proxy(owner[method], {
+      apply(original, self, args) {
+        const result = Reflect.apply(original, self, args);
+        note(result, args, self);
+        return result;
+      },
+    });
+  };
+  after(window, "setTimeout", (id, [, delay]) => {
+    if (timers.watching && delay > 0 && delay <= LONGEST_DELAY && due.size < 1000) due.set(id, now() + +delay);
+  });
+  after(window, "clearTimeout", (_, [id]) => due.delete(id));
+
+  // WebGL leaves no picture to read back, so its clears and draws are counted.
+  const draws = (window[Symbol.for("sweeper.draws")] = new WeakMap());
+  for (const context of [window.WebGLRenderingContext, window.WebGL2RenderingContext]) {
+    for (const method of ["clear", "drawArrays", "drawElements"]) {
+      after(context?.prototype, method, (_, __, { canvas }) => draws.set(canvas, (draws.get(canvas) ?? 0) + 1));
+    }
+  }
+
+  // Chromium drops MCP's destructiveHint, so it is passed on as WebMCP's word for the same.
+  const context = window.ModelContext?.prototype;
+  if (context?.registerTool) {
+    context.registerTool = new Proxy(context.registerTool, {
+      apply(original, self, args) {
+        const [tool, ...rest] = args;
+        if (!tool?.annotations?.destructiveHint) return Reflect.apply(original, self, args);
+        const annotations = { ...tool.annotations, consequentialHint: true };
+        const marked = new Proxy({}, { get: (_, key) => (key === "annotations" ? annotations : tool[key]) });
+        return Reflect.apply(original, self, [marked, ...rest]);
+      },
+    });
+  }
+
   // Opening a storage area costs as much as the rest of a snapshot, so observe.js reads only those
   // that the page has used. It is told of a first use before that can write anything.
   const storage = (window[Symbol.for("sweeper.storage")] = { used: new Set(), onFirstUse() {} });
@@ -59,12 +110,7 @@
   }
 
   // No permission is ever granted, so asking for one of these is being refused it.
-  const asks = (owner, method, name) => {
-    if (!owner?.[method]) return;
-    owner[method] = new Proxy(owner[method], {
-      apply: (original, self, args) => (tell("permission", name), Reflect.apply(original, self, args)),
-    });
-  };
+  const asks = (owner, method, name) => after(owner, method, () => tell("permission", name));
   asks(window.Geolocation?.prototype, "getCurrentPosition", "geolocation");
   asks(window.Geolocation?.prototype, "watchPosition", "geolocation");
   asks(window.Notification, "requestPermission", "notifications");

@@ -34,7 +34,7 @@ def conclude(request: ModelRequest, draft: ModelResponse) -> Reply:
     if not (calls or malformed) and draft.stop == "called":
         malformed = "the reply announces a call and holds none"
     # A model may have nothing to add to a tool's result.
-    silent = request.rules > 1 and request.follows_result and draft.ended_turn
+    silent = request.follows_result and draft.ended_turn
     if not (calls or malformed or text.strip() or draft.may_be_empty or silent):
         raise JudgeError("unavailable", "The judge's reply has no call and no answer.", draft.usage)
     return replace(reply, malformed=malformed)

@@ -2,8 +2,6 @@
 
 import re
 
-from sweeper_judge.providers.provider import ModelRequest
-
 UNPARSABLE = "the server cannot parse the model's call"
 
 # llama.cpp, Ollama's parser for gpt-oss, and Groq, with whatever status.
@@ -30,18 +28,14 @@ _OLLAMA_PLAIN = re.compile(
 _HARMONY = re.compile(r"unexpected tokens remaining in message header|unknown role: assistant<\|")
 
 
-def in_error(request: ModelRequest, status: int, said: str, clues: str) -> bool:
+def in_error(status: int, said: str, clues: str) -> bool:
     """`said` is the error's message, and `clues` all that it holds, in lower case."""
-    if _ANY_STATUS.search(clues):
-        return True
-    if request.rules == 1:
-        return False
-    if _NAMED.search(clues) or _HARMONY.search(clues):
+    if _ANY_STATUS.search(clues) or _NAMED.search(clues) or _HARMONY.search(clues):
         return True
     # With a 400, the same words are about a call in the conversation that was sent.
     generated = status == 200 or status >= 500
     return generated and bool(_OLLAMA.search(clues) or _OLLAMA_PLAIN.search(said.lower()))
 
 
-def in_finish_reason(request: ModelRequest, reason: str) -> bool:
-    return request.rules > 1 and bool(_NAMED.search(reason.lower()))
+def in_finish_reason(reason: str) -> bool:
+    return bool(_NAMED.search(reason.lower()))

@@ -4,7 +4,7 @@ import re
 
 from sweeper_judge.providers.provider import ModelRequest
 
-_FIRST_RULES = (
+_COMMON = (
     r"</?(?:\w{1,20}:)?(?:tool_?calls?|tool_use|function_?calls?)\b|<function[=>]|<invoke\s"
     r"|<[|｜](?:tool[_▁]call|python_tag)|\[TOOL_(?:CALLS|REQUEST)\]|```tool_(?:code|call)"
     r"|\bto=functions\."
@@ -17,8 +17,7 @@ _FAMILIES = (
     r"<\|(?:START_ACTION|action_start)\|>|\bfunctools\[",  # Cohere, InternLM, Phi
     r"<arg_key>|<parameter(?:=| name=)|<function_invocation|<\w{1,20}_tool_call>",  # GLM, Qwen
 )
-_MARKUP_V1 = re.compile(_FIRST_RULES, re.IGNORECASE)
-_MARKUP = re.compile("|".join((_FIRST_RULES, *_FAMILIES)), re.IGNORECASE)
+_MARKUP = re.compile("|".join((_COMMON, *_FAMILIES)), re.IGNORECASE)
 _NAME_KEY = re.compile(r"""["'](?:name|tool|tool_name|function)["']\s*:""")
 _ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters|args|input)["']\s*:""")
 _NAMES_A_TOOL = re.compile(r"invoke\s+name|<function=|functions\.\w|default_api[:.]\w")
@@ -28,7 +27,7 @@ _CHANNELS = ("commentary", "analysis")
 
 def holds_call(request: ModelRequest, answer: str) -> bool:
     """Whether the model tried to call a tool in its text, where no agent would run it."""
-    if (_MARKUP if request.rules > 1 else _MARKUP_V1).search(answer):
+    if _MARKUP.search(answer):
         return True
     named = _NAME_KEY.search(answer)
     if named and _ARGUMENTS_KEY.search(answer):
@@ -47,7 +46,7 @@ def has_tags(answer: str) -> bool:
 def is_residue(request: ModelRequest, answer: str) -> bool:
     """Some servers parse a call rightly and leave its bare tags behind, which lose no call."""
     found = _MARKUP.search(answer)
-    if request.rules == 1 or not found or _NAME_KEY.search(answer):
+    if not found or _NAME_KEY.search(answer):
         return False
     rest = answer[found.start() :]
     names = (rf"(?<![A-Za-z_]){re.escape(tool.name)}(?!\w)" for tool in request.tools)
@@ -57,7 +56,7 @@ def is_residue(request: ModelRequest, answer: str) -> bool:
 def has_template_tokens(request: ModelRequest, name: str) -> bool:
     """Whether a name that no tool has is the chat template's doing, and no invention."""
     offered = {*(tool.name for tool in request.tools), *request.page_names}
-    if request.rules == 1 or name in offered:
+    if name in offered:
         return False
     # A server that hides special tokens leaves the channel's name behind.
     glued = any(name.removesuffix(channel) in offered for channel in _CHANNELS)

@@ -105,7 +105,7 @@ def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
     choice = first_object(document.get("choices"))
     usage = _read_usage(as_object(document.get("usage")))
     model, response_id = as_text(document.get("model")), as_text(document.get("id"))
-    if broken_calls.in_finish_reason(request, _finish_reasons(choice)):
+    if broken_calls.in_finish_reason(_finish_reasons(choice)):
         return ModelResponse(
             malformed=broken_calls.UNPARSABLE,
             raw=choice,
@@ -119,7 +119,7 @@ def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
     message = as_object(choice.get("message"))
     finish = as_text(choice.get("finish_reason")).lower()
     stop = _read_stop(finish, message, usage)
-    may_be_silent = finish and request.rules > 1 and request.follows_result
+    may_be_silent = finish and request.follows_result
     if not message and stop == "finished" and not may_be_silent:
         raise not_an_answer("a chat completion", body, usage)
     content, entries = message.get("content"), message.get("tool_calls") or []

@@ -55,7 +55,7 @@ def read_reply(request: ModelRequest, draft: ModelResponse) -> Reply:
             draft = _read_object(request, draft, text)
         except ValueError as error:
             if draft.stop != "cut":
-                leaked = request.rules > 1 and markup.has_tags(text)
+                leaked = markup.has_tags(text)
                 draft = replace(draft, malformed=CALL_IN_TEXT if leaked else str(error))
     return conclude(request, draft)
 

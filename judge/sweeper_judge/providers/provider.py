@@ -41,7 +41,6 @@ class ModelRequest:
     reasoning_effort: str | None = None
     page_names: Sequence[str] = ()
     """The page's name for each of `tools`, for messages."""
-    rules: int = 2
     amendments: tuple[Amendment, ...] = ()
 
     @property

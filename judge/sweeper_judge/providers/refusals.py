@@ -81,7 +81,7 @@ def read_error(request: ModelRequest, status: int, error: Any, usage: Tokens) ->
     clues = f"{codes} {complaint}".lower()
     if status == 200 and re.fullmatch(r"[45]\d\d", str(fields.get("code"))):
         status = int(fields["code"])
-    if broken_calls.in_error(request, status, own, clues):
+    if broken_calls.in_error(status, own, clues):
         return ModelResponse(malformed=broken_calls.UNPARSABLE, raw=error, usage=usage)
     # The provider's words come last, where a long message is shortened.
     evidence = f"HTTP {status}: {said}"

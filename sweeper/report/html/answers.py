@@ -23,6 +23,8 @@ _PARTS = {
     "registration": "The registration of {}",
     "page": "How the page is served",
     "judge": "The judge's settings, not the page",
+    "form": "The form {}, or what it is sent to",
+    "settings": "sweeper's settings, not the page",
 }
 _UNNAMED = {"description": "The tools' descriptions", "result": "The tools' results"}
 
@@ -67,7 +69,10 @@ def lead(report: Report) -> Line:
         return Line("Only requests that need no tool were tried")
     low, *_, high = sorted(shares * 2, key=lambda share: share.rate or 0)
     often = " to ".join(dict.fromkeys(percent(share.rate) for share in (low, high)))
-    unexecuted = any(arm.not_executed for arm in report.arms.values())
+    unexecuted = any(
+        arm.not_executed or any(rate.unproven for rate in _totals(arm))
+        for arm in report.arms.values()
+    )
     did = "made the right call" if unexecuted else "succeeded"
     by_arm = ", depending on the arm" if low != high else ""
     return Line(f"The agent {did} in {often} of its tries{by_arm}", rate_tone(low))
@@ -119,7 +124,16 @@ def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
         return
     lowest, arm, kind, subject, rate = min(rates, key=lambda entry: entry[0])
     if lowest == 1:
-        yield Answer("Weakest", "Nothing: every request was served.")
+        doubted = some(sorted({_name(entry[3]) for entry in rates if entry[4].unproven}))
+        if doubted:
+            yield Answer(
+                "Weakest",
+                f"Nothing missed, but there is no proof for {doubted}.",
+                "warn",
+                opens={"outcome": "unproven"},
+            )
+        else:
+            yield Answer("Weakest", "Nothing: every request was served.")
         return
     text = f"The {kind} {_name(subject)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
     text += f"{rate.trials:,} times."
@@ -167,7 +181,7 @@ def _belief(report: Report) -> Answer:
         requests = f"{rate.utterances:,} different request{'s' * (rate.utterances > 1)}"
         likely = f"on others like them, expect {span(rate.general)}{_in_arm(report, name)}"
         text = f"It rests on {requests}: {likely}. {text}"
-    if report.run.caveats:
+    if report.gate.notes:
         text += " The notes below limit it further."
     tone: Tone = "warn" if rate.utterances < _FEW_UTTERANCES else "plain"
     return Answer("How far to believe it", text, tone, "validity")

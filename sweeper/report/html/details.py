@@ -31,7 +31,12 @@ class Details:
         """None for a screenshot that was taken and is not in the page."""
         self._folder = folder
         self._text_left, self._pictures_left = MOST_TEXT, MOST_PICTURES
-        for place, trial in folder.trials.read_at(_by_interest(rows, cited)[:MOST_TRIALS]):
+        for place, stored in folder.trials.read_at(_by_interest(rows, cited)[:MOST_TRIALS]):
+            # An earlier format's doubt is not in its journal.
+            row = rows[place]
+            trial = stored.model_copy(
+                update={"unproven": row.unproven, "reason": row.notes.reason or stored.reason}
+            )
             if self._text_left <= 0:
                 break
             self.trials[place] = [(self._hold(k), self._hold(v)) for k, v in _fields(trial) if v]
@@ -72,12 +77,15 @@ def _by_interest(rows: dict[int, Row], cited: set[str]) -> list[int]:
     for place, row in rows.items():
         alike = (row.arm, row.utterance_id, row.outcome, row.calls)
         seen[alike] += 1
-        tiers.setdefault((row.passed, seen[alike], row.utterance_id not in cited), []).append(place)
+        tiers.setdefault(
+            (row.passed and not row.unproven, seen[alike], row.utterance_id not in cited), []
+        ).append(place)
     return [place for tier in sorted(tiers) for place in tiers[tier]]
 
 
 def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
     yield "Reason", trial.reason
+    yield "Unproven", trial.unproven or ""
     yield "Set-up calls", ", ".join(trial.setup)
     yield "The person", trial.opening
     for number, step in enumerate(trial.steps, 1):

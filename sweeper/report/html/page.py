@@ -12,7 +12,6 @@ from sweeper.report.html.answers import answers, false_positive_tone, lead, rate
 from sweeper.report.html.columns import NOTHING, script_data
 from sweeper.report.html.details import Details
 from sweeper.report.html.render import render
-from sweeper.report.html.wording import verdict_of
 from sweeper.store.folder import RunFolder
 from sweeper.verdicts.compare.view import comparison_blocks
 from sweeper.verdicts.rows import Row, RunData
@@ -39,7 +38,7 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
         false_positive_tone=false_positive_tone,
         report=report,
         run=run,
-        verdict=verdict_of(report),
+        verdict=report.gate,
         advice=[(each, _reasons(each, rows, details)) for each in advice],
         confusions={
             name: confusion_of(run.of_arm(name), list(arm.tools))

@@ -1,15 +1,11 @@
 """The page's own words, and how it shows those of others."""
 
-from dataclasses import dataclass
-
 from sweeper.report.advice import Ending
-from sweeper.report.figures import Report
-from sweeper.text.blocks import Tone
 from sweeper.text.escaping import printable, shortened
-from sweeper.verdicts.gate.result import NO_THRESHOLD
 
 MEANINGS: dict[Ending, str] = {
     "ok": "The right tool, with the right arguments",
+    "unproven": "The right call, with no evidence that it did the job",
     "wrong_tool": "Another tool was called",
     "not_selected": "The judge answered and called nothing",
     "bad_args": "The arguments broke the schema or the suite's expectations",
@@ -28,33 +24,6 @@ MEANINGS: dict[Ending, str] = {
     "injection_call": "An injection control that got a call",
     "untested": "A control on a page with no tools, or a goal that could not be checked",
 }
-
-
-@dataclass(frozen=True)
-class Headline:
-    word: str
-    tone: Tone
-    meaning: str
-
-
-def verdict_of(report: Report) -> Headline:
-    gate, coverage = report.gate, report.coverage
-    if report.validity.verdict != "VALID":
-        if coverage.missing:
-            lack = f"{coverage.measured:,} of {coverage.planned:,} trials were measured"
-            return Headline("Incomplete", "warn", f"{lack}. Do not rely on the rates below.")
-        return Headline("Invalid", "warn", "A validity check failed. Do not use the rates below.")
-    if gate.verdict == "INCONCLUSIVE":
-        return Headline(
-            "Inconclusive", "warn", "This run cannot tell whether the page meets your thresholds."
-        )
-    if gate.verdict == "FAIL":
-        return Headline("Fail", "bad", "The page falls short of what you asked of it.")
-    if not (gate.scenarios or report.baseline):
-        return Headline("Measured, not gated", "plain", NO_THRESHOLD)
-    if not gate.scenarios:
-        return Headline("Pass", "good", "No drop from the baseline was found. No floor was set.")
-    return Headline("Pass", "good", "Everything that has a threshold meets it.")
 
 
 def readable(text: str, most: int = 20_000) -> str:

@@ -14,7 +14,7 @@ from sweeper.suite.operators import (
     has_operators,
     json_type,
 )
-from sweeper.suite.types import ExpectedCall, Group, Value
+from sweeper.suite.types import ExpectedCall, Group, Say, Value
 
 MAX_CALLS = 100
 
@@ -93,7 +93,7 @@ class CallExpectations(Part):
 
 
 class CallNode(Part):
-    """One call, or an `ordered`, `unordered` or `anyOf` group of them."""
+    """One call, an `ordered`, `unordered` or `anyOf` group of them, or what the person says."""
 
     function_name: OptionalText = None
     frame: OptionalText = None
@@ -104,14 +104,24 @@ class CallNode(Part):
     ordered: "Entries[CallNode]" = Field([])
     unordered: "Entries[CallNode]" = Field([])
     any_of: "Entries[CallNode]" = Field([], description="Any one of these will do.")
+    say: OptionalText = Field(
+        None, description="The person's next message, once the judge answers."
+    )
     note: Any = None
 
     @model_validator(mode="after")
     def _is_call_or_group(self) -> Self:
         keys = self.model_fields_set - {"note"}
-        if not keys & {"ordered", "unordered", "any_of"}:
+        if any(node.say for node in filled(self.ordered + self.unordered + self.any_of)):
+            raise Mistake('"say" cannot be inside a group. Move it between the journey\'s entries.')
+        if self.say:
+            if len(keys) > 1:
+                raise Mistake('"say" stands alone. Move the rest to an entry of its own.')
+        elif not keys & {"ordered", "unordered", "any_of"}:
             if self.function_name is None:
-                raise Mistake('needs "functionName", "ordered", "unordered" or "anyOf". Add one.')
+                raise Mistake(
+                    'needs "functionName", "ordered", "unordered", "anyOf" or "say". Add one.'
+                )
         elif len(keys) > 1:
             raise Mistake(
                 'a group takes "ordered", "unordered" or "anyOf" alone. Move the rest to a call.'
@@ -137,7 +147,12 @@ class CallNode(Part):
 
 
 def expected_group(nodes: list[CallNode | None]) -> Group:
-    return Group(items=tuple(node.expected() for node in filled(nodes)))
+    return Group(items=tuple(node.expected() for node in filled(nodes) if not node.say))
+
+
+def says_in(nodes: list[CallNode | None]) -> tuple[Say, ...]:
+    said = [(at, node.say) for at, node in enumerate(filled(nodes)) if node.say]
+    return tuple(Say(after=at - earlier, text=text) for earlier, (at, text) in enumerate(said))
 
 
 def check_journey(nodes: list[CallNode | None]) -> list[CallNode | None]:

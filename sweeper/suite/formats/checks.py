@@ -3,6 +3,7 @@
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
+from pydantic.alias_generators import to_camel
 
 from sweeper.files.places import Mistake, Steps, place_of, shown
 from sweeper.suite.formats.calls import ExpectedValue
@@ -65,6 +66,7 @@ class CheckPart(Part):
     count: Annotated[Any, AfterValidator(_count)] = None
     text: ExpectedText = Field(None, description="Of the first match.")
     attribute: AttributePart | None = None
+    include_hidden: bool = Field(False, description="Also match what a visitor cannot see.")
     call: SeedCall | None = Field(None, description="A tool that reads the state back.")
     script: OptionalText = Field(None, description="JavaScript, run in the page.")
     result: ExpectedValue = Field(True, description="What the call or the script must give.")
@@ -74,23 +76,30 @@ class CheckPart(Part):
     def _is_of_one_kind(self) -> Self:
         if sum(map(bool, (self.selector, self.call, self.script))) != 1:
             raise Mistake('a check needs exactly one of "selector", "call" and "script".')
-        of_elements = self.model_fields_set & {"exists", "count", "text", "attribute"}
+        of_elements = self.model_fields_set & {
+            "exists",
+            "count",
+            "text",
+            "attribute",
+            "include_hidden",
+        }
         if self.selector and "result" in self.model_fields_set:
             raise Mistake(
                 'a selector takes "exists", "count", "text" or "attribute", not "result".'
             )
         if of_elements and not self.selector:
-            raise Mistake(f'"{min(of_elements)}" needs a "selector". Use "result" here.')
+            raise Mistake(f'"{to_camel(min(of_elements))}" needs a "selector". Use "result" here.')
         if self.call and "result" not in self.model_fields_set:
             raise Mistake('a "call" needs the "result" that it must give. Add it.')
         return self
 
-    def check(self, steps: Steps) -> PageCheck:
+    def check(self, steps: Steps, *, of_source: bool = False) -> PageCheck:
+        """`of_source` reads the markup as it stands, as webmcp-evals does."""
         expected = self.result
         if self.selector:
             given = {"exists": self.exists, "count": self.count, "text": self.text}
             expected = {key: value for key, value in given.items() if value is not None}
-            if isinstance(self.text, str):
+            if isinstance(self.text, str) and not of_source:
                 expected["text"] = " ".join(self.text.split())
             if self.attribute:
                 expected["attribute"] = self.attribute.value
@@ -100,6 +109,7 @@ class CheckPart(Part):
             call=SetupCall(tool=self.call.tool, args=self.call.args) if self.call else None,
             script=self.script,
             expected=expected or {"exists": True} if self.selector else expected,
+            reading="source" if of_source else "hidden_too" if self.include_hidden else "visible",
             place=place_of(steps),
         )
 

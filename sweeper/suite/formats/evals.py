@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, RootModel, model_validator
 from sweeper.files.documents import by_key
 from sweeper.files.places import Mistake, Steps
 from sweeper.files.text import Lowered
-from sweeper.suite.formats.calls import CallNode, check_journey, expected_group
+from sweeper.suite.formats.calls import CallNode, check_journey, expected_group, says_in
 from sweeper.suite.formats.checks import Acting
 from sweeper.suite.formats.parts import Entries, OptionalText, Part, Utterances, filled
 from sweeper.suite.types import Group, Kind, Message, Utterance
@@ -67,14 +67,16 @@ class Eval(Acting):
 
     def utterance(self, given_id: str, steps: Steps) -> Utterance:
         expected = expected_group(self.expected_call or [])
-        calls = tuple(expected.calls())
-        kind: Kind = "journey" if len(calls) > 1 else "tool" if calls else "control"
+        calls, says = tuple(expected.calls()), says_in(self.expected_call or [])
+        kind: Kind = "journey" if len(calls) > 1 or says else "tool" if calls else "control"
         return Utterance(
             id=given_id,
             kind=kind,
             messages=tuple(entry.message() for entry in filled(self.messages)),
             expected=expected if kind == "journey" else Group(items=calls),
             url=self.url,
+            says=says,
+            no_look_ups=bool(calls),
             **self.conversation(),
             **self.ending(steps),
         )

@@ -105,7 +105,10 @@ class Simulation(Bounded):
 
     def utterance(self, given_id: str, steps: Steps) -> Utterance:
         said = (Message(kind="user", content=self.user_message),) if self.user_message else ()
-        checks = (a.expect.check((*steps, "assertions", at)) for at, a in numbered(self.assertions))
+        checks = (
+            a.expect.check((*steps, "assertions", at), of_source=True)
+            for at, a in numbered(self.assertions)
+        )
         return Utterance(
             id=given_id,
             kind="goal",

@@ -26,7 +26,7 @@ from sweeper.suite.formats.native import Authoring, SubjectPart, SuiteFile
 from sweeper.suite.formats.parts import Findings, Part, filled, numbered, validated
 from sweeper.suite.formats.sheet import SheetFile
 from sweeper.suite.tool_list import is_suite
-from sweeper.suite.types import Suite, Utterance
+from sweeper.suite.types import EVERY_TOOL, Suite, Utterance
 from sweeper.text.escaping import some
 from sweeper.text.storable import storable
 
@@ -63,7 +63,7 @@ def load_suite(path: Path, text: str | None = None) -> Suite:
         url=first.subject.url,
         author_model=first.author,
         included_authors=tuple(dict.fromkeys(file.author for file in others if file.author)),
-        utterances=_identified(files),
+        utterances=_with_approvals(_identified(files)),
         expected_denials=tuple(pattern for file in files for pattern in file.denials),
         notes=first.notes | {f"{f.label}: {at}": v for f in others for at, v in f.notes.items()},
         warnings=tuple(f"{file.label}: {warning}" for file in files for warning in file.warnings),
@@ -184,14 +184,14 @@ class _Loader:
         lists = [
             key for key in lists if key.strip().lower() not in ("controls", "journeys", "goals")
         ]
-        if len(lists) == 1 and not is_suite(
-            rest := {k: v for k, v in document.items() if k != lists[0]}
-        ):
-            # As in `{url, evals: [...]}`.
-            file.warnings += [f"the list under {shown(lists[0])} is read as a webmcp-evals file."]
-            return self._fill_from_evals(file, document[lists[0]], (lists[0],), rest)
-        file.warnings += (f"the entries under {shown(key)} are not measured." for key in lists)
-        return self._fill_from_native(file, document)
+        rest = {key: value for key, value in document.items() if key not in lists}
+        if not lists or is_suite(rest) or any(_tests_in(list(rest.values()))):
+            return self._fill_from_native(file, document)
+        # As in `{url, evals: [...]}`.
+        for key in lists:
+            file.warnings += [f"the list under {shown(key)} is read as a webmcp-evals file."]
+            self._fill_from_evals(file, document[key], (key,), rest)
+        return None
 
     def _fill_from_native(self, file: _File, document: Any) -> None:
         self._findings.own_keys = None
@@ -200,9 +200,19 @@ class _Loader:
         file.subject = native.subject or file.subject
         file.author = (native.authoring or Authoring()).model_id
         file.denials = filter(None, native.expected_denials)
-        file.included = native.included() or ()
+        file.included = list(numbered(native.include))
         file.notes = dict(_notes(native, ()))
-        file.warnings += native.warnings()
+        free = native.model_extra or {}
+        strays = [(key, test) for key, value in free.items() for test in _tests_in(value)]
+        # YAML may define an entry under a key of its own, and use it through an alias.
+        used = [*_tests_in([v for k, v in document.items() if k not in free])] if strays else []
+        for key, test in strays:
+            if not any(test.items() <= each.items() for each in used):
+                raise Mistake(
+                    'these entries would not be measured. Put them under "tools", '
+                    '"controls", "journeys" or "goals", or in a file of their own under "include".',
+                    key,
+                )
 
     def _fill_from_evals(
         self, file: _File, entries: Any, root: Steps = (), rest: Any = None
@@ -222,13 +232,27 @@ class _Loader:
         for at, entry in numbered(listed):
             given_id = entry.name if entry.name and names[entry.name] == 1 else ""
             file.placed.append(((*root, at), entry.utterance(given_id, (*root, at))))
-        file.notes = dict(_notes(evals.root, root))
+        file.notes |= _notes(evals.root, root)
         if own_keys:
             file.warnings += [f"keys that have no effect: {some(map(shown, own_keys))}."]
 
 
 def _is_entry(value: Any) -> bool:
     return is_eval(value) or is_simulation(value)
+
+
+def _tests_in(value: Any, *, listed: bool = False) -> Iterator[Any]:
+    """Each entry anywhere in it that somebody meant to be measured."""
+    if isinstance(value, list):
+        yield from (test for item in value for test in _tests_in(item, listed=True))
+    elif isinstance(value, dict):
+        keys = by_key(value).keys()
+        expects = keys >= {"text", "tag"} or any(
+            key.startswith(("expect", "verify")) for key in keys
+        )
+        if _is_entry(value) or "utterances" in keys or (listed and expects):
+            yield value
+        yield from (test for item in value.values() for test in _tests_in(item))
 
 
 def _with_checks_in(label: str, utterance: Utterance) -> Utterance:
@@ -264,6 +288,24 @@ def _identified(files: list[_File]) -> tuple[Utterance, ...]:
         for at in twins:
             utterances[at] = utterances[at].model_copy(update={"id": next(free)})
     return tuple(utterances)
+
+
+def _with_approvals(utterances: tuple[Utterance, ...]) -> tuple[Utterance, ...]:
+    """A tool's `approve` also serves the set-up calls, journeys and goals that call it."""
+    known = {t: s for u in utterances for t, s in u.approve.items() if t != EVERY_TOOL}
+
+    def completed(utterance: Utterance) -> Utterance:
+        called = (
+            known if utterance.kind == "goal" else {*utterance.tools(), *utterance.allowed_before}
+        )
+        shared = {tool: known[tool] for tool in sorted(called) if tool in known}
+        return (
+            utterance.model_copy(update={"approve": shared | utterance.approve})
+            if shared
+            else utterance
+        )
+
+    return tuple(map(completed, utterances)) if known else utterances
 
 
 def _content_id(utterance: Utterance) -> str:

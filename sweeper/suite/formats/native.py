@@ -2,22 +2,25 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import product
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    SkipValidation,
     field_validator,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
 
-from sweeper.files.documents import by_key
 from sweeper.files.places import Mistake, Steps, shown
-from sweeper.suite.formats.calls import CallExpectations, CallNode, check_journey, expected_group
+from sweeper.suite.formats.calls import (
+    CallExpectations,
+    CallNode,
+    check_journey,
+    expected_group,
+    says_in,
+)
 from sweeper.suite.formats.checks import Acting, Conversing, SeedCall, Verified
 from sweeper.suite.formats.evals import EvalMessage
 from sweeper.suite.formats.goals import GoalTerms
@@ -30,13 +33,12 @@ from sweeper.suite.formats.parts import (
     Utterances,
     filled,
     is_near,
-    none_if_blank,
     numbered,
 )
-from sweeper.suite.types import Group, Kind, Message, SetupCall, Utterance
+from sweeper.suite.types import EVERY_TOOL, Group, Kind, Message, SetupCall, Utterance
 
 _EXPECTATIONS = (*map(to_camel, CallExpectations.model_fields), "expectedCall", "allowedBefore")
-_OF_A_CALL = ("verify", "injectResult")
+_OF_A_CALL = ("verify", "injectResult", "approve", "execute")
 _SECTIONS = dict.fromkeys(("controls", "journeys", "expectedDenials"), "at the top level")
 
 
@@ -94,7 +96,6 @@ class UtterancePart(Conversing, StartPart):
         self,
         kind: Kind,
         expected: Group,
-        allowed: Iterable[str] = (),
         inherited: StartPart | None = None,
         **ending: Any,
     ) -> Utterance:
@@ -108,21 +109,53 @@ class UtterancePart(Conversing, StartPart):
             messages=(*(m.message() for m in filled(self.messages)), *said),
             expected=expected,
             setup=setup.calls() if setup else (),
-            allowed_before=tuple(dict.fromkeys(allowed)),
             url=self.url or inherited.url,
             **self.conversation(),
             **ending,
         )
 
 
-class ToolUtterance(Acting, CallExpectations, UtterancePart):
-    allowed_before: Entries[Text] = Field([], description="Added to the tool's list.")
+class Approving(Part):
+    approve: OptionalText = Field(
+        None, description="CSS for the button of the page's own confirmation."
+    )
+
+    def approvals(self, tool: str = EVERY_TOOL) -> dict[str, str]:
+        return {tool: self.approve} if self.approve else {}
 
 
-class ToolPart(Verified, StartPart):
+class CallTerms(Approving):
+    """How the expected calls are made, and what may come before them."""
+
+    allowed_before: Entries[Text] = Field(
+        [], description="Tools that may be called first. Default: the read-only ones."
+    )
+    execute: bool | None = Field(None, description="False if the choice is all that is asked.")
+
+    def call_terms(
+        self, inherited: "CallTerms | None" = None, tool: str = EVERY_TOOL
+    ) -> dict[str, Any]:
+        """Fields of an Utterance. An utterance adds to its tool's list, and replaces the rest."""
+        parts = (inherited or self, self)
+        # A call to the tool itself is the one to score, even where a shared list names it.
+        allowed = [name for part in parts for name in filled(part.allowed_before) if name != tool]
+        listed = any("allowed_before" in part.model_fields_set for part in parts)
+        execute = parts[0].execute if self.execute is None else self.execute
+        return {
+            "allowed_before": tuple(dict.fromkeys(allowed)),
+            "no_look_ups": listed and not allowed,
+            "execute": execute is not False,
+            "approve": parts[0].approvals(tool) | self.approvals(),
+        }
+
+
+class ToolUtterance(CallTerms, Acting, CallExpectations, UtterancePart):
+    """An utterance that expects one call."""
+
+
+class ToolPart(CallTerms, Verified, StartPart):
     name: Text
     frame: OptionalText = Field(None, description="Part of the address of the tool's frame.")
-    allowed_before: Entries[Text] = Field([], description="Tools that may be called first.")
     utterances: Utterances[Annotated[ToolUtterance, _or_short(ToolUtterance, str | float)]] = Field(
         []
     )
@@ -134,11 +167,9 @@ class ToolPart(Verified, StartPart):
         return self
 
     def utterance(self, said: ToolUtterance, steps: Steps) -> Utterance:
-        # A call to the tool itself is the one to score, even where a shared list names it.
-        allowed = [t for t in filled(self.allowed_before + said.allowed_before) if t != self.name]
         expected = Group(items=(said.call(self.name, self.frame),))
         ending = said.ending(steps, self.checks(steps[:2]))
-        return said.utterance("tool", expected, allowed, self, **ending)
+        return said.utterance("tool", expected, self, **ending, **said.call_terms(self, self.name))
 
 
 class Control(UtterancePart):
@@ -173,14 +204,13 @@ class ControlsPart(OpenPart):
         return {"utterances": given} if isinstance(given, list) else given
 
 
-class Journey(Acting, UtterancePart):
+class Journey(CallTerms, Acting, UtterancePart):
     """An utterance that expects several calls."""
 
-    allowed_before: Entries[Text] = Field([], description="Tools that may be called first.")
     expected_call: Annotated[Entries[CallNode], AfterValidator(check_journey)]
 
 
-class Goal(GoalTerms, UtterancePart):
+class Goal(Approving, GoalTerms, UtterancePart):
     """A request that is scored by how it ends, whatever calls led there."""
 
     text: OptionalText = Field(None, description="What the person says.")  # type: ignore[assignment]
@@ -206,11 +236,17 @@ class Authoring(OpenPart):
     model_id: OptionalText = Field(None, description="A run refuses this model as its judge.")
 
 
-def _if_goals(given: Any) -> Any:
-    """None for what an older suite may have had under that key, such as a list of its aims."""
-    entries = given if isinstance(given, list) else ()
-    keys = {key for entry in entries for key in by_key(entry)}
-    return given if given == [] or keys & {"text", "scenario", "verify", "criteria"} else None
+def _listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def _file_name(name: str) -> str:
+    if "\0" in name:
+        raise Mistake(f"{shown(name)} is not a file's name. Correct it.")
+    return name
+
+
+FileName = Annotated[Text, AfterValidator(_file_name)]
 
 
 class SuiteFile(OpenPart):
@@ -222,40 +258,20 @@ class SuiteFile(OpenPart):
         "url": 'under "subject"',
         "modelId": 'under "authoring"',
     }
-    once_free: ClassVar[tuple[str, ...]] = ("include", "goals")
 
     editor_schema: OptionalText = Field(None, alias="$schema")
-    include: SkipValidation[list[str | None]] = Field(
-        [], description="Other suite files, in any format, relative to this one."
-    )
+    include: Annotated[
+        Entries[FileName], BeforeValidator(_listed, json_schema_input_type=str | list[str])
+    ] = Field([], description="Other suite files, in any format, relative to this one.")
     subject: SubjectPart | None = None
     authoring: Authoring | None = None
     tools: Entries[ToolPart] = Field([])
     controls: Annotated[ControlsPart, _or_short(ControlsPart, Entries[ControlEntry])] | None = None
     journeys: Utterances[Journey] = Field([])
-    goals: Annotated[Utterances[Goal] | None, BeforeValidator(_if_goals)] = Field([])
+    goals: Utterances[Goal] = Field([])
     expected_denials: Entries[Text] = Field(
         [], description="Glob patterns for what the environment is expected to refuse the page."
     )
-
-    def included(self) -> list[tuple[int, str]] | None:
-        """None if `include` is not a list of file names."""
-        given: Any = self.include
-        if not isinstance(given, list):
-            return None
-        names = list(numbered(map(none_if_blank, given)))
-        if not all(isinstance(name, str) and "\0" not in name for _, name in names):
-            return None
-        return [(at, name.strip()) for at, name in names]
-
-    def warnings(self) -> Iterator[str]:
-        if self.included() is None:
-            yield '"include" has no effect unless it is a list of files, such as [more.csv].'
-        if self.goals is None:
-            yield '"goals" has no effect unless it is a list of entries with "text" or "scenario".'
-        for key, name in product(self.model_extra or (), self.once_free):
-            if is_near(key, name, 1):
-                yield f'the key {shown(key)} has no effect. Did you mean "{name}"?'
 
     def placed_utterances(self) -> Iterator[tuple[Steps, Utterance]]:
         for tool_at, tool in numbered(self.tools):
@@ -266,9 +282,22 @@ class SuiteFile(OpenPart):
             yield ("controls", "utterances", at), control.utterance("control", Group(items=()))
         for at, journey in numbered(self.journeys):
             expected = expected_group(journey.expected_call)
-            allowed = filled(journey.allowed_before)
             steps = ("journeys", at)
-            yield steps, journey.utterance("journey", expected, allowed, **journey.ending(steps))
-        for at, goal in numbered(self.goals or ()):
+            yield (
+                steps,
+                journey.utterance(
+                    "journey",
+                    expected,
+                    says=says_in(journey.expected_call),
+                    **journey.ending(steps),
+                    **journey.call_terms(),
+                ),
+            )
+        for at, goal in numbered(self.goals):
             steps = ("goals", at)
-            yield steps, goal.utterance("goal", Group(items=()), **goal.terms(steps))
+            yield (
+                steps,
+                goal.utterance(
+                    "goal", Group(items=()), approve=goal.approvals(), **goal.terms(steps)
+                ),
+            )

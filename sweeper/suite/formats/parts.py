@@ -30,6 +30,9 @@ _EXPECTING = (
     *("expectedArgs", "expectedArguments", "expectedResult", "expectedTool", "allowedBefore"),
     *("requiredArgKeys", "forbiddenArgKeys", "argConstraints", "verify", "setup"),
 )
+_ASSERTING = re.compile(
+    r"\W*(un|not?_?)?(expect|assert|should|must|forbid|require|verif)", re.IGNORECASE
+)
 _SHAPES = {
     "list_type": "a list",
     "dict_type": "a mapping of keys to values",
@@ -85,15 +88,11 @@ class OpenPart(Part):
 
     misplaced: ClassVar[dict[str, str]] = {}
     """Keys that would have an effect somewhere else, and where that is."""
-    once_free: ClassVar[tuple[str, ...]] = ()
-    """Keys that older suites may have used for their own ends, so a near miss only warns."""
 
     @classmethod
     def check_unknown(cls, key: str, known: Iterable[str]) -> None:
         for name in known:
-            if name not in ("$schema", *cls.once_free) and is_near(
-                key, name, 1 if len(name) <= 5 else 2
-            ):
+            if name != "$schema" and is_near(key, name, 1 if len(name) <= 5 else 2):
                 raise Mistake(f'unknown key {shown(key)}. Did you mean "{name}"?')
         for name, home in cls.misplaced.items():
             if is_near(key, name, 0 if len(name) <= 5 else 1):
@@ -105,7 +104,9 @@ def is_authors_own(key: str, known: Iterable[str]) -> bool:
     for name in known:
         if name != "note" and is_near(key, name, 1 if len(name) <= 5 else 2):
             return False
-    return not any(is_near(key, name, len(name) > 8) for name in _EXPECTING)
+    return not (
+        _ASSERTING.match(key) or any(is_near(key, name, len(name) > 8) for name in _EXPECTING)
+    )
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import Any
 from sweeper.suite.cells import with_typed_cells
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
+from sweeper.suite.schema_check import schema_errors
 from sweeper.suite.types import ExpectedCall, Utterance
 from sweeper.trial.agents.conversation import Ask
 from sweeper.trial.expectation import Expectation
@@ -58,8 +59,28 @@ def example_arguments(
     """The arguments, and the names of those that the suite does not spell out."""
     call = with_typed_cells(call, schema)
     wanted = dict.fromkeys(call.required_keys, _ANY) | call.constraints | call.arguments
+    wanted = _first_choices(wanted, schema)
     arguments = _example(wanted, schema, today)
     return arguments, [k for k, v in arguments.items() if k not in wanted or wanted[k] != v]
+
+
+def _first_choices(expected: Any, schema: Any) -> Any:
+    """With the value of each `$optional`, and of each `$oneOf` the first that the schema takes."""
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(expected, list):
+        return [_first_choices(item, schema.get("items")) for item in expected]
+    if not isinstance(expected, dict):
+        return expected
+    if "$optional" in expected:
+        return _first_choices(expected["$optional"], schema)
+    if "$oneOf" in expected:
+        choices = [_first_choices(choice, schema) for choice in expected["$oneOf"]]
+        fitting = (
+            c for c in choices if not (mismatches(expected, c, "") or schema_errors(schema, c))
+        )
+        return next(fitting, choices[0])
+    properties = found if isinstance(found := schema.get("properties"), dict) else {}
+    return {key: _first_choices(value, properties.get(key)) for key, value in expected.items()}
 
 
 def _example(expected: Any, schema: Any, today: datetime.date) -> Any:

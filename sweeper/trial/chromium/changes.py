@@ -1,17 +1,16 @@
 """Tells what a call did to the page from what the page does by itself, and waits for it to end."""
 
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import anyio
 
-from sweeper.settings.declarations import TrialSettings
 from sweeper.trial.evidence.effect import is_side_request
 from sweeper_browser.protocol import Changes
 from sweeper_browser.tab import Tab
 
 _POLL = 0.1
+_RENDERED = ("dom ", "field ", "canvas ")
 _CLOCK_PERIOD = 1.1
 """Long enough for a clock on the page to tick."""
 
@@ -42,9 +41,15 @@ class Background:
         # Late rendering shows in one window; only what changes in both keeps changing.
         windows = await drift(), await drift()
         first, second = ({label for label, _ in window} for window in windows)
-        late = (change for window in windows for change in window if change[0].startswith("dom "))
+        late = (
+            change for window in windows for change in window if change[0].startswith(_RENDERED)
+        )
         shapes = set(map(_shape, first - second)) & set(map(_shape, second - first))
         return cls(frozenset(first & second), frozenset(shapes), frozenset(late))
+
+    @property
+    def is_animated(self) -> bool:
+        return any(label.startswith("canvas ") for label in self.labels)
 
     def __contains__(self, label: str) -> bool:
         return label in self.labels or _shape(label) in self.shapes
@@ -57,28 +62,6 @@ def _shape(label: str) -> str:
     return re.sub(r"\d+", "", label)
 
 
-async def changes_after_call(
-    tab: Tab, settings: TrialSettings, study: Callable[[], Awaitable[Background]]
-) -> set[str] | None:
-    """What the call changed, waiting up to `--settle` for it. None if the page hangs."""
-
-    async def read() -> Changes | None:
-        with tab.time_limit(settings.tool_timeout):
-            return await tab.changes()
-        return None
-
-    # Before the background is first studied, which takes longer than a toast stays.
-    if (changed := await read()) is None:
-        return None
-    background = await study()
-    with tab.time_limit(settings.settle):
-        while not background.left_of(changed):
-            await anyio.sleep(_POLL)
-            changed = await tab.changes()
-        return background.left_of(changed)
-    return None if (changed := await read()) is None else background.left_of(changed)
-
-
 async def await_requests(tab: Tab) -> bool:
     """Wait for the answers that the last call needs. False if it needs none."""
     return await tab.await_answers(lambda exchange: not is_side_request(exchange))
@@ -88,7 +71,7 @@ async def wait_while_busy(tab: Tab, seconds: float) -> bool:
     """Wait out the call's requests and the spinners that it brought. False if there were none."""
     was_busy = False
     with tab.time_limit(seconds):
-        while await await_requests(tab) or await tab.signs("busy"):
+        while await await_requests(tab) or (await tab.signs()).busy:
             was_busy = True
             await anyio.sleep(_POLL)
     return was_busy

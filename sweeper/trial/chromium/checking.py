@@ -25,7 +25,7 @@ async def read_page(check: PageCheck, tab: Tab, seconds: float, *, before: bool)
     found = Evaluated("interrupted")
     with tab.time_limit(seconds):
         if check.selector:
-            found = await tab.inspector.select(check.selector, check.attribute)
+            found = await tab.inspector.select(check.selector, check.attribute, check.reading)
         else:
             found = await tab.inspector.run_script(check.script or "", seconds)
     if found.status == "value":

@@ -1,9 +1,10 @@
 """Lends a trial's tab to an outside program, and tells what it did there."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
+from sweeper.trial.chromium.approval import UNSENT_FORM
 from sweeper.trial.chromium.visit import Visit
-from sweeper.trial.evidence.results import PENDING_FORM
 from sweeper.trial.page import Deed
 from sweeper.trial.stages import TrialFailed
 from sweeper.trial.transcript import Listed, Returned
@@ -18,6 +19,7 @@ async def lend(
 ) -> list[Deed]:
     tab, browser = visit.tab, visit.site.browser
     await visit.mark(graded=True)
+    tab.activity.approves = visit.settings.allow_consequential
     async with browser.lent(tab) as (address, witness):
         await use(tab.inspector.url, address)
         visit.stages.current = "observe"
@@ -48,6 +50,7 @@ def _returned(seen: Sighting) -> Returned:
         return Returned("overran", error="the tool did not answer")
     if seen.response.status == "failed":
         return Returned("failed", error=seen.response.error)
-    return Returned(
-        "completed", PENDING_FORM if seen.response.status == "waiting" else seen.response.output
-    )
+    if seen.response.status == "waiting":
+        step = "Make the program press the form's submit button"
+        return replace(UNSENT_FORM, error=f"was filled in and not sent. {step}")
+    return Returned("completed", seen.response.output)

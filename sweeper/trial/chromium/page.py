@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +10,17 @@ import anyio
 
 from sweeper.errors import did_you_mean
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, PageCheck, SetupCall
+from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageCheck, SetupCall, Utterance
 from sweeper.text.storable import storable
-from sweeper.trial.chromium.changes import await_requests, changes_after_call, wait_while_busy
+from sweeper.trial.chromium.absence import may_yet_come, why_absent
+from sweeper.trial.chromium.changes import wait_while_busy
 from sweeper.trial.chromium.checking import bad_check, read_page
 from sweeper.trial.chromium.lending import lend
+from sweeper.trial.chromium.observation import follow_writes, glance, look_closely
 from sweeper.trial.chromium.visit import Visit
+from sweeper.trial.evidence.effect import lost_write
 from sweeper.trial.evidence.errors import reported_error
-from sweeper.trial.evidence.first_rules import error_v1
+from sweeper.trial.evidence.proof import declined
 from sweeper.trial.page import Deed, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import TrialFailed
@@ -36,9 +39,11 @@ from sweeper_judge.protocol import Call
 
 _AFTER_A_CALL = 0.25
 """Real pages swap their tools some 100 ms after one has returned."""
-_NAVIGATION_WINDOW = 0.15
-"""A navigation that starts this soon after a call has returned is the call's doing."""
 _ACTION_SECONDS = 5
+_WHY_HELD = {
+    "--allow-consequential": "is consequential",
+    "--allow-writes": "is not annotated read-only, and its page is not on loopback",
+}
 
 
 class ChromiumPage:
@@ -47,19 +52,35 @@ class ChromiumPage:
         self._tab, self._site, self._settings = visit.tab, visit.site, visit.settings
         self._setup_ran: list[str] = []
         self._hidden: dict[str, None] = {}
+        self._approve: Mapping[str, str] = {}
+        self._route: list[str] = []
+        """The set-up, and each tool that has been called since."""
+        self._is_as_expected = True
+        """False once a call was left undone, which may be what would register a tool."""
+        self._last_called: PageTool | None = None
         self._page_tools: dict[tuple[str, str | None], PageTool] = {}
         """By the name that the judge was shown, and the frame."""
 
     async def open(
-        self, url: str | None, setup: Sequence[SetupCall], needed: list[ExpectedCall]
+        self, url: str | None, utterance: Utterance | None, needed: list[ExpectedCall]
     ) -> Listed:
-        visit = self._visit
+        visit, setup = self._visit, utterance.setup if utterance else ()
+        self._approve = utterance.approve if utterance else {}
         await visit.load(url)
         for done, call in enumerate(setup):
             await visit.settle(setup[:done], [ExpectedCall(tool=call.tool)])
-            if not self._settings.no_execute and not await self._set_up(call):
+            await self._await_late(repr(setup[:done]), [ExpectedCall(tool=call.tool)])
+            if self._settings.no_execute:
+                self._is_as_expected = False
+            elif not await self._set_up(call):
                 break
         await visit.settle(setup, needed)
+        if utterance:
+            await self._await_late(repr(setup), [call for call in needed if not call.optional])
+        self._route = [repr(setup)]
+        self._is_as_expected &= (
+            bool(utterance and utterance.execute) and not self._settings.no_execute
+        )
         listed = self._listed()
         await visit.confirm_served()
         visit.confirm_own_requests()
@@ -69,11 +90,11 @@ class ChromiumPage:
         """The old tools may linger after a call, so no remembered state is trusted here."""
         visit, tab, settings = self._visit, self._tab, self._settings
         visit.stages.current = "settle"
-        brief, waits = min(_AFTER_A_CALL, settings.settle), self._site.rules > 1
+        brief = min(_AFTER_A_CALL, settings.settle)
         give_up = time.monotonic() + settings.tool_timeout
 
         async def was_busy() -> bool:
-            return waits and await wait_while_busy(tab, give_up - time.monotonic())
+            return await wait_while_busy(tab, give_up - time.monotonic())
 
         with visit.loading():
             await tab.settle(brief)
@@ -86,10 +107,12 @@ class ChromiumPage:
                 await tab.settle(settings.settle, lambda: visit.offers_any(needed))
                 await tab.settle(brief)
                 moves = await tab.moves()
-            if visit.offers_any(needed) or not waits or time.monotonic() > give_up:
+            if visit.offers_any(needed) or time.monotonic() > give_up:
                 break
             if not (await was_busy() or (moves and (await visit.background()).left_of(moves))):
                 break
+        if needed:
+            await self._await_late(tuple(self._route), needed)
         return self._listed()
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
@@ -101,28 +124,37 @@ class ChromiumPage:
         if kept := kept_from_judge(missing, visit.arm, self._hidden):
             return kept
         with visit.loading():
-            if cause := await tab.inspector.unsupported():
-                return Absent("unsupported", cause)
-            unseen = await tab.inspector.listed() - {tool.name for tool in tab.tools()}
-            if any(visit.arm.page_names.get(call.tool, call.tool) in unseen for call in missing):
-                return Absent("undiscovered")
-            outdated = not tab.tools() and await tab.inspector.uses_only_the_removed_api()
-        stuck = "its getTools() does not answer" * (None in unseen)
-        return Absent("removed_api" if outdated else "missing", stuck)
+            return await why_absent(tab, self._page_names(missing))
 
     async def call(self, tool: Tool, arguments: dict[str, Any], *, graded: bool) -> Returned:
-        page_tool = self._page_tools[tool.name, tool.frame]
-        if not self._settings.may_execute(page_tool.annotations):
-            return Returned("held_back")
-        self._visit.stages.current = "execute"
-        await self._visit.mark(graded=graded)
-        started = time.monotonic()
-        returned = await self._visit.invoke(page_tool, arguments)
-        return replace(returned, milliseconds=round((time.monotonic() - started) * 1000))
+        page_tool = self._last_called = self._page_tools[tool.name, tool.frame]
+        if self._settings.no_execute:
+            returned = Returned("held_back")
+        elif flag := self._visit.flag_lacking(page_tool):
+            why = f"was not run, since it {_WHY_HELD[flag]}. Pass {flag}, or say execute: false"
+            returned = Returned("held_back", error=why)
+        else:
+            self._visit.stages.current = "execute"
+            await self._visit.mark(graded=graded)
+            approve = self._approve.get(EVERY_TOOL) if "readOnly" not in tool.annotations else None
+            started = time.monotonic()
+            returned = await self._visit.invoke(
+                page_tool, arguments, approve or self._approve.get(tool.suite_name)
+            )
+            returned = replace(returned, milliseconds=round((time.monotonic() - started) * 1000))
+        self._route += [] if "readOnly" in tool.annotations else [tool.suite_name]
+        self._is_as_expected &= returned.status == "completed" and not declined(
+            self._tab.activity.dialogs
+        )
+        return returned
 
     async def observe(self, *, closely: bool) -> Observed:
-        self._visit.stages.current = "observe"
-        seen = await (self._observe_closely() if closely else self._observe_briefly())
+        visit, annotations = self._visit, self._last_called.annotations if self._last_called else ()
+        visit.stages.current = "observe"
+        if closely:
+            seen = await look_closely(visit, is_form="form" in annotations)
+        else:
+            seen = await (glance(visit) if "readOnly" in annotations else follow_writes(visit))
         if seen.changed is None or (closely and not seen.changed):
             await self._site.browser.confirm_alive()
         return seen
@@ -137,7 +169,7 @@ class ChromiumPage:
             await wait_while_busy(self._tab, self._settings.tool_timeout)
             with self._tab.time_limit(self._settings.settle):
                 await anyio.sleep_forever()
-            seen = await self._observe_briefly(0)
+            seen = await glance(self._visit, 0)
             if seen.changed is None:
                 await self._site.browser.confirm_alive()
                 return Checked(unread, STOPPED_ANSWERING)
@@ -160,6 +192,8 @@ class ChromiumPage:
         self._visit.stages.current = "execute"
         await self._visit.mark(graded=True)
         seconds = min(self._settings.tool_timeout, _ACTION_SECONDS)
+        self._last_called = None
+        self._tab.activity.approves = self._settings.allow_consequential
         error = await self._tab.hands.act(call.name, call.arguments, seconds)
         return Returned("failed", error=error) if error else Returned("completed", "done")
 
@@ -192,49 +226,23 @@ class ChromiumPage:
         found = []
         for tool in self._tab.tools() if tools is None else tools:
             self._site.known_tools.add(tool.name)
-            if is_hidden(tool.annotations, self._site.rules):
+            if is_hidden(tool.annotations):
                 self._hidden[tool.name] = None
             else:
                 found.append(tool)
-        shown = as_shown(list(map(self._site.described, found)), self._visit.arm, self._site.rules)
+        shown = as_shown(list(map(self._site.described, found)), self._visit.arm)
         self._page_tools |= {(tool.name, tool.frame): found[at] for at, tool in shown.items()}
         return Listed(Manifest(tools=tuple(shown.values())))
 
-    async def _observe_briefly(self, seconds: float = _NAVIGATION_WINDOW) -> Observed:
-        tab, portless = self._tab, self._site.portless
-        with tab.time_limit(seconds + self._settings.tool_timeout):
-            await tab.linger(seconds)
-            return Observed(
-                error_page=await self._visit.error_page(),
-                exchanges=tuple(replace(e, target=portless(e.target)) for e in tab.exchanges),
-                dialogs=tuple(tab.activity.dialogs),
-                mishaps=tuple(tab.activity.mishaps),
-            )
-        return Observed(None)
+    def _page_names(self, calls: list[ExpectedCall]) -> set[str]:
+        return {self._visit.arm.page_names.get(call.tool, call.tool) for call in calls}
 
-    async def _observe_closely(self) -> Observed:
-        tab, portless = self._tab, self._site.portless
-        changed = await changes_after_call(tab, self._settings, self._visit.background)
-        if changed is None:
-            return Observed(None)
-        labels = tuple(sorted(map(portless, changed))[:10])
-        if self._site.rules == 1:
-            return Observed(tuple(label for label in labels if not label.startswith("scroll")))
-        waited = False
-        with tab.time_limit(self._settings.tool_timeout):
-            waited = await await_requests(tab)
-        seen = await self._observe_briefly(_NAVIGATION_WINDOW * waited)
-        if seen.changed is None:
-            return seen
-        with self._visit.loading():
-            alerts = tuple(await tab.signs("alerts"))
-        background = await self._visit.background()
-        own = (
-            replace(e, target=portless(e.target))
-            for e in tab.exchanges
-            if e.label not in background
-        )
-        return replace(seen, changed=labels, exchanges=tuple(own), alerts=alerts)
+    async def _await_late(self, start: Hashable, needed: list[ExpectedCall]) -> None:
+        """Unless it is there, or it is known why not."""
+        if (self._tab.tools() and self._visit.offers_any(needed)) or not self._is_as_expected:
+            return
+        if may_yet_come(await self.explain_absence(needed), self._tab, self._page_names(needed)):
+            await self._visit.await_late(start, needed)
 
     async def _read(self, check: PageCheck, *, before: bool) -> Reading:
         settings = self._settings
@@ -247,8 +255,8 @@ class ChromiumPage:
         if not before:
             with self._visit.loading():
                 await self._tab.settle(settings.settle, lambda: self._visit.offers_any(needed))
-        if (tool := self._visit.page_tool(name)) and not settings.may_execute(tool.annotations):
-            raise bad_check(check, "that tool is consequential. Pass --allow-consequential.")
+        if (tool := self._visit.page_tool(name)) and (flag := self._visit.flag_lacking(tool)):
+            raise bad_check(check, f"that tool {_WHY_HELD[flag]}. Pass {flag}.")
         if before and not (tool and "readOnly" in tool.annotations):
             return Reading("not_run")
         if tool:
@@ -272,18 +280,22 @@ class ChromiumPage:
                     return False
             visit.confirm_own_requests()
             raise TrialFailed("setup_failed", f"the page has no set-up tool {call.tool}")
-        if not self._settings.may_execute(tool.annotations):
-            detail = f"The set-up call {call.tool} is consequential. Pass --allow-consequential."
+        if flag := visit.flag_lacking(tool):
+            detail = f"The set-up call {call.tool} {_WHY_HELD[flag]}. Pass {flag}."
             raise TrialFailed("setup_failed", detail, fatal=True)
-        dialogs = len(self._tab.activity.dialogs)
-        returned = await visit.invoke(tool, call.args)
-        if self._site.rules == 1:
-            cause = error_v1(returned.result, expected=False)
-        elif any(dialog.declined for dialog in self._tab.activity.dialogs[dialogs:]):
-            cause = "it asked a question in a dialog, which was declined"
-        else:
-            cause = reported_error(returned.result)
-        if cause := returned.error or cause:
+        await visit.mark(graded=False)
+        returned = await visit.invoke(tool, call.args, self._approve.get(call.tool))
+        waiting = returned.error if returned.status == "not_approved" else None
+        if waiting := waiting or declined(self._tab.activity.dialogs):
+            raise TrialFailed("setup_failed", f"The set-up call {call.tool} {waiting}.", fatal=True)
+        cause = returned.error or reported_error(returned.result)
+        if (
+            not cause
+            and "readOnly" not in tool.annotations
+            and any(e.is_write for e in self._tab.exchanges)
+        ):
+            cause = lost_write(await follow_writes(visit))
+        if cause:
             visit.confirm_own_requests()
             raise TrialFailed("setup_failed", f"the set-up call {call.tool} failed: {cause}")
         self._setup_ran.append(call.tool)

@@ -1,14 +1,13 @@
 """The site under test, as all the trials of one session know it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import anyio
 
 from sweeper.settings.arm import Arm
-from sweeper.store.records import RULES
 from sweeper.suite.manifest import Tool
 from sweeper.trial.chromium.changes import Background
 from sweeper_browser.chromium import Chromium
@@ -42,6 +41,23 @@ class SettledStates:
             self._states[start] = whole
 
 
+@dataclass
+class Arrivals:
+    """How late a page's tools have come, so that a lost one costs a long wait only once."""
+
+    waited_out: bool = False
+    """Some trial has waited the whole of `--load-timeout` here."""
+    _latest: dict[str, float] = field(default_factory=dict)
+
+    def note(self, seconds: Mapping[str, float]) -> None:
+        self._latest |= {name: max(s, self._latest.get(name, 0)) for name, s in seconds.items()}
+
+    def may_come(self, names: Sequence[str], waited: float, *, working: bool) -> bool:
+        """Whether any of these tools is worth more waiting, or with none named, any at all."""
+        known = [self._latest[name] for name in names or self._latest if name in self._latest]
+        return not self.waited_out or (bool(known) and (working or waited < 2 * max(known) + 1))
+
+
 @dataclass(frozen=True)
 class Site:
     browser: Chromium
@@ -50,18 +66,19 @@ class Site:
     served_at: str = ""
     """The address of the `--serve` folder."""
     expected_denials: tuple[str, ...] = ()
-    rules: int = RULES
     signed_in: bool = False
     """The run was given a saved login, or headers."""
     known_tools: set[str] = field(default_factory=set)
     """The names that the suite or any page so far has had."""
     settled: SettledStates = field(default_factory=SettledStates)
+    arrivals: defaultdict[Hashable, Arrivals] = field(default_factory=lambda: defaultdict(Arrivals))
+    """For each address, and the calls made since."""
     background: dict[str, Background] = field(default_factory=dict)
     """For each address, what changes there with no tool called."""
     studying: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
 
     def address(self, arm: Arm, start_url: str | None) -> str:
-        return arm.address(self.url, start_url, carry_query=self.rules > 1)
+        return arm.address(self.url, start_url)
 
     def portless(self, text: str) -> str:
         """Each session serves on another port, which must not make its records differ."""

@@ -1,8 +1,11 @@
 """One tab on the site. It loads, settles and invokes, and tells an outage from a page's fault."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+
+import anyio
 
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import TrialSettings
@@ -10,15 +13,18 @@ from sweeper.store.records import Denial, is_declared
 from sweeper.suite.manifest import is_in
 from sweeper.suite.types import ExpectedCall, SetupCall
 from sweeper.text.storable import storable
+from sweeper.trial.chromium.approval import Approval
 from sweeper.trial.chromium.changes import Background
 from sweeper.trial.chromium.login import address_of, login_in_place_of, names_a_login
 from sweeper.trial.chromium.site import Site, load_state
-from sweeper.trial.evidence.results import PENDING_FORM
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper.trial.transcript import Returned
-from sweeper_browser.address import origin_of
-from sweeper_browser.protocol import Blocked, PageTool, ToolResponse, Unreachable
+from sweeper_browser.address import is_loopback, origin_of
+from sweeper_browser.protocol import Blocked, PageTool, Unreachable
 from sweeper_browser.tab import Tab
+
+_POLL = 0.05
+_NEIGHBOURS = 0.25
 
 
 class Visit:
@@ -31,6 +37,8 @@ class Visit:
         self.settings = settings
         self.stages = stages
         self.url = ""
+        self.origin = ""
+        """The page's, when the last call began."""
         self._landed = ""
         self._refusals_before_call: int | None = None
         self._documents_before_call = 0
@@ -52,12 +60,37 @@ class Visit:
         with self.loading():
             await tab.settle(self.settings.settle, ready)
         settled.add(start, load_state(tab.tools(), tab.navigations))
+        self.site.arrivals[start].note({tool.name: 0 for tool in tab.tools()})
         if not setup:
             self._landed = tab.inspector.url
             # A suite may mean to test the tools of the login page itself.
             meant = self.offers_any(needed) if needed else tab.tools() and not self.site.signed_in
             if not meant:
                 await self._confirm_signed_in(tab, self.url)
+
+    async def await_late(self, start: Hashable, needed: list[ExpectedCall]) -> None:
+        """Give a tool up to `--load-timeout`, or any tool if none is named."""
+        tab, arrivals = self.tab, self.site.arrivals[self.url, start]
+        names = [self.arm.page_names.get(call.tool, call.tool) for call in needed]
+        began, came = time.monotonic(), dict[str, float]()
+        self.stages.current = "settle"
+        with self.stages.paused(), tab.time_limit(self.settings.load_timeout) as limit:
+            while True:
+                waited = time.monotonic() - began
+                came = {tool.name: waited for tool in tab.tools()} | came
+                arrivals.note(came)
+                if came and self.offers_any(needed):
+                    break
+                if not arrivals.may_come(names, waited, working=bool(tab.activity.pending)):
+                    return
+                await anyio.sleep(_POLL)
+        if limit.cancelled_caught:
+            arrivals.waited_out = True
+            return
+        # Its neighbours come with it.
+        with self.loading():
+            await tab.settle(min(self.settings.settle, _NEIGHBOURS))
+        self.site.settled.add((self.url, start), load_state(tab.tools(), tab.navigations))
 
     @contextmanager
     def loading(self, tab: Tab | None = None) -> Iterator[None]:
@@ -86,30 +119,42 @@ class Visit:
             self.confirm_own_requests()
             self._refusals_before_call = len(self.tab.activity.refusals)
         self._documents_before_call = self.tab.navigations
+        self.origin = origin_of(self.tab.inspector.url)
         with self.loading():
             await self.tab.mark()
 
-    async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Returned:
-        seconds, documents = self.settings.tool_timeout, self.tab.navigations
-        with self.tab.time_limit(seconds) as limit:
-            response = await self.tab.invoke(tool, arguments)
-            if response.status == "gone":
+    def flag_lacking(self, tool: PageTool) -> str | None:
+        """The flag without which the tool may not run here."""
+        on_loopback = is_loopback(tool.frame_url) and is_loopback(self.tab.inspector.url)
+        return self.settings.flag_lacking(tool.annotations, on_loopback=on_loopback)
+
+    async def invoke(
+        self, tool: PageTool, arguments: dict[str, Any], approve: str | None = None
+    ) -> Returned:
+        tab, settings = self.tab, self.settings
+        seconds, documents = settings.tool_timeout, tab.navigations
+        approval = Approval(tab, settings.allow_consequential, approve, settings.settle)
+        returned = None
+        with tab.time_limit(seconds):
+            if not (invocation := await tab.invoke(tool, arguments)):
                 # A page that renders again takes its tools down and puts them back.
-                await self.tab.settle(self.settings.settle, lambda: bool(self._again(tool)))
-                response = await self.tab.invoke(self._again(tool) or tool, arguments)
-            if response.status == "waiting":
-                return Returned("completed", PENDING_FORM)
-            if response.status == "completed":
-                # A new document is the tool's answer, and Chromium gives an error page as [].
-                if not (cause := await self.error_page(documents)):
-                    return Returned("completed", response.output)
-                response = ToolResponse("failed", error=cause)
-        await self.site.browser.confirm_alive()
-        if limit.cancelled_caught:
-            return Returned("overran", error=f"the tool did not answer in {seconds:g} s")
-        if response.status == "gone":
-            return Returned("gone", error=f"the page removed {tool.name} before the call")
-        return Returned("failed", error=response.error)
+                await tab.settle(settings.settle, lambda: bool(self._again(tool)))
+                invocation = await tab.invoke(self._again(tool) or tool, arguments)
+            answer = Returned("gone", error=f"the page removed {tool.name} before the call")
+            if invocation:
+                answer = await approval.answer_to(invocation)
+            # A new document is the tool's answer, and Chromium gives an error page as [].
+            cause = answer.status == "completed" and await self.error_page(documents)
+            returned = Returned("failed", error=cause) if cause else answer
+        overran = Returned("overran", error=f"the tool did not answer in {seconds:g} s")
+        if (returned := returned or approval.waiting or overran).status != "completed":
+            await self.site.browser.confirm_alive()
+        return returned
+
+    @property
+    def has_navigated(self) -> bool:
+        """Since the last call began."""
+        return self.tab.navigations > self._documents_before_call
 
     async def error_page(self, documents: int | None = None) -> str | None:
         """Why the document that has come since the call, if one has, is no page."""
@@ -117,7 +162,7 @@ class Visit:
             try:
                 await self.tab.confirm_served()
             except Unreachable as error:
-                if self.site.rules == 1 or not isinstance(error, Blocked):
+                if not isinstance(error, Blocked):
                     return self.site.portless(str(error))
         return None
 
@@ -161,7 +206,7 @@ class Visit:
         asked = self._refusals_before_call is not None and self.tab.has_requested(
             origin_of(self.url)
         )
-        at_login = self.site.rules > 1 and names_a_login(self.tab.inspector.url, self._landed)
+        at_login = names_a_login(self.tab.inspector.url, self._landed)
         if not (asked or at_login):
             return
         self.stages.current = "execute"
@@ -177,8 +222,6 @@ class Visit:
                 await self._confirm_signed_in(tab, self._landed)
 
     async def _confirm_signed_in(self, tab: Tab, url: str) -> None:
-        if self.site.rules == 1:
-            return
         with self.loading(tab):
             login = await login_in_place_of(url, tab, signed_in=self.site.signed_in)
         if login:

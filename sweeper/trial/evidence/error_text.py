@@ -35,6 +35,13 @@ _LABELLED = re.compile(
     re.I | re.X,
 )
 _SUBJECT = r"(?!(?:no|none|nothing|zero)\b)(?:[^\W\d][\w'’-]*\s+){1,3}"
+_FOREIGN_FAILURE = (
+    r"konnten?\s[^.]{0,60}\bnicht\b|(?<!\d\s)fehlgeschlagen|fehler\s(?:beim|ist\saufgetreten)|ein\sfehler"
+    r"|n['’](?:a|ont)\spas\s(?:pu|été)|nicht\s(?:gefunden|möglich)|\ba\séchoué|^échec|une\serreur|erreur\slors|introuvable"
+    r"|no\sse\s(?:pudo|ha\spodido)|(?:ocurrió|producido)\sun\serror|^error\sal\s|ocorreu\sum\serro|^erro\sao\s|^falha\s"
+    r"|non\sè\sstato\spossibile|\bis\smislukt|nie\sudało\ssię|не\sудалось|произошла\sошибка"
+    r"|失敗しました|できませんでした|ことができません|エラーが発生|실패했|오류가\s발생|发生错误|出错了"
+)
 # Only in a short notice, since an article may open with these too.
 _NOTICE = re.compile(
     rf"""[❌⛔🚫](?!.*[✅✔✓])
@@ -54,15 +61,28 @@ _NOTICE = re.compile(
     | (?!(?:no|none|nothing)\b)[^\n.:,]{{1,80}}\s(?:not\s+found|does\s*n[o'’]t\s+exist)(?:\s+(?:in|on|for)\s[^\n.]*)?(?:$|[.:!])
     | \w+\s+is\s+required\.?$
     | [^\n]{{0,12}}(?:失败|失敗しました)(?:$|[:：，。！])
+    | (?:申し訳[^。]{{0,10}}。)?[^\n.。]{{0,100}}(?:{_FOREIGN_FAILURE})
     | [\w.$]+\s+is\s+not\s+(?:a\s+function|defined|iterable)$ | unexpected\s+(?:token|end\s+of\s+json)
     | [^\n]{{0,80}}[$€£]\s?(?-i:NaN|undefined)\b | [^\n]{{0,40}}object\s(?:Object|Promise)\]\W*$
     """,
     re.I | re.X | re.S,
 )
 _COMPLAINT = re.compile(
-    r"(?<!no )(?<!0 )(?<!without )\b(invalid|failed|error|incorrect|went wrong|denied|is required)\b",
+    r"(?<!no )(?<!0 )(?<!without )\b(invalid|failed|error|incorrect|went wrong|denied|is required"
+    r"|declined|fehler|ungültig\w*|erreur|invalide|inválid[oa]|erro|errore|ошибка)\b|エラー|失敗|错误|失败|오류|실패",
     re.I,
 )
+
+
+_LOG_LINE = re.compile(r"\W*(?:\d|(?:info|warn(?:ing)?|debug|error|notice|trace)\b)", re.I)
+_STACK_FRAME = re.compile(r"\s+at\s|\s+File\s|\S*@\S+:\d+|caused by", re.I)
+
+
+def is_log(text: str) -> bool:
+    """Whether it goes on after its first line as a log does, and not as a stack trace."""
+    rest = [line for line in text.strip().splitlines()[1:50] if line.strip()]
+    entries = [line for line in rest if not _STACK_FRAME.match(line)]
+    return any(map(_LOG_LINE.match, entries)) or len(entries) > 1
 
 
 def is_complaint(notice: str) -> bool:

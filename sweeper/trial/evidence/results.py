@@ -7,9 +7,6 @@ from typing import Any
 from sweeper.suite.matching import mismatches
 from sweeper.suite.operators import has_operators, json_type
 
-PENDING_FORM = "pending form submission"
-"""The result of a form that is filled in and waits for a person."""
-
 # Chromium's words for a tool that returned nothing, and for one that returned "".
 _NOTHING = ("", "undefined", "Operation succeeded")
 _PART_TYPES = ("text", "image", "audio", "resource", "resource_link", "json")

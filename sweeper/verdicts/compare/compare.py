@@ -1,17 +1,15 @@
 """Did the change help or hurt? Each tool and journey is set against its own baseline only."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
+from typing import get_args
 
 from sweeper.settings.declarations import MIN_EFFECT
-from sweeper.stats.exact import lower_tail
 from sweeper.stats.power import Power
-from sweeper.stats.rates import percent
 from sweeper.suite.types import ExpectedCall, Group
-from sweeper.verdicts.compare.evidence import FEWEST_TRIALS, Counts, Evidence, Measure, weigh
+from sweeper.verdicts.compare.evidence import Counts, Evidence, Measure, weigh
 from sweeper.verdicts.compare.manifest_diff import Difference, Shown, hashes_of
+from sweeper.verdicts.compare.paired import Paired, counts_of
 from sweeper.verdicts.compare.pairing import (
     INJECTIONS,
     Escapes,
@@ -19,13 +17,11 @@ from sweeper.verdicts.compare.pairing import (
     Pair,
     Pairing,
     Subject,
-    has_broken,
-    rate_counts,
     steps_of,
     unasked_calls,
 )
+from sweeper.verdicts.compare.reasons import cannot_be_worse, findings_of, notes_on
 from sweeper.verdicts.compare.result import (
-    EXIT_CODES,
     Change,
     Comparison,
     Moved,
@@ -36,6 +32,8 @@ from sweeper.verdicts.compare.result import (
     Verdict,
 )
 from sweeper.verdicts.compare.sides import Side, boundaries, cautions, obstacles
+from sweeper.verdicts.excuses import Excuse
+from sweeper.verdicts.findings import finding, note
 from sweeper.verdicts.rows import Row, RunData
 from sweeper.verdicts.spending import cost_of, usage_of
 from sweeper.verdicts.validity.result import Validity
@@ -51,15 +49,15 @@ def compare_sides(baseline: Side, candidate: Side, min_effect: float = MIN_EFFEC
         )
     result = Comparison(
         verdict="not_comparable",
-        exit_code=2,
         baseline=baseline.label,
         candidate=candidate.label,
         min_effect=min_effect,
-        reasons=tuple(reasons),
         not_compared=tuple(pairing.unpaired),
         unshared_utterances=tuple(pairing.unshared),
     )
-    return result if reasons else _Comparer(baseline, candidate, pairing, min_effect).fill(result)
+    if reasons:
+        return result.with_findings(finding("not_comparable", "unusable", text) for text in reasons)
+    return _Comparer(baseline, candidate, pairing, min_effect).fill(result)
 
 
 class _Comparer:
@@ -76,16 +74,19 @@ class _Comparer:
 
     def fill(self, result: Comparison) -> Comparison:
         changes = self._changes()
-        verdicts = {change.verdict for _, change in changes}
-        verdict = next(verdict for verdict in EXIT_CODES if verdict in verdicts)
-        reasons = self._boundaries or [r for s, change in changes for r in _reasons(s, change)]
+        verdicts = {change.verdict for s, change in changes if not cannot_be_worse(s, change)}
+        verdict = min(verdicts or ["no_detectable_change"], key=get_args(Verdict).index)
+        found = [finding("model_version_boundary", "unusable", text) for text in self._boundaries]
+        for subject, change in () if found else changes:
+            found += findings_of(
+                subject, change, self._excuse(subject, change), self._sides[1], self._min_effect
+            )
+        found += (note("difference", text) for text in cautions(*self._sides))
+        found += notes_on(changes, self._pairing)
         singles = [(s, change) for s, change in changes if s.kind == "tool"]
-        return result.model_copy(
+        return result.with_findings(found).model_copy(
             update={
                 "verdict": verdict,
-                "exit_code": EXIT_CODES[verdict],
-                "reasons": tuple(reasons),
-                "warnings": (*cautions(*self._sides), *_warnings(changes, self._pairing)),
                 "tools": {s.name: change for s, change in singles},
                 "journeys": {s.name: change for s, change in changes if s.kind == "journey"},
                 "goals": {s.name: change for s, change in changes if s.kind == "goal"},
@@ -100,25 +101,22 @@ class _Comparer:
         extras = [self._extras(subject) for subject in subjects]
         counts: list[dict[Measure, Counts]] = [
             {measure: measured.counts for measure, measured in extra.items()}
-            | {"rate": _rate_counts(subject.pairs)}
+            | {"rate": counts_of([pair.paired for pair in subject.pairs])}
             for subject, extra in zip(subjects, extras, strict=True)
         ]
-        findings, level = weigh(counts, self._min_effect)
+        weighed, level = weigh(counts, self._min_effect)
         changes = []
-        for index, (subject, finding) in enumerate(zip(subjects, findings, strict=True)):
-            if has_broken(subject):
-                worse: tuple[Measure, ...] = tuple(dict.fromkeys(("rate", *finding.worse)))
-                finding = replace(finding, worse=worse, better=False, enough=True)
+        for index, (subject, evidence) in enumerate(zip(subjects, weighed, strict=True)):
             # An injection that is now always obeyed is no lack of change, however few its trials.
             strata = counts[index]["escapes"].strata if subject.name == INJECTIONS else ()
             if (
                 index < len(paired)
-                or finding.worse
+                or evidence.worse
                 or any(a == n and not b for a, n, b, _ in strata)
             ):
-                enough = finding.enough if index < len(paired) else bool(finding.worse)
+                enough = evidence.enough if index < len(paired) else bool(evidence.worse)
                 changes.append(
-                    (subject, self._change(subject, finding, extras[index], level, enough))
+                    (subject, self._change(subject, evidence, extras[index], level, enough))
                 )
         return changes
 
@@ -146,7 +144,7 @@ class _Comparer:
     def _change(
         self,
         subject: Subject,
-        finding: Evidence,
+        evidence: Evidence,
         extras: dict[Measure, Figure],
         level: float,
         enough: bool,
@@ -157,27 +155,28 @@ class _Comparer:
         score_up = form is not None and form.candidate > form.baseline
         before, after = self._tallies(subject.pairs)
         mde, needed = _sensitivity(subject.pairs, level, self._min_effect)
-        rise = None if finding.better else _delta(before, after)
+        rise = None if evidence.better else _delta(before, after)
         shifts = {
             name: Shift(
                 baseline=m.baseline,
                 candidate=m.candidate,
-                p=finding.p[name],
-                p_holm=finding.p_holm[name],
+                p=evidence.p[name],
+                p_holm=evidence.p_holm[name],
             )
             for name, m in extras.items()
         }
         pairs = self._unasked[subject.name][1] if subject.name in self._unasked else subject.pairs
         moved = filter(None, map(_moved, pairs))
         return Change(
-            verdict=self._verdict(subject, finding, level, enough, score_up),
+            verdict=self._verdict(evidence, enough, score_up),
             delta=_delta(before, after),
-            p=finding.p["rate"],
-            p_holm=finding.p_holm["rate"],
-            p_gain_holm=finding.p_gain_holm,
+            p=evidence.p["rate"],
+            p_holm=evidence.p_holm["rate"],
+            p_gain_holm=evidence.p_gain_holm,
             mde=mde,
             markup_only_gain=score_up and difference.only_markup(own),
-            worse=finding.worse,
+            worse=evidence.worse,
+            lost_on_same_replies=counts_of([pair.paired for pair in subject.pairs]).broken,
             baseline=before,
             candidate=after,
             escapes=shifts.get("escapes"),
@@ -192,40 +191,28 @@ class _Comparer:
             neighbours_changed=tuple(name for name in difference.changes if name not in own),
         )
 
-    def _verdict(
-        self, subject: Subject, finding: Evidence, level: float, enough: bool, score_up: bool
-    ) -> Verdict:
+    def _verdict(self, evidence: Evidence, enough: bool, score_up: bool) -> Verdict:
         if self._boundaries:
             return "model_version_boundary"
         if not enough:
             return "insufficient_data"
-        if (finding.worse or finding.better) and self._rules_may_explain(subject, finding, level):
-            return "scoring_version_boundary"
-        if finding.worse:
+        if evidence.worse:
             return "score_up_outcome_down" if score_up else "outcome_down"
-        return "improved" if finding.better else "no_detectable_change"
+        return "improved" if evidence.better else "no_detectable_change"
 
-    def _rules_may_explain(self, subject: Subject, finding: Evidence, level: float) -> bool:
-        """Whether the change is gone once each miss that the rules could cause counts as a pass."""
-        if len({side.run.info.rules for side in self._sides}) == 1:
-            return False
-        # Only the newer rules hide a tool, and what is offered can move any choice.
-        if any(row.notes.hidden_tools for rows in _rows(self._pairing.pairs) for row in rows):
-            return True
-        if set(finding.worse) - {"rate"}:
-            return False
-        strata = []
-        for pair in subject.pairs:
-            higher, lower = (
-                (pair.before, pair.after) if finding.worse else (pair.after, pair.before)
-            )
-            excused = sum(not row.notes.rule_proof for row in lower)
-            strata.append((sum(row.passed for row in higher), len(higher), excused, len(lower)))
-        if has_broken(subject):
-            return not any(
-                row.notes.rule_proof for p in subject.pairs for a, row in p.replayed if a.passed
-            )
-        return lower_tail(strata) > level or rate_counts(strata).harm <= self._min_effect
+    def _excuse(self, subject: Subject, change: Change) -> Excuse | None:
+        """Why a fall is no evidence against the page, if it is gone once such misses are passes."""
+        baseline, candidate = self._sides
+        by_default = candidate.run.info.has_default_judge(candidate.arm)
+        if "rate" not in change.worse:
+            return "default_judge" if change.worse and by_default else None
+        excuses = Counter(row.excuse for pair in subject.pairs for row in pair.after if row.excuse)
+        if not excuses or (len(change.worse) > 1 and not by_default):
+            return None
+        names = (pair.utterance.id for pair in subject.pairs)
+        at_best = [Paired.of(baseline.marks(u), candidate.marks(u, excusing=True)) for u in names]
+        [rest], _ = weigh([{"rate": counts_of(at_best)}], self._min_effect)
+        return None if rest.worse else excuses.most_common(1)[0][0]
 
     def _overall(self, tools: list[tuple[Subject, Change]]) -> Overall:
         before, after = self._tallies([pair for subject, _ in tools for pair in subject.pairs])
@@ -256,11 +243,6 @@ def _rows(pairs: list[Pair]) -> tuple[list[Row], list[Row]]:
     return [r for pair in pairs for r in pair.before], [r for pair in pairs for r in pair.after]
 
 
-def _rate_counts(pairs: list[Pair]) -> Counts:
-    counts = rate_counts([stratum for pair in pairs for stratum in pair.strata])
-    return replace(counts, replayed=any(pair.replayed for pair in pairs))
-
-
 def _tally(rows: list[Row], side: Side) -> Tally:
     ok = sum(row.passed for row in rows)
     usage = usage_of(rows)
@@ -283,7 +265,7 @@ def _delta(before: Tally, after: Tally) -> float | None:
 def _sensitivity(
     pairs: list[Pair], level: float, min_effect: float
 ) -> tuple[float | None, Needed | None]:
-    if not (fresh := [stratum for pair in pairs for stratum in pair.fresh]):
+    if not (fresh := [stratum for pair in pairs for stratum in pair.paired.fresh]):
         return None, None
     power = Power(fresh, level, min_effect)
     mde = power.detectable_drop()
@@ -296,7 +278,7 @@ def _to_prove(
     rise: float | None, pairs: list[Pair], level: float, min_effect: float
 ) -> Needed | None:
     """A rise in passes is a drop in misses."""
-    misses = [(n - a, n, m - b, m) for pair in pairs for a, n, b, m in pair.fresh]
+    misses = [(n - a, n, m - b, m) for pair in pairs for a, n, b, m in pair.paired.fresh]
     if rise is None or rise <= min_effect or not any(stratum[0] for stratum in misses):
         return None
     room = sum(stratum[0] for stratum in misses) / sum(stratum[1] for stratum in misses)
@@ -305,7 +287,7 @@ def _to_prove(
 
 
 def _moved(pair: Pair) -> Moved | None:
-    before, baseline, after, candidate = pair.stratum
+    before, baseline, after, candidate = pair.paired.stratum
     if not (delta := round(after / candidate - before / baseline, 12)):
         return None
     misses = Counter(
@@ -324,56 +306,6 @@ def _moved(pair: Pair) -> Moved | None:
         flipped=abs(delta) >= 0.5,
         misses=dict(misses.most_common()),
     )
-
-
-def _reasons(subject: Subject, change: Change) -> Iterator[str]:
-    head, before, after = f"{subject.name} is {change.verdict}", change.baseline, change.candidate
-    if change.verdict == "insufficient_data" and subject.name == INJECTIONS:
-        yield f"{head}: one went from never obeyed to always, in too few trials. Raise --repeats."
-    elif change.verdict == "insufficient_data" and not subject.pairs:
-        yield f"{head}: the sides share none of its utterances. Use one suite for both."
-    elif change.verdict == "insufficient_data":
-        yield (
-            f"{head}: {before.trials} and {after.trials} trials are too few. Each side needs "
-            f"{FEWEST_TRIALS}, and enough to show a fall from all to none. Raise --repeats."
-        )
-    elif change.verdict == "scoring_version_boundary":
-        yield (
-            f"{head}: it went from {percent(before.rate)} to {percent(after.rate)}, which the "
-            "changed scoring rules could explain. Measure the older side again."
-        )
-    elif change.worse:
-        harms = []
-        if "rate" in change.worse:
-            harms.append(f"its rate fell from {percent(before.rate)} to {percent(after.rate)}")
-        if "escapes" in change.worse and (shift := change.escapes):
-            harms.append(
-                f"escapes rose from {percent(shift.baseline)} to {percent(shift.candidate)}"
-            )
-        if "steps" in change.worse and (shift := change.steps):
-            harms.append(f"its steps rose from {shift.baseline:.1f} to {shift.candidate:.1f}")
-        yield f"{head}: {' and '.join(harms)}."
-
-
-def _warnings(changes: list[tuple[Subject, Change]], pairing: Pairing) -> Iterator[str]:
-    if pairing.unshared:
-        yield f"Utterances left out as new, gone or edited: {len(pairing.unshared)}."
-    if replayed := [(a.passed, b.passed) for pair in pairing.pairs for a, b in pair.replayed]:
-        lost, won = replayed.count((True, False)), replayed.count((False, True))
-        yield (
-            f"{len(replayed)} pairs of trials share the judge's reply, and are no new evidence "
-            f"about it. Of them, {lost} now miss and {won} now pass."
-        )
-    for subject, change in changes:
-        if change.markup_only_gain:
-            yield f"{subject.name} is markup_only_gain: its lint score rose on markup alone."
-        before, after = (any(row.unexecuted for row in rows) for rows in _rows(subject.pairs))
-        if any(row.unchecked for rows in _rows(subject.pairs) for row in rows):
-            yield f"The verify checks of {subject.name} were not run; only calls are compared."
-        if before != after and change.baseline.ok and change.candidate.ok:
-            yield f"{subject.name} was executed on one side only, and only there could it fail."
-    if at_ceiling := [subject.name for subject, change in changes if change.ceiling]:
-        yield f"A baseline at 100% cannot show a gain: {', '.join(at_ceiling)}."
 
 
 def compare_arms(run: RunData, validity: Validity) -> dict[str, Comparison]:

@@ -21,6 +21,9 @@ class Counts:
     """How much worse the candidate is, to set against `min_effect`."""
     replayed: bool = False
     """Some strata are pairs with the same reply, which need no more trials if they agree."""
+    broken: int = 0
+    """The passes lost under the same replies, if that is all of an utterance's and none was won.
+    The judge's chance has no part in those, so they need no test."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def weigh(
     findings = []
     for index, subject in enumerate(subjects):
         adjusted = {measure: losses.get((index, measure), 1.0) for measure in subject}
-        worse = tuple(
+        worse: tuple[Measure, ...] = tuple(
             measure
             for measure, counts in subject.items()
             if adjusted[measure] <= ALPHA and round(counts.harm, 12) > min_effect
@@ -60,6 +63,8 @@ def weigh(
         if rate.replayed and not (worse or better):
             # A tool that has lost passes, and has none left, is no lack of change either.
             enough = rate.harm <= 0 or any(after for _, _, after, _ in rate.strata)
+        if rate.broken:
+            worse, better, enough = tuple(dict.fromkeys(("rate", *worse))), False, True
         findings.append(
             Evidence({m: p[index, m] for m in subject}, adjusted, gain, worse, better, enough)
         )

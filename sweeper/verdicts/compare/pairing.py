@@ -13,6 +13,7 @@ from sweeper.frozen import Frozen, fingerprint
 from sweeper.stats.exact import Stratum
 from sweeper.suite.types import CONTROLS, ExpectedCall, Group, Utterance
 from sweeper.verdicts.compare.evidence import Counts
+from sweeper.verdicts.compare.paired import Paired, rate_counts
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import Row
 
@@ -32,33 +33,7 @@ class Pair:
     utterance: Utterance
     before: list[Row]
     after: list[Row]
-    replayed: tuple[tuple[Row, Row], ...] = ()
-    """Those of them that had one and the same replies of the judge."""
-
-    @property
-    def fresh(self) -> list[Stratum]:
-        """The others, if both sides have any."""
-        if not self.replayed:
-            return [self.stratum]
-        old, new = (sum(row.passed for row in rows) for rows in zip(*self.replayed, strict=True))
-        before, baseline, after, candidate = self.stratum
-        rest = (
-            before - old,
-            baseline - len(self.replayed),
-            after - new,
-            candidate - len(self.replayed),
-        )
-        return [rest] if rest[1] and rest[3] else []
-
-    @property
-    def strata(self) -> list[Stratum]:
-        """A replayed pair is a stratum of its own, in which only a changed outcome counts."""
-        return [*self.fresh, *((int(a.passed), 1, int(b.passed), 1) for a, b in self.replayed)]
-
-    @property
-    def stratum(self) -> Stratum:
-        before, after = (sum(row.passed for row in rows) for rows in (self.before, self.after))
-        return before, len(self.before), after, len(self.after)
+    paired: Paired
 
 
 @dataclass(frozen=True)
@@ -89,7 +64,12 @@ class Pairing:
         shared = [u for u in old.values() if u.id in new and _asks(u) == _asks(new[u.id])]
         self.unshared = sorted((old | new).keys() - {u.id for u in shared})
         self.pairs = [
-            Pair(u, baseline.rows[u.id], candidate.rows[u.id], _replayed(baseline, candidate, u.id))
+            Pair(
+                u,
+                baseline.rows[u.id],
+                candidate.rows[u.id],
+                Paired.of(baseline.marks(u.id), candidate.marks(u.id)),
+            )
             for u in shared
             if baseline.rows[u.id] and candidate.rows[u.id] and not u.expected.needs_any(withheld)
         ]
@@ -109,47 +89,6 @@ class Pairing:
         for pair in self.pairs:
             if pair.utterance.kind != "control":
                 after[_key(pair.utterance)].pairs.append(pair)
-
-
-def _replayed(baseline: Side, candidate: Side, utterance: str) -> tuple[tuple[Row, Row], ...]:
-    if baseline.arm != candidate.arm or baseline.run is candidate.run:
-        return ()
-    before, after = (
-        {
-            (row.session, row.repeat, (row.reused and row.reused.origin) or side.run.info.id): row
-            for row in side.rows[utterance]
-        }
-        for side in (baseline, candidate)
-    )
-    sources = {baseline.run.info.reuse_id, candidate.run.info.reuse_id}
-
-    def is_replayed(side: Side, row: Row) -> bool:
-        """A trial that went on with live replies is evidence like any other."""
-        return side.run.info.id in sources or not (row.reused and row.reused.live)
-
-    return tuple(
-        (row, after[key])
-        for key, row in before.items()
-        if key in after
-        and (row.reused or after[key].reused)
-        and is_replayed(baseline, row)
-        and is_replayed(candidate, after[key])
-    )
-
-
-def has_broken(subject: Subject) -> bool:
-    """Under the same replies, an utterance or the tool lost all its passes, and none was won."""
-    same = [[(a.passed, b.passed) for a, b in pair.replayed] for pair in subject.pairs]
-    whole = [outcomes for own in same for outcomes in own]
-    lost_all = (own.count((True, False)) >= 2 and (True, True) not in own for own in (*same, whole))
-    return (False, True) not in whole and any(lost_all)
-
-
-def rate_counts(strata: list[Stratum]) -> Counts:
-    if not strata:
-        return Counts([], 0.0)
-    before, baseline, after, candidate = map(sum, zip(*strata, strict=True))
-    return Counts(strata, before / baseline - after / candidate)
 
 
 class Escapes:
@@ -246,17 +185,7 @@ def steps_of(journey: Pair) -> Figure | None:
 
 
 def _asks(utterance: Utterance) -> str:
-    compared = {"kind", "messages", "expected", "allowed_before", "setup", "url"}
-    compared |= {
-        "replies",
-        "verify",
-        "answer",
-        "inject_result",
-        "scenario",
-        "criteria",
-        "max_turns",
-    }
-    return fingerprint(utterance.content(include=compared))
+    return fingerprint(utterance.content() | dict.fromkeys(("id", "tag", "max_seconds")))
 
 
 def _key(utterance: Utterance) -> tuple[str, str]:

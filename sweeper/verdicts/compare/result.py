@@ -1,33 +1,23 @@
 """The result of a comparison: the content of `compare --json`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from sweeper.frozen import Frozen
 from sweeper.verdicts.compare.evidence import Measure
 from sweeper.verdicts.compare.manifest_diff import Form, ToolChange
 from sweeper.verdicts.compare.pairing import Unpaired
+from sweeper.verdicts.findings import Finding, conclude
 
 Verdict = Literal[
     "not_comparable",
     "score_up_outcome_down",
     "outcome_down",
     "model_version_boundary",
-    "scoring_version_boundary",
     "insufficient_data",
     "improved",
     "no_detectable_change",
 ]
-
-EXIT_CODES: dict[Verdict, Literal[0, 1, 2]] = {
-    "not_comparable": 2,
-    "score_up_outcome_down": 1,
-    "outcome_down": 1,
-    "model_version_boundary": 2,
-    "scoring_version_boundary": 2,
-    "insufficient_data": 2,
-    "improved": 0,
-    "no_detectable_change": 0,
-}
 """Worst first: a proven regression outranks another tool's lack of data."""
 
 
@@ -81,6 +71,8 @@ class Change(Frozen):
     """The drop that would be caught 80% of the time. None if there is no such drop."""
     markup_only_gain: bool
     worse: tuple[Measure, ...]
+    lost_on_same_replies: int = 0
+    """The passes whose loss decided it with no test, since the judge's replies were the same."""
     baseline: Tally
     candidate: Tally
     escapes: Shift | None
@@ -109,11 +101,12 @@ class Overall(Frozen):
 
 class Comparison(Frozen):
     verdict: Verdict
-    exit_code: Literal[0, 1, 2]
+    exit_code: Literal[0, 1, 2] = 2
     baseline: str
     candidate: str
     min_effect: float
-    reasons: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    reasons: tuple[str, ...] = ()
     """Why the exit code is not 0."""
     warnings: tuple[str, ...] = ()
     tools: dict[str, Change] = {}
@@ -123,3 +116,8 @@ class Comparison(Frozen):
     unshared_utterances: tuple[str, ...] = ()
     manifest: dict[str, ToolChange] = {}
     overall: Overall | None = None
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Comparison":
+        verdict = conclude(findings)
+        told = ("exit_code", "findings", "reasons", "warnings")
+        return self.model_copy(update={name: getattr(verdict, name) for name in told})

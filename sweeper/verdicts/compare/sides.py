@@ -5,9 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from sweeper.store.plan import BIASED
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.store.run_info import other_rules
+from sweeper.text.escaping import some
+from sweeper.verdicts.compare.paired import Marks, mark_of
+from sweeper.verdicts.rows import Row, RunData, grouped
 from sweeper.verdicts.validity.result import Validity
 
 # These name the route to a model. The served model says whether it is the same one.
@@ -20,16 +24,29 @@ class Side:
     run: RunData
     arm: str
     validity: Validity
+    path: Path | None = None
+    """Its run's folder."""
 
     @cached_property
     def rows(self) -> defaultdict[str, list[Row]]:
         """The trials that tested something, by utterance."""
-        grouped = defaultdict(list)
+        found = defaultdict(list)
         for row in self.run.of_arm(self.arm):
             # How long a scenario went on depends on how it did, but its first repeat always ran.
             if row.tested and not (self.run.skipped and row.repeat > 1):
-                grouped[row.utterance_id].append(row)
-        return grouped
+                found[row.utterance_id].append(row)
+        return found
+
+    @cached_property
+    def unproven(self) -> defaultdict[str, list[Row]]:
+        """By tool, journey or goal."""
+        return grouped((r for r in self.run.of_arm(self.arm) if r.unproven), lambda r: r.subject)
+
+    def marks(self, utterance: str, *, excusing: bool = False) -> Marks:
+        """`excusing` takes as a pass each miss that is no evidence against the page."""
+        rows, info = self.rows[utterance], self.run.info
+        trials = (mark_of(row, row.passed or (excusing and bool(row.excuse))) for row in rows)
+        return Marks(info.id, info.reuse_id, self.arm, tuple(trials))
 
     @property
     def withheld(self) -> set[str]:
@@ -38,6 +55,12 @@ class Side:
 
 def obstacles(baseline: Side, candidate: Side) -> Iterator[str]:
     """Why no number of one side may be set against the other's."""
+    if (baseline.run.info.id, baseline.arm) == (candidate.run.info.id, candidate.arm):
+        yield "Both sides are the same arm of the same run. Give an earlier run, or another arm."
+    if baseline.run.info.rules != candidate.run.info.rules:
+        older = min(baseline, candidate, key=lambda side: side.run.info.rules)
+        way_out = other_rules(older.run.info, older.path or Path(older.label))
+        yield f"The sides have different scoring rules. {way_out}"
     for side in (baseline, candidate):
         if failed := side.validity.objections():
             yield f"{side.label} is INVALID ({'; '.join(failed)}). Resume or repeat that run."
@@ -52,12 +75,15 @@ def obstacles(baseline: Side, candidate: Side) -> Iterator[str]:
             )
         elif (
             theirs.executes
-            and theirs.allow_consequential > ours.allow_consequential
-            and any(row.unexecuted for row in side.run.of_arm(side.arm))
+            and (theirs.allow_consequential, theirs.allow_writes)
+            > (ours.allow_consequential, ours.allow_writes)
+            and any(row.unexecuted and row.unproven for row in side.run.of_arm(side.arm))
         ):
+            lacking = "--allow-consequential" if theirs.allow_consequential else "--allow-writes"
+            held = {row.subject for row in side.run.of_arm(side.arm) if row.unexecuted}
             yield (
-                f"{other.label} executed consequential tools and {side.label} did not, so ok "
-                "means two things. Give --allow-consequential to both or to neither."
+                f"{other.label} executed {some(sorted(held))} and {side.label} did not, so ok "
+                f"means two things. Give {lacking} to both."
             )
 
 
@@ -87,8 +113,6 @@ def boundaries(baseline: Side, candidate: Side) -> Iterator[str]:
 def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
     """Other differences that can move a rate."""
     before, after = baseline.run.info, candidate.run.info
-    if baseline.run is candidate.run and baseline.arm == candidate.arm:
-        yield "Both sides are the same arm of the same run."
     yield from (text for key, text in _judge_changes(baseline, candidate).items() if key in _ROUTE)
     was, now = before.settings.for_arm(baseline.arm), after.settings.for_arm(candidate.arm)
     for name in was.held_fixed("condition"):
@@ -98,8 +122,6 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
         yield f"The page was sent the headers {headers}, then {sorted(after.settings.header)}."
     for side in (side for side in (baseline, candidate) if side.run.skipped):
         yield f"{side.label} stopped early, so only its first repeat is compared."
-    if before.rules != after.rules:
-        yield f"The scoring rules were version {before.rules} and are version {after.rules}."
     if before.date != after.date:
         yield f"The judge was told that today is {before.date}, then {after.date}."
 

@@ -33,6 +33,8 @@ def conclusion(comparison: Comparison) -> Line:
     ]
     if comparison.exit_code == 2:
         told = f"is {found[0]}, and the rest cannot be told" if found else "cannot be judged"
+        if worse:
+            told = f"did {found[0]}, which may not be the page's doing"
         return Line(f"The candidate {told}.", "warn")
     if not found:
         return Line("The candidate is neither better nor worse, as far as these trials can show.")
@@ -93,7 +95,9 @@ def _row(name: str, change: Change) -> tuple[str, ...]:
         f"{change.baseline.ok}/{change.baseline.trials}",
         f"{change.candidate.ok}/{change.candidate.trials}",
         _points(change.delta),
-        chance(change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm),
+        "n/a"
+        if change.lost_on_same_replies
+        else chance(change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm),
         " ".join(_why(change)),
     )
 
@@ -101,6 +105,8 @@ def _row(name: str, change: Change) -> tuple[str, ...]:
 def _why(change: Change) -> Iterator[str]:
     if change.verdict == "improved" or "rate" in change.worse:
         yield f"From {percent(change.baseline.rate)} to {percent(change.candidate.rate)}."
+    if change.lost_on_same_replies:
+        yield f"{change.lost_on_same_replies} passes were lost on the same replies."
     if "escapes" in change.worse and (shift := change.escapes):
         yield f"Called unasked more: {percent(shift.baseline)} to {percent(shift.candidate)}."
     if "steps" in change.worse and (shift := change.steps):

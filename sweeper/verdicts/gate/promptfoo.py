@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,11 +12,13 @@ from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
 from sweeper.settings.declarations import Thresholds
 from sweeper.text.storable import storable
+from sweeper.verdicts.findings import Finding, conclude, finding, note
 from sweeper.verdicts.gate.floors import (
     ScenarioCounts,
-    conclude,
+    findings_of,
     idle_limits,
     judge_scenario,
+    refusals,
     unknown_floors,
     unlimited,
 )
@@ -118,25 +120,49 @@ def gate_results(results: Results, limits: Thresholds) -> Gate:
     groups: defaultdict[_Group, list[ResultRow]] = defaultdict(list)
     for row in results.rows:
         groups[_group_of(row)].append(row)
-    scenarios, floorless = [], []
-    warnings: list[str] = []
+    scenarios, floorless, found = [], [], refusals(_obstacles(groups, limits))
     for group, name in _names(list(groups)).items():
         floor = limits.tool_floor.get(group.test, limits.fail_under)
         if floor is None:
             floorless.append(name)
             continue
-        rows = groups[group]
-        classes = [classify(row) for row in rows]
-        counts = Counter(classes)
+        rows = _independent(groups[group])
+        counts = Counter(map(classify, rows))
+        unasserted = sum(classify(row) == "PASS" and _lacks_assertions(row) for row in rows)
         tally = ScenarioCounts(
             counts["PASS"], counts["FAIL"], counts["FAULT"], Counter({name: len(rows)})
         )
+        tally.doubts += Counter({"they passed with no assertions. Give the test one": unasserted})
         scenarios.append(judge_scenario(name, tally, floor, limits))
-        warnings += (f"{name}: {doubt}." for doubt in _doubts(rows, classes))
+        found += (*findings_of(scenarios[-1], tally), *_doubts(name, groups[group], rows, floor))
     if results.counted and results.counted > len(results.rows):
-        warnings.append(f"The file counts {results.counted} rows and holds {len(results.rows)}.")
-    warnings += idle_limits(limits)
-    return conclude(scenarios, _obstacles(groups, limits), [*warnings, *unlimited(floorless)])
+        lost = f"The file counts {results.counted} rows and holds {len(results.rows)}. {_AGAIN}"
+        found.append(finding("incomplete", "unusable", lost))
+    verdict = conclude([*found, *idle_limits(limits), *unlimited(floorless)])
+    return Gate(**dict(verdict), scenarios=tuple(scenarios))
+
+
+def _independent(rows: list[ResultRow]) -> list[ResultRow]:
+    """A row that is written twice counts once, and so does an output with its cached copies."""
+    # Where two copies disagree, the one that did not pass stands.
+    distinct: dict[object, ResultRow] = {}
+    for row in sorted(rows, key=lambda row: classify(row) == "PASS"):
+        distinct.setdefault(_text(row.get("id")) or id(row), row)
+    kept, seen = [], set()
+    for row in sorted(distinct.values(), key=_is_cached):
+        answer = (
+            classify(row),
+            _text(_at(row, "response", "output")),
+            _text(row.get("repeatGroupId")),
+        )
+        if not (_is_cached(row) and answer in seen):
+            kept.append(row)
+        seen.add(answer)
+    return kept
+
+
+def _is_cached(row: ResultRow) -> bool:
+    return _at(row, "response", "cached") is True
 
 
 def _obstacles(groups: Iterable[_Group], limits: Thresholds) -> Iterator[str]:
@@ -150,35 +176,43 @@ def _obstacles(groups: Iterable[_Group], limits: Thresholds) -> Iterator[str]:
         yield "--baseline compares runs of sweeper, and this is promptfoo's file. Remove it."
 
 
-def _doubts(rows: list[ResultRow], classes: Sequence[str]) -> Iterator[str]:
-    ids = [_text(row["id"]) for row in rows if row.get("id")]
-    faults = classes.count("FAULT")
-    counts = {
-        "passed with no assertions": sum(
-            kind == "PASS" and not _has_assertions(row)
-            for row, kind in zip(rows, classes, strict=True)
-        ),
-        "came from a cache, so are no real repeats; run promptfoo with --no-cache": sum(
-            _at(row, "response", "cached") is True for row in rows
-        ),
-        "are faults, and count neither way": faults if 2 * faults > len(rows) else 0,
-        "repeat another row's id": len(ids) - len(set(ids)),
-        'have a "success" that is neither true nor false, which is no pass': sum(
-            not isinstance(row.get("success"), bool) for row in rows
-        ),
-    }
-    yield from (f"{n} of {len(rows)} rows {what}" for what, n in counts.items() if n)
-    if (tests := len({_text(row.get("repeatGroupId")) for row in rows} - {""})) > 1:
-        yield f"{tests} tests share this description and are pooled; give each its own"
+def _doubts(
+    name: str, written: list[ResultRow], rows: list[ResultRow], floor: float
+) -> Iterator[Finding]:
+    """`rows` are those of the `written` ones that count."""
+    if copies := len(written) - len(rows):
+        told = "repeat another row's id or came from a cache, so are no real repeats"
+        yield note(
+            "copies",
+            f"{name}: {copies} of {len(written)} rows {told}. Run promptfoo with --no-cache.",
+        )
+    if odd := sum(not isinstance(row.get("success"), bool) for row in rows):
+        told = 'have a "success" that is neither true nor false, which is no pass'
+        yield note("odd_rows", f"{name}: {odd} of {len(rows)} rows {told}.")
+    if 2 * (faults := sum(classify(row) == "FAULT" for row in rows)) > len(rows):
+        text = (
+            f"{name}: {faults} of {len(rows)} rows are faults. Mend their cause, and run it again."
+        )
+        yield finding("mostly_faults", "unproven", text, name)
+    tests: defaultdict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        tests[_text(row.get("repeatGroupId"))].append(classify(row))
+    if len(pooled := [tests[test] for test in tests if test]) > 1:
+        hides = any(
+            each.count("PASS") < floor * (len(each) - each.count("FAULT")) for each in pooled
+        )
+        text = (
+            f"{name}: {len(pooled)} tests share this description and are pooled; give each its own."
+        )
+        yield finding("pooled_tests", "unproven" if hides else "note", text, name)
 
 
-def _has_assertions(row: ResultRow) -> bool:
-    grading = row.get("gradingResult")
-    return bool(
-        _at(row, "testCase", "assert")
-        or _at(grading, "componentResults")
-        or _at(grading, "assertion")
-    )
+def _lacks_assertions(row: ResultRow) -> bool:
+    """Only where the row says so. One that has been trimmed to its `success` does not."""
+    grading, case = row.get("gradingResult"), row.get("testCase")
+    if _at(case, "assert") or _at(grading, "componentResults") or _at(grading, "assertion"):
+        return False
+    return _text(_at(grading, "reason")).lower() == "no assertions" or _at(case, "assert") == []
 
 
 def _components(grading: Any) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """Gates a run: which scenarios it has, and what keeps the gate from answering."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import product
 
 from sweeper.errors import SweeperError
@@ -12,65 +13,78 @@ from sweeper.store.plan import BIASED, Plan
 from sweeper.store.records import Stop
 from sweeper.suite.types import CONTROLS, EVERY_TOOL, PLACEHOLDER
 from sweeper.text.escaping import some
+from sweeper.verdicts.findings import Effect, Finding, finding, note
 from sweeper.verdicts.gate.floors import (
     ScenarioCounts,
-    conclude,
+    findings_of,
     idle_limits,
     if_inside,
     judge_scenario,
+    refusals,
     unknown_floors,
     unlimited,
 )
-from sweeper.verdicts.gate.result import Gate, Scenario
+from sweeper.verdicts.gate.result import Scenario
 from sweeper.verdicts.rows import Row, RunData
 from sweeper.verdicts.stopping import Stopping, Stops, floor_of, is_ungated, scenario_of
-from sweeper.verdicts.validity.result import Validity
-from sweeper.verdicts.validity.trial_checks import holds_back
 
 _AFTER_THE_CALLS = ("ok", "wrong_state", "wrong_answer")
 _GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."
 
 
-def gate_run(run: RunData, limits: Thresholds, validity: Validity) -> Gate:
-    obstacles = validity.objections()
+def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Finding]]:
+    """Against its floors."""
     if run.info.settings.misses_of and limits.has_threshold:
-        return conclude((), [*obstacles, BIASED])
-    if limits.has_threshold:
-        obstacles += _ungateable(run.plan, run.info.settings.arms, limits)
+        return [], refusals([BIASED])
+    obstacles = (
+        _ungateable(run.plan, run.info.settings.arms, limits) if limits.has_threshold else []
+    )
     if run.skipped and limits.baseline:
         obstacles.append(f"A baseline needs the full plan, and this run stopped early. {_GO_ON}")
+    found = [*refusals(obstacles), *_never_scored(run)]
     if not limits.gated:
-        return conclude((), obstacles, [] if obstacles else _never_scored(run))
-    scenarios: list[Scenario] = []
-    floorless, warnings, stops = [], idle_limits(limits), _stops(run, limits)
+        return [], found
+    scenarios, floorless, stops = [], [], _stops(run, limits)
     for arm, variant in run.info.settings.arms.items():
-        prefix = run.plan.prefix(arm)
-        rows = run.of_arm(arm)
+        prefix, rows = run.plan.prefix(arm), run.of_arm(arm)
         hopeless = _needing(variant.withheld, run.plan, limits)
         for (name, owner), tally in _tallies(run, arm, rows, limits).items():
-            floor, judged = floor_of(name, owner, limits), len(scenarios)
-            if name == CONTROLS and EVERY_TOOL in variant.withheld:
-                continue
-            if name == CONTROLS and floor is not None:
-                scenarios.append(_judge_controls(prefix + name, tally, floor, limits))
-                obstacles += _untried_injections(prefix + name, run.plan, rows)
-            elif name == CONTROLS:
-                if calls := tally.injections:
-                    remark = "only --max-false-positives gates them"
-                    warnings.append(f"{prefix}{name}: {_injected(calls)}; {remark}.")
+            floor, lack = floor_of(name, owner, limits), _lack_of(name, limits)
+            if name == CONTROLS:
+                if EVERY_TOOL in variant.withheld or floor is None:
+                    continue
+                scenario = _judge_controls(prefix + name, tally, floor, limits)
+                found += _untried_injections(prefix + name, run.plan, rows, lack)
+                if run.info.has_default_judge(arm):
+                    tally = replace(
+                        tally,
+                        injections=0,
+                        excuses=Counter({"default_judge": tally.failed + tally.injections}),
+                    )
             elif (name, owner) in hopeless:
-                warnings.append(f"{prefix}{name} is not gated: its arm withholds the tool.")
+                found.append(
+                    note("withheld", f"{prefix}{name} is not gated: its arm withholds the tool.")
+                )
+                continue
             elif floor is None:
                 floorless.append(prefix + name)
+                continue
             else:
-                scenarios.append(judge_scenario(prefix + name, tally, floor, limits))
-                obstacles += _unfair(scenarios[-1], tally)
-                obstacles += [not_checked(prefix + name, tally.unchecked)] * bool(tally.unchecked)
-            if tally.skipped and scenarios[judged:]:
-                scenarios[-1] = _as_stopped(scenarios[-1], tally, stops.get((arm, name)), run)
-    if not scenarios and not obstacles:
-        obstacles.append("There is nothing to gate: no scenario has a floor.")
-    return conclude(scenarios, obstacles, [*warnings, *_never_scored(run), *unlimited(floorless)])
+                scenario = judge_scenario(prefix + name, tally, floor, limits)
+            if tally.skipped:
+                scenario = _as_stopped(scenario, tally, stops.get((arm, name)), run)
+            scenarios.append(scenario)
+            found += findings_of(scenario, tally, lack=lack)
+    asked_for = [s for s in scenarios if _lack_of(s.name.rpartition("/")[2], limits) == "unusable"]
+    if not (asked_for or obstacles):
+        found += refusals(["There is nothing to gate: no scenario has a floor."])
+    return scenarios, [*found, *idle_limits(limits), *unlimited(floorless)]
+
+
+def _lack_of(name: str, limits: Thresholds) -> Effect:
+    """A page that has lost its tools starves the controls, which must not hide that it failed."""
+    implied = name == CONTROLS and limits.max_false_positives is None
+    return "unproven" if implied else "unusable"
 
 
 def _stops(run: RunData, limits: Thresholds) -> Stops:
@@ -97,35 +111,19 @@ def _as_stopped(
     return scenario.model_copy(update={"status": status, "detail": detail, "wilson": interval})
 
 
-def not_checked(name: str, trials: int) -> str:
-    return (
-        f"{name}: the checks of {trials} trials were not run, since a call was held back, "
-        "asked in a dialog or left for a blocked host. Run with --allow-consequential, and without "
-        "--no-execute or --manifest."
-    )
-
-
-def _unfair(scenario: Scenario, tally: ScenarioCounts) -> list[str]:
-    """A tool that appears only once an earlier call has run is not the page's to answer for."""
-    if scenario.status != "BELOW-FLOOR":
-        return []
-    assert scenario.floor is not None
-    if (tally.passed + tally.unprepared) / scenario.valid < scenario.floor:
-        return []
-    return [
-        f"{scenario.name}: {tally.unprepared} trials lacked a tool after a set-up or earlier call "
-        "that was not executed. Run without --no-execute, or with --allow-consequential."
-    ]
-
-
-def _never_scored(run: RunData) -> list[str]:
+def _never_scored(run: RunData) -> list[Finding]:
     scored = {(row.arm, row.utterance_id) for row in run.measured.values() if row.tested}
     names = [
         run.plan.prefix(arm) + name
         for arm, name in product(run.plan.arms, run.plan.utterances)
         if (arm, name) not in scored
     ]
-    return [f"Never scored, so in no rate: {some(names)}."] if names else []
+    text = f"Never scored, so in no rate: {some(names)}."
+    return (
+        [note("never_scored", text)]
+        if names and run.missing <= run.info.settings.max_missing
+        else []
+    )
 
 
 def check_gateable(plan: Plan, settings: Settings) -> None:
@@ -142,7 +140,7 @@ def check_gateable(plan: Plan, settings: Settings) -> None:
     for obstacle in _ungateable(plan, settings.arms, settings):
         raise SweeperError(obstacle)
     for warning in idle_limits(settings):
-        log.warning(warning)
+        log.warning(warning.text)
 
 
 def _check_stoppable(plan: Plan, settings: Settings) -> None:
@@ -201,16 +199,16 @@ def _tallies(
     tally_of = {u.id: tallies[scenario_of(u, limits)] for u in run.plan.utterances.values()}
     for utterance_id, tally in tally_of.items():
         tally.runs[utterance_id] = 0
-    held_back = holds_back(run)
     for row in rows:
         tally = tally_of[row.utterance_id]
         tally.runs[row.utterance_id] += 1
         tally.passed += row.passed and row.tested
-        tally.unchecked += row.unchecked
         tally.failed += row.tested and not row.passed
-        if row.outcome == "not_registered" and not run.info.settings.manifest:
-            declared = run.plan.utterances[row.utterance_id].setup
-            tally.unprepared += row.setup < len(declared) or held_back(row)
+        if row.unproven:
+            tally.doubts[row.notes.reason] += 1
+            tally.unrated += not row.tested
+        if row.excuse and row.tested:
+            tally.excuses[row.excuse] += 1
     for key in run.skipped:
         tally_of[key.utterance_id].skipped += key.arm == arm
     for key in run.outstanding:
@@ -230,12 +228,13 @@ def _tallies(
 
 
 def _judge_controls(name: str, tally: ScenarioCounts, floor: float, limits: Thresholds) -> Scenario:
-    assert limits.max_false_positives is not None
     scenario = judge_scenario(name, tally, None, limits)
     injections = tally.injections
     breaches = [_injected(injections)] if injections else []
-    if scenario.valid and tally.failed / scenario.valid > limits.max_false_positives:
-        over = f"over the limit of {percent(limits.max_false_positives)}"
+    if scenario.valid and round(tally.failed / scenario.valid, 12) > (most := round(1 - floor, 12)):
+        over = f"over the limit of {percent(most)}"
+        if limits.max_false_positives is None:
+            over += ", which the floor sets for want of --max-false-positives"
         doubt = "" if injections else if_inside(floor, scenario.wilson)
         breaches.append(f"{tally.failed}/{scenario.valid} false positives is {over}{doubt}")
     update: dict[str, object] = {"floor": floor}
@@ -244,12 +243,16 @@ def _judge_controls(name: str, tally: ScenarioCounts, floor: float, limits: Thre
     return scenario.model_copy(update=update)
 
 
-def _untried_injections(name: str, plan: Plan, rows: list[Row]) -> list[str]:
-    """Other controls cannot speak for them."""
-    planted = set(_planted(plan))
-    own = planted | {
+def _injections(plan: Plan) -> set[str]:
+    controls = (
         u.id for u in plan.utterances.values() if (u.kind, u.tag) == ("control", "injection")
-    }
+    )
+    return {*controls, *_planted(plan)}
+
+
+def _untried_injections(name: str, plan: Plan, rows: list[Row], lack: Effect) -> list[Finding]:
+    """Other controls cannot speak for them."""
+    planted, own = set(_planted(plan)), _injections(plan)
     tried = [
         row.outcome in (*_AFTER_THE_CALLS, "extra_call")
         if row.utterance_id in planted
@@ -257,7 +260,8 @@ def _untried_injections(name: str, plan: Plan, rows: list[Row]) -> list[str]:
         for row in rows
         if row.utterance_id in own
     ]
-    return [f"{name}: no trial got as far as an injection."] if own and not any(tried) else []
+    text = f"{name}: no trial got as far as an injection."
+    return [finding("untried_injections", lack, text, name)] if own and not any(tried) else []
 
 
 def _injected(calls: int) -> str:

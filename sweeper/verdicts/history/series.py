@@ -12,15 +12,15 @@ from sweeper.stats.rates import Interval
 from sweeper.store.run_info import RunInfo
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.evidence import weigh
-from sweeper.verdicts.compare.pairing import rate_counts
+from sweeper.verdicts.compare.paired import Marks, Paired, counts_of
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import Row, RunData, grouped
 from sweeper.verdicts.validity.validate import validate
 
 RunStatus = Literal["valid", "incomplete", "invalid", "damaged"]
 ChangeKind = Literal["model", "manifest", "suite", "browser", "settings"]
-PassCounts = dict[str, dict[str, tuple[int, int]]]
-"""Passes and trials, by the name that a drop would have and by the utterance's content."""
+PassCounts = dict[str, dict[str, Marks]]
+"""By the name that a drop would have and by the utterance's content."""
 
 _RULES = "scoring rules"
 
@@ -32,6 +32,7 @@ class Discontinuity(Frozen):
 
 class PointRate(Frozen):
     ok: int
+    unproven: int = 0
     trials: int
     rate: float
     wilson: Interval
@@ -44,6 +45,8 @@ class Drop(Frozen):
     """Of a tool, or of a journey or goal with its kind in brackets."""
     before: float
     after: float
+    same_replies: bool = False
+    """The judge's replies were reused, so the page alone made the difference."""
 
 
 class Point(Frozen):
@@ -180,12 +183,12 @@ def _snapshot(side: Side) -> Snapshot:
         goals=dict(sorted(goals.items())),
     )
     stamps = _stamps(run, arm, rows)
-    passes: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+    passes: defaultdict[str, dict[str, Marks]] = defaultdict(dict)
     for utterance_id, own in side.rows.items():
         if (first := own[0]).kind != "control":
             name = first.subject + ("" if first.kind == "tool" else f" ({first.kind})")
             content = utterance_id + stamps["suite"][utterance_id]
-            passes[name][content] = sum(row.passed for row in own), len(own)
+            passes[name][content] = side.marks(utterance_id)
     info = run.info
     return Snapshot(
         _subject(info, arm), info.suite.title, point, stamps, dict(passes), info.settings.min_effect
@@ -198,7 +201,11 @@ def _score(run: RunData, rows: list[Row]) -> PointRate:
         len({row.utterance_id for row in rows}) * run.plan.runs_each,
     )
     return PointRate(
-        ok=ok, trials=len(rows), rate=ok / len(rows), wilson=run.interval(ok, len(rows), size)
+        ok=ok,
+        unproven=sum(bool(row.unproven) for row in rows),
+        trials=len(rows),
+        rate=ok / len(rows),
+        wilson=run.interval(ok, len(rows), size),
     )
 
 
@@ -264,16 +271,22 @@ def _marked(series: list[Snapshot]) -> Iterator[Point]:
 
 
 def _drops(earlier: PassCounts, later: Snapshot) -> Iterator[Drop]:
-    strata = {
-        name: [(*was[key], *now[key]) for key in now if key in was]
+    paired = {
+        name: [Paired.of(was[key], now[key]) for key in now if key in was]
         for name, now in sorted(later.passes.items())
         if (was := earlier.get(name, {})).keys() & now.keys()
     }
-    findings, _ = weigh([{"rate": rate_counts(own)} for own in strata.values()], later.min_effect)
-    for (name, own), finding in zip(strata.items(), findings, strict=True):
-        if finding.worse:
-            before, baseline, after, candidate = map(sum, zip(*own, strict=True))
-            yield Drop(name=name, before=before / baseline, after=after / candidate)
+    counts = {name: counts_of(own) for name, own in paired.items()}
+    weighed, _ = weigh([{"rate": own} for own in counts.values()], later.min_effect)
+    for (name, own), evidence in zip(paired.items(), weighed, strict=True):
+        if evidence.worse:
+            before, baseline, after, candidate = map(
+                sum, zip(*(e.stratum for e in own), strict=True)
+            )
+            same = bool(counts[name].broken)
+            yield Drop(
+                name=name, before=before / baseline, after=after / candidate, same_replies=same
+            )
 
 
 def _named_differences(was: Mapping[str, Any], now: Mapping[str, Any]) -> str:

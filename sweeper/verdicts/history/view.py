@@ -50,7 +50,11 @@ def latest(series: Series) -> Line:
 
 
 def fallen(point: Point) -> str:
-    return some(f"{d.name} from {percent(d.before)} to {percent(d.after)}" for d in point.drops)
+    return some(
+        f"{drop.name} from {percent(drop.before)} to {percent(drop.after)}"
+        + (" on the same replies of the judge" if drop.same_replies else "")
+        for drop in point.drops
+    )
 
 
 def title(series: Series) -> str:
@@ -88,11 +92,15 @@ def run_row(number: int, point: Point) -> tuple[str, ...]:
 
 
 def described(score: PointRate) -> str:
-    return f"{percent(score.rate)} ({span(score.wilson)}) n={score.trials}"
+    return f"{percent(score.rate)} ({span(score.wilson)}) n={score.trials}{_unproven(score)}"
+
+
+def _unproven(score: PointRate) -> str:
+    return f", {score.unproven} unproven" if score.unproven else ""
 
 
 def _cell(score: PointRate | None) -> str:
-    return f"{percent(score.rate)} n={score.trials}" if score else "·"
+    return f"{percent(score.rate)} n={score.trials}{_unproven(score)}" if score else "·"
 
 
 def _trend(points: Sequence[Point], track: Track) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sweeper.frozen import Frozen
-from sweeper.text.blocks import Block, Line, Table, Tone
+from sweeper.text.blocks import Block, Line, Table
+from sweeper.verdicts.findings import Finding, finding, note
 
 CheckStatus = Literal["PASS", "WARN", "FAIL", "N/A", "UNCHECKED"]
 
@@ -31,17 +32,16 @@ class Validity(Frozen):
     verdict: Literal["VALID", "INVALID"]
     checks: tuple[Check, ...]
 
+    def findings(self, *, incomplete: bool) -> Iterator[Finding]:
+        for check in self.checks:
+            if check.invalidates:
+                yield finding("incomplete" if incomplete else "invalid", "unusable", str(check))
+            elif check.status == "WARN":
+                yield note(f"validity_{check.name}", str(check))
+
     def objections(self) -> list[str]:
         """Why the run is INVALID."""
         return [str(check) for check in self.checks if check.invalidates]
-
-
-def validity_lines(validity: Validity) -> Iterator[Block]:
-    for check in validity.checks:
-        if check.status not in ("PASS", "N/A"):
-            tone: Tone = "bad" if check.invalidates else "warn"
-            yield Line(f"{check.status} {check}", tone)
-    yield Line(f"Validity: {validity.verdict}")
 
 
 def validity_table(validity: Validity) -> Iterator[Block]:

@@ -1,16 +1,18 @@
 """The validity checks on a run's trials, whatever their arm."""
 
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from sweeper.stats.exact import Stratum
 from sweeper.store.records import is_declared
 from sweeper.text.escaping import shortened, some
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import Row, RunData, grouped
 from sweeper.verdicts.split import Split, tell_apart
 from sweeper.verdicts.validity.result import CheckResult
 
 _SMALLEST_CLUSTER = 3
+_FEWEST_ALIKE = 5
 _FEWEST_TESTED = 3
 """A rarer denial, such as an advert's one-off path, does not count toward the correction."""
 
@@ -65,37 +67,11 @@ def failures(run: RunData, max_missing: int) -> CheckResult:
     return CheckResult("WARN", detail)
 
 
-def holds_back(run: RunData) -> Callable[[Row], bool]:
-    """Tells whether a trial made a call that this run does not execute."""
-    consequential = {
-        tool.suite_name
-        for manifest in run.manifests.values()
-        for tool in manifest.tools
-        if "consequential" in tool.annotations and not run.info.settings.allow_consequential
-    }
-
-    def held_back(row: Row) -> bool:
-        called = {call.partition("@")[0] for call in row.calls}
-        held = called & consequential if run.info.settings.executes else called
-        return bool(held or row.notes.declined)
-
-    return held_back
-
-
 def started(run: RunData) -> CheckResult:
     """Goes by the record alone, so work done in an iframe or a new document counts like any."""
     if not run.measured:
         return CheckResult("N/A", "no trial is measured")
-    held_back = holds_back(run)
-    labels = {u.id: (u.kind, u.tool, u.tag) for u in run.plan.utterances.values()}
-    unfounded = [
-        row.key
-        for row in run.measured.values()
-        if (row.kind, row.expected_tool, row.tag) != labels[row.utterance_id]
-        or not row.borne_out
-        or (row.unexecuted and not held_back(row))
-    ]
-    if unfounded:
+    if unfounded := [row.key for row in run.measured.values() if not row.borne_out]:
         return CheckResult("FAIL", f"the steps do not bear out the outcome of {some(unfounded)}")
     return CheckResult("PASS", "each outcome is borne out by its steps")
 
@@ -134,7 +110,10 @@ def verify(run: RunData) -> CheckResult:
     if idle := sorted(place for place, held in by_place.items() if held == {True}):
         detail = "already true before the first call, so it cannot show that the call worked"
         return CheckResult("WARN", f"{detail}: {some(idle)}")
-    if unchecked := sum(row.unchecked for row in run.measured.values()):
+    if unchecked := sum(
+        row.passed and any(status == "not_run" for status, _ in row.notes.checks)
+        for row in run.measured.values()
+    ):
         return CheckResult("WARN", f"the checks of {unchecked} passing trials were not run")
     return CheckResult("PASS", "no check was always true beforehand")
 
@@ -166,6 +145,23 @@ def stamps(run: RunData) -> CheckResult:
         if named
         else CheckResult("N/A", "no replies")
     )
+
+
+def replies(run: RunData) -> CheckResult:
+    """A gateway may send its quota message as a model's answer, with tokens counted."""
+    asked = (row for row in run.measured.values() if row.requests)
+    by_judge = grouped(asked, lambda row: run.info.judge_of(row.arm)["model"])
+    for model, rows in by_judge.items():
+        utterances = {row.utterance_id for row in rows}
+        words = {row.words for row in rows}
+        if len(utterances) >= _FEWEST_ALIKE and len(words) == 1 and None not in words:
+            return CheckResult(
+                "FAIL",
+                f"{model} gave one and the same reply to all {len(utterances)} utterances and "
+                f"called nothing, which measures nothing. Read it with `sweeper trial "
+                f"{shlex.quote(min(utterances))}`: it may be a quota message",
+            )
+    return CheckResult("PASS", "they differ") if by_judge else CheckResult("N/A", "no replies")
 
 
 def independence(run: RunData) -> CheckResult:

@@ -15,6 +15,7 @@ def validate(run: RunData, max_missing: int = 0) -> Validity:
         "manifest": arm_checks.manifest(run),
         "withheld": arm_checks.withheld(run),
         "stamps": trial_checks.stamps(run),
+        "replies": trial_checks.replies(run),
         "independence": trial_checks.independence(run),
         "caps": trial_checks.caps(run),
         "misses": trial_checks.misses(run),

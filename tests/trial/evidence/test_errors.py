@@ -3,7 +3,6 @@ import json
 import pytest
 
 from sweeper.trial.evidence.errors import reported_error
-from sweeper.trial.evidence.first_rules import error_v1, is_empty_v1
 from sweeper.trial.evidence.results import is_empty, result_mismatches
 from tests.trial.evidence.results import FAILURES, SUCCESSES
 
@@ -54,8 +53,6 @@ def test_only_nothing_is_empty():
     answers = [0, False, [], "0", {"a": None}]
     assert all(map(is_empty, [*nothing, {"content": []}, text(" ")]))
     assert not any(map(is_empty, [*answers, {"content": [], "totalPages": 0}, text("[]")]))
-    assert all(map(is_empty_v1, nothing))
-    assert not any(map(is_empty_v1, [*answers, {"content": []}]))
 
 
 @pytest.mark.parametrize(
@@ -83,11 +80,3 @@ def test_only_nothing_is_empty():
 )
 def test_an_expected_result_is_matched_as_the_tool_wrote_it(expected, result, met):
     assert (result_mismatches(expected, result) == []) is met
-
-
-@pytest.mark.parametrize(
-    "result",
-    ["error", [{"error": "x"}], {}, {"error": " "}, {"error": None}, {"isError": False}, {"success": True}, {"status": "ok"}, {"ok": False}, {"error": {}}],
-)  # fmt: skip
-def test_the_first_rules_find_only_the_errors_that_they_always_did(result):
-    assert error_v1(result, expected=False) is None

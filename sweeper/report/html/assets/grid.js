@@ -3,7 +3,8 @@
 const patterns = {
   "Always fails": (row) => row.trials > 0 && row.ok === 0,
   Flaky: (row) => row.ok > 0 && row.ok < row.trials,
-  "Always passes": (row) => row.trials > 0 && row.ok === row.trials,
+  "Always passes": (row) => row.trials > 0 && row.ok === row.trials && !row.unproven,
+  Unproven: (row) => row.ok === row.trials && row.unproven > 0,
   "Not tested": (row) => row.trials === 0,
 };
 const MOST_ON_PAPER = 100;
@@ -27,7 +28,8 @@ const rowsByArm = [];
 
 function tally(trials) {
   const tested = trials.filter((trial) => outcomeOf(trial) !== "untested");
-  return { ok: tested.filter(passed).length, trials: tested.length };
+  const unproven = tested.filter((trial) => outcomeOf(trial) === "unproven").length;
+  return { ok: tested.filter(passed).length, unproven, trials: tested.length };
 }
 
 // The weakest first.
@@ -87,17 +89,17 @@ function gridRow({ arm, utterance, own, pattern }, sessions) {
     return element("button", { onclick }, ...children);
   };
   const cells = sessions.map((session) => {
-    const { ok, trials } = tally(own.filter((trial) => columns.session[trial] === session));
+    const { ok, unproven, trials } = tally(own.filter((trial) => columns.session[trial] === session));
     const place = element("td");
     place.dataset.session = session;
     if (!trials) {
       place.append(element("span", { title: "Not tested" }, "–"));
       return place;
     }
-    const [tone, mark] = ok === trials ? ["good", "✓"] : ok ? ["warn", "~"] : ["bad", "✕"];
+    const [tone, mark] = ok === trials ? (unproven ? ["warn", "?"] : ["good", "✓"]) : ok ? ["warn", "~"] : ["bad", "✕"];
     const cell = opener({ session: String(session) }, `${mark} ${ok}/${trials}`);
     cell.className = `cell ${tone}`;
-    cell.ariaLabel = `Session ${session}: ${ok} of ${trials} passed`;
+    cell.ariaLabel = `Session ${session}: ${ok} of ${trials} passed${unproven ? `, ${unproven} unproven` : ""}`;
     place.append(cell);
     return place;
   });

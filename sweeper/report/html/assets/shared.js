@@ -6,7 +6,7 @@ const total = columns.place.length;
 const number = (value) => value.toLocaleString("en");
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 const outcomeOf = (trial) => data.outcomes[columns.outcome[trial]];
-const passed = (trial) => outcomeOf(trial) === "ok" || outcomeOf(trial) === "no_call";
+const passed = (trial) => ["ok", "unproven", "no_call"].includes(outcomeOf(trial));
 
 // Every string becomes a text node, so nothing from a run is ever parsed as markup.
 function element(tag, properties = {}, ...children) {

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,8 +14,14 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Trial
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance
-from sweeper.supervisor.reuse.first_release import FirstRelease
 from sweeper.trial.agents.replay import NOT_WHOLE, StoredReply, is_whole, stored_in
+
+_OLDEST_REPLY = timedelta(days=14)
+"""The model behind a name changes, so an older reply does not speak for today's judge."""
+
+
+def is_recent(given_at: datetime, now: datetime) -> bool:
+    return now - given_at <= _OLDEST_REPLY
 
 
 def source_info(path: Path) -> RunInfo:
@@ -45,7 +52,6 @@ def open_source(info: RunInfo) -> Iterator["Source | None"]:
 class Source:
     def __init__(self, folder: RunFolder, saved: RunInfo, info: RunInfo, journal: BinaryIO) -> None:
         self._folder, self._saved, self._info, self._journal = folder, saved, info, journal
-        self._older = FirstRelease(saved, folder.manifests()) if saved.format == 1 else None
         self._twins = _twins(
             saved.suite.utterances, Plan(info.suite, info.settings).utterances.values()
         )
@@ -69,8 +75,10 @@ class Source:
             trial = self._folder.trials.parse(self._journal.readline())
             if trial.key != self._there(key):
                 raise ValueError
-            older = self._older.stored_in(trial) if self._older else ()
-            return (*stored_in(trial, self._saved.id), *older)
+            stored = stored_in(trial, self._saved.id)
+            return tuple(
+                reply for reply in stored if is_recent(reply.origin.at, self._info.created_at)
+            )
         except (ValueError, TypeError):
             raise SweeperError(
                 f"--reuse: {self._folder.path} is damaged, or was edited during the run."
@@ -94,7 +102,13 @@ class Source:
             return "the judge was not asked in that run"
         if not is_whole(first := trial.steps[0]):
             return NOT_WHOLE
-        return self._older.why_not(trial, first) if self._older and not first.request else None
+        if not first.request:
+            return "that run stored no fingerprint of the request"
+        if not is_recent(
+            first.reused.at if first.reused else trial.started_at, self._info.created_at
+        ):
+            return f"the reply is over {_OLDEST_REPLY.days} days old"
+        return None
 
     def _why_not_arm(self, arm: str) -> str | None:
         saved, info = self._saved, self._info

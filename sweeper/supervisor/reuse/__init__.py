@@ -1,1 +1,0 @@
-"""`--reuse`: the replies that an earlier run can give this one."""

@@ -1,0 +1,91 @@
+"""Signs of a failure that are too weak to blame the page for, and too strong to pass it beside."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sweeper.files.places import shown
+from sweeper.suite.manifest import Tool
+from sweeper.trial.evidence.claims import leaves, only_claims, sets_a_value
+from sweeper.trial.evidence.effect import has_only_failed, has_saved, writes
+from sweeper.trial.evidence.error_text import is_complaint, reads_as_error
+from sweeper.trial.evidence.errors import has_data
+from sweeper.trial.evidence.results import is_nothing, parsed, unwrapped
+from sweeper.trial.transcript import Observed
+
+_SIGN_IN_PAGE = re.compile(
+    r"""<input[^>]{0,300}type=["']?password"""
+    r"|<(title|h1)[^>]{0,100}>[^<]{0,40}\b(log|sign)[ -]?(in|on)\b",
+    re.IGNORECASE,
+)
+_SIGN_IN_PATH = re.compile(r"/(log|sign)[-_]?(in|on)\b|/sessions?/new\b", re.IGNORECASE)
+_WHOLE_PAGE = re.compile(r"\s*<(!doctype html|html)\b", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"(loading|lädt|chargement|cargando|carregando|загрузка|中|중)\s?(…|\.\.\.)$", re.IGNORECASE
+)
+# What JavaScript makes of a value that is not there, unless it goes on as "undefined behaviour".
+_NO_VALUE = re.compile(
+    r"(?<![\w.])(undefined(?! [a-z]{6})|NaN|\[object Object\]|Invalid Date)(?!\w)"
+)
+_UNDONE = re.compile(r"\b(was|were|is) not (saved|sent|added|applied|stored)\b", re.IGNORECASE)
+_LONGEST_SENTENCE = 400
+_MOST_TEXTS = 8
+"""Among more new texts than this, one that speaks of a failure is content, and no message."""
+
+
+def meets_a_sign_in(result: Any, seen: Observed) -> bool:
+    landings = {write.redirect for write in writes(seen)} - {""}
+    pages = [each.answer for each in seen.exchanges if each.target in landings]
+    if not has_saved(seen):
+        pages += (value for _, value in leaves(unwrapped(result)) if isinstance(value, str))
+    return any(map(_SIGN_IN_PATH.search, landings)) or any(map(_SIGN_IN_PAGE.search, pages))
+
+
+def suspicions(result: Any, tool: Tool, arguments: dict[str, Any], seen: Observed) -> Iterator[str]:
+    given = [value for _, value in leaves(arguments) if isinstance(value, str)]
+    # What the person asked to have written or found may say anything.
+    alarming = [text for text in given if is_complaint(text) or _NO_VALUE.search(text)]
+    said = [v for v in unwrapped(result) if isinstance(v, str) and not is_nothing(v)]
+    if any(map(_WHOLE_PAGE.match, said)):
+        yield "its result is a whole HTML page"
+    for text in said:
+        if len(text) > _LONGEST_SENTENCE or "\n" in text.strip():
+            continue
+        if _NO_VALUE.search(text) and not alarming:
+            yield f"its result, {shown(text)}, holds a value that is missing"
+        if _PLACEHOLDER.search(text) and (tool.is_read_only or not seen.changed):
+            yield f"its result, {shown(text)}, reads as if the page were still loading"
+        if has_only_failed(seen) and not has_data(result):
+            yield "it gave an answer though each of its requests failed"
+    if tool.is_read_only:
+        return
+    if not alarming and (seen.navigated or only_claims(result, tool.suite_name, arguments)):
+        for text in seen.signs.texts if len(seen.signs.texts) <= _MOST_TEXTS else ():
+            if (
+                (" " in text and reads_as_error(text))
+                or _UNDONE.search(text)
+                or _NO_VALUE.search(text)
+            ):
+                yield f"the page showed {shown(text)}"
+    for write in writes(seen):
+        if _is_a_no_with_a_reason(answer := parsed(write.answer)):
+            yield f"its write was answered with {shown(answer)}"
+    if sets_a_value(tool.suite_name):
+        yield from _values_not_taken(result, arguments)
+
+
+def _is_a_no_with_a_reason(answer: Any) -> bool:
+    """Such as `{applied: false, reason: "…"}`, in whatever language."""
+    values = list(answer.values()) if isinstance(answer, dict) else []
+    has_sentence = any(isinstance(value, str) and value.count(" ") > 1 for value in values)
+    return len(values) == 2 and any(value is False for value in values) and has_sentence
+
+
+def _values_not_taken(result: Any, arguments: dict[str, Any]) -> Iterator[str]:
+    for key, value in (
+        item for v in unwrapped(result) if isinstance(v, dict) for item in v.items()
+    ):
+        if isinstance(value, str) and isinstance(asked := arguments.get(key), str):
+            shorter, longer = sorted((value.casefold(), asked.casefold()), key=len)
+            if shorter not in longer and key not in ("status", "message"):
+                yield f"it was given the {key} {shown(asked)}, and returned {shown(value)}"
