@@ -27,12 +27,15 @@ _NOT_THE_NETWORK = ("ERR_ABORTED", "ERR_BLOCKED_BY_", "ERR_FAILED", "ERR_HTTP_RE
 
 
 def _may_hold_a_refusal(response: Response) -> bool:
-    """Data of a modest size, or the page that a script's request was sent on to."""
+    """Data of a modest size, or whatever text a script's write ends in."""
     kind, length = (response.headers.get(name, "") for name in ("content-type", "content-length"))
     if length.isdigit() and int(length) > _LONGEST_ANSWER:
         return False
-    sent_on = response.request.redirected_from and not response.request.is_navigation_request()
-    return "json" in kind or "event-stream" in kind or bool(sent_on and "html" in kind)
+    request = response.request
+    of_a_write = request.redirected_from or request.method != "GET"
+    return "json" in kind or bool(
+        of_a_write and "text/" in kind and not request.is_navigation_request()
+    )
 
 
 class Activity:
@@ -186,7 +189,9 @@ class Activity:
 
     def _on_uncaught(self, error: Error) -> None:
         self._note_error(f"Uncaught {error.message}")
-        self._note_mishap(f"the page threw: {error.message}")
+        # A permission that sweeper did not grant is not the page's mishap.
+        if error.name != "NotAllowedError":
+            self._note_mishap(f"the page threw: {error.message}")
 
     def _note_mishap(self, text: str) -> None:
         if len(self.mishaps) < _MOST_KEPT:

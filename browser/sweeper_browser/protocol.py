@@ -143,6 +143,8 @@ class Signs:
     """The notices that are styled as errors."""
     texts: tuple[str, ...] = ()
     """The first few short texts, wherever they stand."""
+    reds: tuple[str, ...] = ()
+    """Those of them that are sentences in red, which is an error in any language."""
     prompts: tuple[str, ...] = ()
     """The words of each dialog with a button, and of a button that was given the focus."""
     questions: tuple[str, ...] = ()

@@ -188,6 +188,11 @@ class Tab:
         found = self._target.tools()
         return sorted(found, key=lambda tool: (not tool.top, tool.name, tool.frame_url))
 
+    async def whole_tools(self) -> list[PageTool]:
+        """The same, with the schemas that the browser leaves out of its own account."""
+        await self._target.recover_schemas()
+        return self.tools()
+
     async def invoke(self, tool: PageTool, arguments: dict[str, Any]) -> Invocation | None:
         """None if the page has removed the tool."""
         started = await self._target.start(tool, arguments)
@@ -229,7 +234,7 @@ class Tab:
         frames = [f for f in await self.inspector.in_every_frame(f"({_OBSERVE})('signs')") if f]
         found = {
             kind: tuple(str(text) for frame in frames for text in frame[kind])
-            for kind in ("alerts", "errors", "texts", "prompts", "questions")
+            for kind in ("alerts", "errors", "texts", "reds", "prompts", "questions")
         }
         return Signs(any(frame["busy"] for frame in frames), **found)
 

@@ -1,6 +1,7 @@
 """Follows a tab's tools and their invocations through Chromium's WebMCP domain."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,12 @@ from playwright.async_api import CDPSession, Error
 from sweeper_browser.protocol import PageTool, ToolResponse
 
 CdpEvent = dict[str, Any]
+
+
+_SCHEMAS = """document.modelContext.getTools().then(tools => JSON.stringify(Object.fromEntries(tools
+  .filter(tool => (tool.window ?? window) === window && tool.inputSchema)
+  .map(({name, inputSchema: given}) => [name, typeof given === "string" ? JSON.parse(given) : given]))))"""  # noqa: E501
+_SCHEMAS_SECONDS = 5
 
 
 class Signal:
@@ -95,6 +102,21 @@ class Target:
     @property
     def root_url(self) -> str:
         return self._address(self.root)
+
+    async def recover_schemas(self) -> None:
+        """The protocol leaves out a schema with a letter such as é in it, so the page is asked."""
+        lacking = {key: tool for key, tool in self._tools.items() if "inputSchema" not in tool}
+        for frame in {frame for frame, _ in lacking}:
+            schemas = {}
+            with suppress(Error), anyio.move_on_after(_SCHEMAS_SECONDS):
+                world = await self.cdp.send("Page.createIsolatedWorld", {"frameId": frame})
+                question = {"expression": _SCHEMAS, "contextId": world["executionContextId"]}
+                question |= {"awaitPromise": True, "returnByValue": True}
+                answer = (await self.cdp.send("Runtime.evaluate", question))["result"]
+                schemas = json.loads(answer.get("value", "{}"))
+            for (own, name), tool in lacking.items():
+                if own == frame:
+                    tool["inputSchema"] = schemas.get(name)
 
     def offered(self) -> set[tuple[str, str]]:
         """The frame and name of each tool."""

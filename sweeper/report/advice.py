@@ -107,10 +107,11 @@ def _urgency(entry: tuple[tuple[str, _Problem], list[Row]]) -> tuple[bool, int, 
 
 def _problem(run: RunData, row: Row) -> _Problem | None:
     kind, called = ending_of(row), row.deciding_call
+    detail = row.notes.reason if row.notes.cause else ""
     if kind == "untested":
         return None
     if kind == "not_supported":
-        return _Problem(kind, detail=row.notes.reason)
+        return _Problem(kind, detail=detail)
     if kind == "unproven":
         return _Problem(kind, row.subject, row.kind == "journey", detail=row.notes.reason)
     if row.excuse == "garbled":
@@ -130,9 +131,7 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
     elif called is None or kind in ("wrong_tool", "bypassed"):
         done = Counter(row.calls[:-1] if called else row.calls)
         tool = _first_due([call.label for call in expected.required()], done) or row.subject
-    return _Problem(
-        kind, row.subject, row.kind == "journey", tool, called, row.excuse, row.notes.reason
-    )
+    return _Problem(kind, row.subject, row.kind == "journey", tool, called, row.excuse, detail)
 
 
 def _first_due(required: list[str], done: Counter[str]) -> str | None:

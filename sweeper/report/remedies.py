@@ -72,7 +72,8 @@ WORDS: dict[str, tuple[Edit, str, str]] = {
         "execute",
         "{subject} lost {count} to errors when {tool} ran",
         "The call was right, so look in the execute function of {tool}: it threw, took too long, "
-        "reported an error or gave a result that the suite does not expect.",
+        "reported an error or gave a result that the suite does not expect. If it had nothing to "
+        "act on, give it a setup.",
     ),
     "silent_fail": (
         "execute",

@@ -34,7 +34,9 @@ _COMMENTED_SETTINGS = """
 # fail_under = "90%"             # exit 1 if a tool's rate is lower
 # max_false_positives = "10%"    # exit 1 if more controls than this get a call
 
-# Tools really run, against the page's real back end. To score the calls without running them:
+# Tools really run, against the page's real back end. Off loopback only read-only ones do, unless:
+# allow_writes = true
+# To score the calls without running any:
 # no_execute = true
 
 # To try another wording without deploying it, measure it as a second arm:

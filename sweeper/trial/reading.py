@@ -170,16 +170,11 @@ class Reader:
 
     def _unchecked(self) -> Score | None:
         """The pass of a trial in which a call was left undone, or the checks were not run."""
+        asked = self._rubric.utterance
+        # A look-up that was left undone matters only if something is to be checked afterwards.
+        rests_on_all = asked.verify or asked.answer or asked.kind == "goal"
         for step in self._steps:
-            if (
-                step.doubt
-                and not step.executed
-                and (
-                    step.graded
-                    or self._rubric.utterance.verify
-                    or self._rubric.utterance.kind == "goal"
-                )
-            ):
+            if step.doubt and not step.executed and (step.graded or rests_on_all):
                 return unproven(step.doubt, step.label)
         if any(check.status == "not_run" for check in self.found.checks):
             cause = (

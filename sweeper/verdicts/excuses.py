@@ -8,7 +8,7 @@ from sweeper.trial.reading import UNREADABLE
 from sweeper_judge.protocol import LEAKS
 
 Excuse = Literal[
-    "default_judge", "garbled", "misled", "unprepared", "weak_grader", "shared_back_end"
+    "default_judge", "garbled", "misled", "unprepared", "weak_grader", "denied", "shared_back_end"
 ]
 
 WAYS_OUT: dict[Excuse, str] = {
@@ -22,6 +22,8 @@ WAYS_OUT: dict[Excuse, str] = {
     "without --no-execute, or with --allow-consequential",
     "weak_grader": "only an embedded grader says that it failed. Use verify, or name another "
     "--grader",
+    "denied": "the call asked for a permission, which sweeper never grants. Say execute: false, or "
+    "state the refusal as its result",
     "shared_back_end": "the same call passed at first, and failed after an earlier trial's write. "
     "Put the back end back before each trial, with --reset",
 }
@@ -52,4 +54,7 @@ def excuse_for(
         return "garbled"
     if weak_grader and utterance.criteria and miss.checks and miss.checks[-1].status == "failed":
         return "weak_grader"
+    asked = any(denial.kind == "permission" and denial.after_call for denial in miss.denials)
+    if asked and miss.outcome in ("exec_error", "silent_fail", "wrong_state"):
+        return "denied"
     return "misled" if miss.misled else None

@@ -30,6 +30,7 @@ from sweeper.store.records import (
 from sweeper.store.run_info import RunInfo, State
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import CONTROLS, Kind, Utterance
+from sweeper.text.escaping import shortened
 from sweeper.trial.agents.views import SNAPSHOT_CUT
 from sweeper.verdicts.audit import is_borne_out
 from sweeper.verdicts.excuses import Excuse, excuse_for
@@ -41,6 +42,7 @@ _ON_A_CALL = (
 )
 _OF_STATE = ("exec_error", "silent_fail", "wrong_state", "not_registered")
 """The outcomes that the data in a back end can decide."""
+_OF_THE_PAGE = (*_OF_STATE, "not_supported", "not_discovered")
 _NO_TOKENS = Usage()
 _NUMBERED = re.compile(r"\w*\d\w*")
 
@@ -72,7 +74,7 @@ class Notes(NamedTuple):
     hidden_tools: tuple[str, ...]
     cause: Cause | None
     reason: str
-    """Only of a trial that is unproven or has a `cause`."""
+    """Only of a trial that is unproven, or that the page decided."""
     snapshot_cut: bool
     uncounted: bool
     """A reply without a call used no tokens."""
@@ -219,7 +221,7 @@ class Row:
             failed_requests,
             trial.hidden_tools,
             trial.cause,
-            trial.reason if trial.unproven or trial.cause else "",
+            shortened(trial.reason, 500) if trial.unproven or trial.outcome in _OF_THE_PAGE else "",
             any(note.startswith(SNAPSHOT_CUT) for step in trial.steps for note in step.adaptations),
             uncounted,
         )

@@ -2,8 +2,10 @@
 // gives the signs of work in progress, the notices and the dialogs. "moves" labels what differs since
 // the last "moves".
 async (action) => {
+  const key = Symbol.for("sweeper.mark");
+  const before = window[key];
   const state = new Map([["url", location.href], ["scroll", `${scrollX} ${scrollY}`]]);
-  const signs = Object.fromEntries(["busy", "alerts", "errors", "texts", "prompts", "questions"].map((kind) => [kind, new Map()]));
+  const signs = Object.fromEntries(["busy", "alerts", "errors", "texts", "reds", "prompts", "questions"].map((kind) => [kind, new Map()]));
   const NOTICE = /alert|toast|banner|notif|notice|flash|message|snackbar/i;
   const ERROR = /(^|[\s_-])(error|danger|failure)($|[\s_-])/i;
   const DIALOG = /(^|[\s_-])(modal|dialog|confirm(ation)?|popup)($|[\s_-])/i;
@@ -14,6 +16,10 @@ async (action) => {
   const endless = (animation) => animation.playState === "running" && animation.effect?.getTiming().iterations === Infinity;
   const spinning = new Set(document.getAnimations().filter(endless).map(({ effect }) => effect.target));
 
+  const isRedSentence = (node, text) => {
+    const [red, green, blue] = getComputedStyle(node).color.match(/^rgba?\((\d+), (\d+), (\d+)/)?.slice(1) ?? [];
+    return red > 150 && Math.max(green, blue) < red / 3 && /(\S+\s+){3}\S|[\u3040-\u9fff]{8}/.test(text.trim());
+  };
   const note = (node, path, text) => {
     const role = node.getAttribute("role");
     const names = `${node.getAttribute("class")} ${node.getAttribute("id")}`;
@@ -25,6 +31,7 @@ async (action) => {
     const error = ERROR.test(names) && (role === "alert" || NOTICE.test(names));
     if (text.length < 300 && text.trim() && !node.matches("script, style, title") && (action === "mark" || visible(node))) {
       signs.texts.set(path, text.trim());
+      if (action === "signs" && before?.signs.texts.get(path) !== text.trim() && isRedSentence(node, text)) signs.reds.set(path, text.trim());
     }
     const dialog = node.localName === "dialog" || role?.endsWith("dialog") || node.ariaModal === "true" || DIALOG.test(names);
     const focused = node === document.activeElement && node.matches(BUTTONS);
@@ -75,8 +82,6 @@ async (action) => {
   };
   read(document, "");
 
-  const key = Symbol.for("sweeper.mark");
-  const before = window[key];
   if (action === "signs") {
     const fresh = (kind) => [...signs[kind]].filter(([path, sign]) => before?.signs[kind].get(path) !== sign);
     const found = Object.keys(signs).map((kind) => [kind, fresh(kind).map(([, sign]) => sign).slice(0, 30)]);

@@ -35,7 +35,10 @@ class Details:
             # An earlier format's doubt is not in its journal.
             row = rows[place]
             trial = stored.model_copy(
-                update={"unproven": row.unproven, "reason": row.notes.reason or stored.reason}
+                update={
+                    "unproven": row.unproven,
+                    "reason": row.notes.reason if row.unproven else stored.reason,
+                }
             )
             if self._text_left <= 0:
                 break

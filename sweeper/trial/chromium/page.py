@@ -81,7 +81,7 @@ class ChromiumPage:
         self._is_as_expected &= (
             bool(utterance and utterance.execute) and not self._settings.no_execute
         )
-        listed = self._listed()
+        listed = self._listed(await self._tab.whole_tools())
         await visit.confirm_served()
         visit.confirm_own_requests()
         return listed
@@ -113,7 +113,7 @@ class ChromiumPage:
                 break
         if needed:
             await self._await_late(tuple(self._route), needed)
-        return self._listed()
+        return self._listed(await tab.whole_tools())
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
         visit, tab = self._visit, self._tab
@@ -222,9 +222,9 @@ class ChromiumPage:
             screenshot=screenshot,
         )
 
-    def _listed(self, tools: Sequence[PageTool] | None = None) -> Listed:
+    def _listed(self, tools: Sequence[PageTool]) -> Listed:
         found = []
-        for tool in self._tab.tools() if tools is None else tools:
+        for tool in tools:
             self._site.known_tools.add(tool.name)
             if is_hidden(tool.annotations):
                 self._hidden[tool.name] = None

@@ -88,7 +88,7 @@ def only_claims(result: Any, name: str, arguments: dict[str, Any]) -> bool:
         ):
             return False
         if verb == "reads":
-            return len(value.split()) == 1 and says_success(value)
+            return (plain(key) in ("message", "msg") or " " not in value) and says_success(value)
         quotes = any(len(echo) > 1 and echo in value.casefold() for echo in echoes)
         return verb == "writes" or says_success(value) or (quotes and not re.search(r"\d", value))
 

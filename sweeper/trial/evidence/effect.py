@@ -19,6 +19,8 @@ _SIDE_TARGET = re.compile(
 )
 _SIDE_BODY = re.compile(r"""^(\{\s*")?(event|event_?name)("\s*:\s*"|=)[a-z][a-z_.:-]*("|&|$)""")
 _ERROR_EVENT = re.compile(r"^event: ?error\r?$", re.MULTILINE)
+_ENDED_BADLY = re.compile(r"fail(ed|ure)|error(ed)?|aborted|rejected|timed.?out", re.IGNORECASE)
+_TAG = re.compile(r"</?(b|br|p|pre) ?/?>")
 _RENEWABLE = (401, 403, 419)
 """After these a page renews its login or its token, and sends the same write again."""
 
@@ -84,9 +86,8 @@ def _error_in(answer: str, status: int | None) -> str | None:
     statuses = (value for key, value in leaves(parsed(answer)) if status == 207 and key == "status")
     if refused := next((s for s in statuses if isinstance(s, int) and s >= 400), None):
         return f"one of its items has the status {refused}"
-    return (
-        reported_error(answer, read_only=True) if isinstance(parsed(answer), dict | list) else None
-    )
+    is_a_page = "<html" in answer[:200].lower()
+    return None if is_a_page else reported_error(_TAG.sub("", answer), read_only=True)
 
 
 def _makes_good(later: Exchange, failed: Exchange) -> bool:
@@ -107,8 +108,9 @@ def _failed_job(seen: Observed) -> str | None:
         or not isinstance(job := parsed(asked[-1].answer), dict)
     ):
         return None
-    error = reported_error({key: job[key] for key in ("state", "status") if key in job})
-    return error and f"the work that it began failed. Asked at {asked[-1].target}, {error}"
+    states = (str(job[key]) for key in ("state", "status", "phase") if key in job)
+    state = next(filter(_ENDED_BADLY.fullmatch, states), None)
+    return state and f"the work that it began ended as {shown(state)}, by {asked[-1].target}"
 
 
 def shows_trouble(seen: Observed) -> bool:

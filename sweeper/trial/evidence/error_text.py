@@ -19,7 +19,7 @@ _LINKS = r"in|is|are|was|has|for|with|and|of|on|off|enabled|disabled|turned|mean
 
 # Whatever follows, as a stack trace may.
 _LABELLED = re.compile(
-    rf"""(?:uncaught\s+)?(?:[a-z]*error|[a-z]*exception|err|fatal|failed|failure|{_FOREIGN})
+    rf"""(?:(?:uncaught|fatal)\s+)?(?:[a-z]*error|[a-z]*exception|err|fatal|failed|failure|{_FOREIGN})
         (?:\s*[(\[][^)\]]{{1,30}}[)\]]|\s+\#?\w*\d+)?[*_]*\s*(?:$|[:：!\]]|\.(?:\s|$)|[-–—]\s)
         (?!\s*(?:0|none|null|false)\s*(?:$|[,;\n]))
     | error\s+(?:occurred|while|when|during|trying)\b

@@ -125,7 +125,14 @@ def _signs_in_fields(
 def _refused_fields(value: dict[str, Any], depth: int = 3) -> Iterator[Sign]:
     """A GraphQL mutation keeps them in its payload, some levels down."""
     for key, item in value.items():
-        if plain(key) in _FIELD_ERRORS and isinstance(item, list | dict) and item:
+        in_place_of_data = (
+            plain(key) in ("errors", "problems") and depth < 3 and None in value.values()
+        )
+        if (
+            (plain(key) in _FIELD_ERRORS or in_place_of_data)
+            and isinstance(item, list | dict)
+            and item
+        ):
             if "valid" not in value:
                 yield Sign(key, item, f"{key}: {shown(item)}")
         elif isinstance(item, dict) and depth:

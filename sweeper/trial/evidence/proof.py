@@ -90,7 +90,10 @@ def doubt_about(
         return Doubt("not_approved", unanswered(seen.signs.questions[0]))
     # An alert beside fields that were filled in is how a form refuses them.
     alerts = [dialog.text for dialog in seen.dialogs if dialog.kind == "alert"]
-    if has_trace(seen, fields=not (alerts or commits(tool.suite_name))):
+    # Nor is it known that a tool which speaks another language was meant only to fill them in.
+    typed = (value for _, value in leaves(arguments) if isinstance(value, str))
+    unclear = _is_foreign(result) and not any(value in str(result) for value in typed)
+    if has_trace(seen, fields=not (alerts or unclear or commits(tool.suite_name))):
         return None
     if alerts and is_empty(result) and not any(map(is_foreign, alerts)):
         return None

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from sweeper.files.places import shown
 from sweeper.suite.manifest import Tool
 from sweeper.trial.evidence.claims import leaves, only_claims, sets_a_value
-from sweeper.trial.evidence.effect import has_only_failed, has_saved, writes
+from sweeper.trial.evidence.effect import has_only_failed, has_saved, has_trace, writes
 from sweeper.trial.evidence.error_text import is_complaint, reads_as_error
-from sweeper.trial.evidence.errors import has_data
+from sweeper.trial.evidence.errors import has_data, plain
 from sweeper.trial.evidence.results import is_nothing, parsed, unwrapped
 from sweeper.trial.transcript import Observed
 
@@ -27,7 +28,17 @@ _PLACEHOLDER = re.compile(
 _NO_VALUE = re.compile(
     r"(?<![\w.])(undefined(?! [a-z]{6})|NaN|\[object Object\]|Invalid Date)(?!\w)"
 )
-_UNDONE = re.compile(r"\b(was|were|is) not (saved|sent|added|applied|stored)\b", re.IGNORECASE)
+_UNDONE = re.compile(
+    r"\b(was|were|is) not (saved|sent|added|applied|stored)\b"
+    r"|\bpage\b.{0,40}\b(no longer exists|not be found|has moved)",
+    re.IGNORECASE,
+)
+_SIGN_IN_PROMPT = re.compile(
+    r"inici[ae] sesión|identifícate|melden Sie sich an|nicht angemeldet|connectez-vous|faça login"
+    r"|ログインして|请先登录|로그인이 필요|войдите",
+    re.IGNORECASE,
+)
+_ROW_COUNT = re.compile(r"(matched|deleted|upserted|row)count|affectedrows|rowsaffected")
 _LONGEST_SENTENCE = 400
 _MOST_TEXTS = 8
 """Among more new texts than this, one that speaks of a failure is content, and no message."""
@@ -55,11 +66,14 @@ def suspicions(result: Any, tool: Tool, arguments: dict[str, Any], seen: Observe
             yield f"its result, {shown(text)}, holds a value that is missing"
         if _PLACEHOLDER.search(text) and (tool.is_read_only or not seen.changed):
             yield f"its result, {shown(text)}, reads as if the page were still loading"
-        if has_only_failed(seen) and not has_data(result):
-            yield "it gave an answer though each of its requests failed"
+        if _SIGN_IN_PROMPT.search(text) and not seen.changed:
+            yield f"its result, {shown(text)}, asks for a login"
+    if said and has_only_failed(seen) and not has_data(result):
+        yield "it gave an answer though each of its requests failed"
     if tool.is_read_only:
         return
     if not alarming and (seen.navigated or only_claims(result, tool.suite_name, arguments)):
+        yield from (f"the page showed {shown(text)} in red" for text in seen.signs.reds)
         for text in seen.signs.texts if len(seen.signs.texts) <= _MOST_TEXTS else ():
             if (
                 (" " in text and reads_as_error(text))
@@ -68,8 +82,13 @@ def suspicions(result: Any, tool: Tool, arguments: dict[str, Any], seen: Observe
             ):
                 yield f"the page showed {shown(text)}"
     for write in writes(seen):
-        if _is_a_no_with_a_reason(answer := parsed(write.answer)):
+        answer = parsed(write.answer)
+        if _is_a_no_with_a_reason(answer) or _touched_nothing(answer):
             yield f"its write was answered with {shown(answer)}"
+        if _WHOLE_PAGE.match(write.answer) and not has_trace(replace(seen, exchanges=())):
+            yield "its write was answered with a whole HTML page, and nothing else changed"
+        if re.search(r"/(undefined|null|NaN)(/|$)", write.target):
+            yield f"it wrote to {write.target}"
     if sets_a_value(tool.suite_name):
         yield from _values_not_taken(result, arguments)
 
@@ -79,6 +98,11 @@ def _is_a_no_with_a_reason(answer: Any) -> bool:
     values = list(answer.values()) if isinstance(answer, dict) else []
     has_sentence = any(isinstance(value, str) and value.count(" ") > 1 for value in values)
     return len(values) == 2 and any(value is False for value in values) and has_sentence
+
+
+def _touched_nothing(answer: Any) -> bool:
+    counts = [value for key, value in leaves(answer) if _ROW_COUNT.fullmatch(plain(key))]
+    return bool(counts) and not any(counts)
 
 
 def _values_not_taken(result: Any, arguments: dict[str, Any]) -> Iterator[str]:

@@ -23,8 +23,10 @@ class ScenarioCounts:
     """How often each utterance or test was run, faults included."""
     doubts: Counter[str] = field(default_factory=Counter)
     """The unproven rows, by their reason."""
+    misses: Counter[str] = field(default_factory=Counter)
+    """The failed rows that the page decided, by their outcome and reason."""
     unrated: int = 0
-    """Those of them that are not among the passes: goals that could not be checked."""
+    """The unproven rows that are not among the passes: goals that could not be checked."""
     excuses: Counter[Excuse] = field(default_factory=Counter)
     """The failed rows that are no evidence against the page."""
     skipped: int = 0
@@ -95,6 +97,9 @@ def findings_of(
         f"{scenario.name} is {scenario.status}: {scenario.detail}",
     )
     effect = _EFFECTS.get(scenario.status, lack)
+    if effect == "fail" and tally.misses:
+        [(miss, count)] = tally.misses.most_common(1)
+        text += f". In {count} of them, {miss.rstrip('.')}"
     if effect == "fail" and tally.excuses and not tally.injections:
         at_best = tally.passed + tally.unrated + tally.excuses.total()
         if at_best / (scenario.valid + tally.unrated) >= (scenario.floor or 0):

@@ -207,6 +207,8 @@ def _tallies(
         if row.unproven:
             tally.doubts[row.notes.reason] += 1
             tally.unrated += not row.tested
+        elif row.tested and row.notes.reason:
+            tally.misses[f"{row.outcome}: {row.notes.reason}"] += 1
         if row.excuse and row.tested:
             tally.excuses[row.excuse] += 1
     for key in run.skipped:
