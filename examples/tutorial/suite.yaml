@@ -11,5 +11,3 @@ tools:
       - What is on my shopping list?
       - Show me the list
       - Tell me everything on my list
-controls:
-  - What is the capital of France?
