@@ -17,6 +17,7 @@ from tests.support import pages
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.preloaded import python_with
 from tests.support.runs import STARTED, FakeRun, manifest
+from tests.support.servers import completion, obey, said
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
@@ -55,6 +56,9 @@ def reader(project):
     described = "Answers with a short text, so that a caller can see that the page is alive."
     project.site.pages[""] = pages.page(pages.register("ping", description=described))
     project.launcher = FakeLauncher([FakeTool("ping", described)])
+    project.judge.script = lambda body: (
+        obey(body) if said(body).startswith("call ") else completion(text=f"Not {said(body)}")
+    )
     suite = pages.suite(utterances=3, controls=1) | {"subject": {"url": project.site.url}}
     (project.path / "dist").mkdir()
     files = {
@@ -119,7 +123,9 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
         # A reader who names an embedded model has not set the scripted judge's address.
         embedded = any(word.startswith("embedded:") for word in words)
         reader.env = {k: v for k, v in env.items() if not (embedded and k == "SWEEPER_BASE_URL")}
-        reader.sweeper(*words)
+        # No crash came before it here, so there may be nothing to resume.
+        done = reader.sweeper(*words, expect=None if "--resume" in words else 0)
+        assert done.returncode == 0 or "there is nothing to resume" in done.err
 
 
 def test_the_python_example_runs(reader):

@@ -45,6 +45,10 @@ def commits(name: str) -> bool:
     return not _COMMITTING.isdisjoint(_words(name)[:1])
 
 
+def fills(name: str) -> bool:
+    return _words(name)[:1] in (["fill"], ["prefill"])
+
+
 def sets_a_value(name: str) -> bool:
     return _words(name)[:1] in (["set"], ["update"], ["change"])
 

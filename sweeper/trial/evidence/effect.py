@@ -116,7 +116,8 @@ def _failed_job(seen: Observed) -> str | None:
 def shows_trouble(seen: Observed) -> bool:
     """Whether a glance saw something that only a close look can weigh."""
     failed = any(exchange.failure for exchange in seen.exchanges)
-    return failed or seen.navigated or bool(seen.mishaps) or bool(lost_write(seen))
+    alerted = any(dialog.kind == "alert" for dialog in seen.dialogs)
+    return failed or alerted or seen.navigated or bool(seen.mishaps) or bool(lost_write(seen))
 
 
 def unreported_error(
@@ -135,6 +136,9 @@ def unreported_error(
     if unsaved and claims and not has_trace(seen):
         return f"{_told(unsaved)} and nothing else changed, though it returned {shown(result)}"
     notices = (*(d.text for d in seen.dialogs if d.kind == "alert"), *seen.signs.alerts)
+    # What the person asked to have written may say anything, and the page may show it back.
+    given = [v for _, v in leaves(arguments) if isinstance(v, str) and is_complaint(v)]
+    notices = tuple(text for text in notices if not any(value in text for value in given))
     complaints = [*seen.signs.errors, *filter(is_complaint, notices)]
     if complaints and (hollow or claims or seen.navigated):
         return f"the page showed {shown(complaints[0])}"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sweeper.files.places import shown
 from sweeper.store.records import Unproven
 from sweeper.suite.manifest import Tool
-from sweeper.trial.evidence.claims import commits, leaves, only_claims
+from sweeper.trial.evidence.claims import commits, fills, leaves, only_claims
 from sweeper.trial.evidence.effect import has_saved, has_trace
 from sweeper.trial.evidence.errors import has_data
 from sweeper.trial.evidence.language import is_foreign
@@ -92,12 +92,13 @@ def doubt_about(
     alerts = [dialog.text for dialog in seen.dialogs if dialog.kind == "alert"]
     # Nor is it known that a tool which speaks another language was meant only to fill them in.
     typed = (value for _, value in leaves(arguments) if isinstance(value, str))
-    unclear = _is_foreign(result) and not any(value in str(result) for value in typed)
+    told = fills(tool.suite_name) or any(value in str(result) for value in typed)
+    unclear = _is_foreign(result) and not told
     if has_trace(seen, fields=not (alerts or unclear or commits(tool.suite_name))):
         return None
     if alerts and is_empty(result) and not any(map(is_foreign, alerts)):
         return None
-    if not expected and (_is_foreign(result) or says_no(result)):
+    if not expected and (_is_foreign(result) or says_no(result) or any(map(is_foreign, alerts))):
         return _UNREADABLE
     return (
         _NO_TRACE if is_empty(result) or only_claims(result, tool.suite_name, arguments) else None

@@ -5,7 +5,7 @@ from typing import Any
 
 from sweeper.trial.evidence.claims import leaves
 from sweeper.trial.evidence.error_text import is_complaint
-from sweeper.trial.evidence.errors import Sign, has_data, plain
+from sweeper.trial.evidence.errors import DONE, SUCCESS_FLAGS, Sign, has_data, plain
 from sweeper.trial.evidence.language import says_success
 from sweeper.trial.evidence.results import parsed
 
@@ -25,7 +25,8 @@ def expects_a_refusal(expected: Any, result: Any, *, refused: bool) -> bool:
     for key, value in leaves(expected):
         is_status = isinstance(value, int) and 400 <= value < 600 and "status" in key.lower()
         # `done: false` may be a field of the very item that was not saved.
-        if is_status or (value is False and (value is expected or not has_data(result))):
+        is_flag = plain(key) in SUCCESS_FLAGS or (plain(key) in DONE and not has_data(result))
+        if is_status or (value is False and (value is expected or is_flag)):
             return True
     texts = _texts(expected)
     own_words = refused and not has_data(result) and not says_success(str(result))

@@ -29,16 +29,28 @@ _NO_VALUE = re.compile(
     r"(?<![\w.])(undefined(?! [a-z]{6})|NaN|\[object Object\]|Invalid Date)(?!\w)"
 )
 _UNDONE = re.compile(
-    r"\b(was|were|is) not (saved|sent|added|applied|stored)\b"
+    r"\b(was not|were not|is not|not been) (saved|sent|added|applied|stored|submitted)\b"
+    r"|^there (is|was) a problem|できませんでした|失敗しました"
     r"|\bpage\b.{0,40}\b(no longer exists|not be found|has moved)",
     re.IGNORECASE,
 )
+# What a `catch` passes on, wherever in a sentence it lands.
+_CAUGHT = re.compile(
+    r"is not valid JSON|Unexpected end of JSON|Cannot (read|set) properties of|Failed to fetch"
+    r"|\w is not (a function|iterable)\b|\b(gave up|timed out) waiting\b",
+    re.IGNORECASE,
+)
+_BOT_CHECK = re.compile(
+    r"just a moment\.\.\.|checking your browser|verify (that )?you are (a )?human", re.IGNORECASE
+)
+_KEPT_COPY = re.compile(r"cache|offline|stale|fallback|local|snapshot", re.IGNORECASE)
 _SIGN_IN_PROMPT = re.compile(
     r"inici[ae] sesión|identifícate|melden Sie sich an|nicht angemeldet|connectez-vous|faça login"
     r"|ログインして|请先登录|로그인이 필요|войдите",
     re.IGNORECASE,
 )
 _ROW_COUNT = re.compile(r"(matched|deleted|upserted|row)count|affectedrows|rowsaffected")
+_REJECTS = ("rejected", "failed", "errors", "invalid")
 _LONGEST_SENTENCE = 400
 _MOST_TEXTS = 8
 """Among more new texts than this, one that speaks of a failure is content, and no message."""
@@ -64,11 +76,17 @@ def suspicions(result: Any, tool: Tool, arguments: dict[str, Any], seen: Observe
             continue
         if _NO_VALUE.search(text) and not alarming:
             yield f"its result, {shown(text)}, holds a value that is missing"
-        if _PLACEHOLDER.search(text) and (tool.is_read_only or not seen.changed):
-            yield f"its result, {shown(text)}, reads as if the page were still loading"
+        if _CAUGHT.search(text) and not alarming:
+            yield f"its result, {shown(text)}, passes an error on"
         if _SIGN_IN_PROMPT.search(text) and not seen.changed:
             yield f"its result, {shown(text)}, asks for a login"
-    if said and has_only_failed(seen) and not has_data(result):
+    values = [value for _, value in leaves(unwrapped(result))]
+    if len(values) <= _MOST_TEXTS and (tool.is_read_only or not seen.changed):
+        for text in (v for v in values if isinstance(v, str) and _PLACEHOLDER.search(v[-40:])):
+            yield f"its result, {shown(text)}, reads as if the page were still loading"
+    if any(isinstance(v, str) and _BOT_CHECK.match(v) for v in values[:_MOST_TEXTS]):
+        yield "its result is a check for bots"
+    if values and has_only_failed(seen) and not _has_another_source(result, seen):
         yield "it gave an answer though each of its requests failed"
     if tool.is_read_only:
         return
@@ -93,6 +111,17 @@ def suspicions(result: Any, tool: Tool, arguments: dict[str, Any], seen: Observe
         yield from _values_not_taken(result, arguments)
 
 
+def _has_another_source(result: Any, seen: Observed) -> bool:
+    """It did not wait for what failed, or it has rows to show, or says that they are a copy."""
+    said = unwrapped(result)
+    parts = [*said, *(part for each in said if isinstance(each, dict) for part in each.values())]
+    return has_data(result) and (
+        not any(each.awaited for each in seen.exchanges)
+        or any(isinstance(part, list) and part for part in parts)
+        or bool(_KEPT_COPY.search(str(said)))
+    )
+
+
 def _is_a_no_with_a_reason(answer: Any) -> bool:
     """Such as `{applied: false, reason: "…"}`, in whatever language."""
     values = list(answer.values()) if isinstance(answer, dict) else []
@@ -102,7 +131,9 @@ def _is_a_no_with_a_reason(answer: Any) -> bool:
 
 def _touched_nothing(answer: Any) -> bool:
     counts = [value for key, value in leaves(answer) if _ROW_COUNT.fullmatch(plain(key))]
-    return bool(counts) and not any(counts)
+    lists = {k: v for k, v in answer.items() if isinstance(v, list)} if type(answer) is dict else {}
+    only_rejects = len(lists) > 1 and all(bool(v) == (k in _REJECTS) for k, v in lists.items())
+    return (bool(counts) and not any(counts)) or (only_rejects and any(lists.values()))
 
 
 def _values_not_taken(result: Any, arguments: dict[str, Any]) -> Iterator[str]:
