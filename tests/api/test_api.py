@@ -37,7 +37,8 @@ async def test_a_sweep_is_run_streamed_gated_and_compared_without_printing(setti
     assert [trial.outcome for trial in sweeper.load_run().trials()] == ["ok"] * 8
     assert (seen[-1].done, seen[-1].total, seen[-1].folder) == (8, 8, run.path)
     assert sweeper.gate(run, fail_under=0.9).verdict == "PASS"
-    assert sweeper.compare(run, run.path).tools["ping"].delta == 0
+    later = await sweeper.run("suite.json", **settings)
+    assert sweeper.compare(run, later.path).tools["ping"].delta == 0
     assert capfd.readouterr() == ("", "")
 
 

@@ -55,7 +55,7 @@ def test_a_resume_after_a_refused_run_does_not_answer_with_yesterdays(configured
     assert cause in configured.sweeper("run", "--resume", expect=2).err
     assert cause in configured.sweeper("validate").err
     configured.sweeper("run")
-    configured.sweeper("run", "--resume")
+    configured.sweeper("run", "--resume", "--repeats", 2)
     assert all(path.is_dir() for path in (configured.path / "checkpoints").iterdir())
 
 
@@ -63,7 +63,7 @@ def test_a_refused_resume_or_dry_run_leaves_the_newest_run_resumable(configured)
     configured.sweeper("run")
     for mistake in (["--resume", "--settle", "9"], ["--resume", "--x"], ["--dry-run", "no.yaml"]):
         configured.sweeper("run", *mistake, expect=2)
-    configured.sweeper("run", "--resume")
+    configured.sweeper("run", "--resume", "--repeats", 2)
 
 
 @pytest.mark.parametrize("flag", ["--out", "--runs-dir"])
@@ -87,7 +87,8 @@ def test_a_resume_after_a_run_that_was_killed_before_it_began_is_refused(configu
 def test_a_resume_says_what_was_edited_and_takes_only_stricter_limits(faked):
     faked.write_suite(MISSING)
     configure(faked, 'fail_under = "40%"')
-    assert "edited" not in faked.sweeper("run").out + faked.sweeper("run", "--resume").out
+    assert "edited" not in faked.sweeper("run").out
+    assert "edited" not in faked.sweeper("run", "--resume", "--repeats", 2).out
     faked.write_suite(pages.suite())
     configure(faked, 'fail_under = "90%"', "settle = 5")
     told = faked.sweeper("run", "--resume", expect=1).out
@@ -101,7 +102,7 @@ def test_a_resume_does_not_let_an_unchanged_file_overrule_the_flag_of_its_run(fa
     faked.write_suite(MISSING)
     configure(faked, 'fail_under = "90%"')
     faked.sweeper("run", "--fail-under", "40%")
-    faked.sweeper("run", "--resume")
+    faked.sweeper("run", "--resume", "--repeats", 2)
 
 
 @pytest.mark.parametrize("command", [["smoke"], ["trial", "Show me the big ones"], ["lint"]])
@@ -181,14 +182,16 @@ def test_a_limit_that_nothing_can_miss_gets_a_warning(faked, limit):
     assert "gates nothing" in faked.sweeper("gate", "run").out
 
 
-def test_an_utterance_that_starts_on_another_site_is_pointed_out(faked):
+def test_an_utterance_that_starts_on_another_site_is_refused_or_pointed_out(faked):
     there = {**pages.suite()["tools"][0], "url": "https://shop.example/"}
     both = {"tools": [there, {"name": "ping", "utterances": ["call ping"]}]}
     for suite in ({"tools": [there]}, both | {"subject": {"url": "https://shop.example/"}}):
         faked.write_suite(suite)
-        assert "whole addresses on shop.example" in faked.run(expect=2).err
+        assert "whole addresses on https://shop.example" in faked.run(expect=2).err
     faked.write_suite(both)
-    assert "another site than the page: shop.example" in faked.run().out
+    assert "--allow-host shop.example" in faked.run(expect=2).err
+    allowed = faked.run("--allow-host", "shop.example")
+    assert "another site than the page: shop.example" in allowed.out
 
 
 def test_an_arm_cannot_rename_a_tool_to_a_name_that_the_page_has(faked):
@@ -242,7 +245,7 @@ def test_a_subset_drops_only_the_files_idle_limits_and_can_be_resumed(faked):
     faked.write_suite(pages.suite(controls=1))
     configure(faked, "fail_under = 1", "max_false_positives = 0")
     faked.sweeper("run", "--ids", "u0")
-    faked.sweeper("run", "--resume")
+    faked.sweeper("run", "--resume", "--repeats", 2)
     faked.env["SWEEPER_MAX_FALSE_POSITIVES"] = "0"
     faked.sweeper("run", "--ids", "u0", expect=2)
 

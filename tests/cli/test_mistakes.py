@@ -17,6 +17,7 @@ from sweeper.errors import SweeperError
 from sweeper.report.status import status_blocks
 from sweeper.settings.request import Request
 from sweeper.starter.files import config_text
+from sweeper.stats.rates import rate_of
 from sweeper.text.blocks import Line, Table
 
 
@@ -98,14 +99,13 @@ def test_every_hint_in_a_new_config_can_be_uncommented():
 
 
 def test_status_gives_no_rate_before_a_tool_was_tried():
-    rate = SimpleNamespace(ok=0, trials=0, rate=None, wilson=SimpleNamespace(low=None, high=None))
     status = SimpleNamespace(
         state="running",
         supervisor=None,
         coverage=SimpleNamespace(measured=1, planned=9),
         eta_seconds=None,
         sessions=[],
-        rates={"main": rate},
+        rates={"main": rate_of([])},
         failures={},
     )
     assert Line("Rate so far in main: no trial of a tool yet") in status_blocks("run", status)

@@ -46,7 +46,7 @@ def test_a_killed_run_resumes_with_no_other_argument_and_then_asks_nothing(proje
     project.assert_each_key_once(12)
     project.assert_nothing_left(0)
     asked = len(project.judge.requests)
-    project.sweeper("run", "--resume")
+    assert "sweeper gate" in project.sweeper("run", "--resume", expect=2).err
     assert len(project.judge.requests) == asked
 
 
@@ -59,7 +59,7 @@ def test_a_rate_under_the_floor_exits_1_and_an_equal_one_passes(faked):
     (faked.out / "report.md").unlink()
     assert faked.sweeper("report", "run", expect=1).out == done.out
     assert (faked.out / "report.md").exists()
-    faked.resume("--fail-under", "0.75")
+    faked.resume("--fail-under", "0.75", "--repeats", 3)
 
 
 def test_a_resume_takes_a_threshold_added_to_the_file_and_loosens_none(faked):
@@ -116,7 +116,8 @@ def test_settings_come_from_the_flag_then_the_variable_then_the_file(project):
     project.sweeper("run", *project.judge.flags, "--sessions", 1, "--tools", "ping", "--out", "run")
     assert [(t["utterance_id"], t["outcome"]) for t in project.trials()] == [("u0", "ok")] * 2
     del project.env["SWEEPER_SESSIONS"]
-    project.resume()
+    project.resume("--repeats", 3)
+    project.assert_each_key_once(3)
 
 
 @pytest.mark.slow

@@ -82,7 +82,7 @@ def test_a_flag_that_names_a_users_file_replaces_nothing(faked):
     assert "did not write" in faked.run("--metrics-file", "suite.json", expect=2).err
     (faked.path / "link.prom").symlink_to("real.prom")
     faked.run("--metrics-file", "link.prom")
-    faked.resume()
+    faked.resume("--repeats", 2)
     assert (faked.path / "link.prom").is_symlink()
     assert "did not write" in faked.sweeper("history", ".", "--html", "suite.json", expect=2).err
     for _ in range(2):
@@ -95,7 +95,7 @@ def test_a_resume_removes_the_unfinished_files_of_a_killed_invocation(faked):
     [invocation] = json.loads((faked.out / "state.json").read_text())["invocations"]
     leftover = faked.out / f".report.html.{invocation['writer']}.partial"
     leftover.touch()
-    faked.resume()
+    faked.resume("--repeats", 2)
     assert not leftover.exists()
 
 

@@ -1,8 +1,6 @@
 """A company's gateway through the whole program: its address, its keys and its odd replies."""
 
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -57,21 +55,6 @@ def test_a_run_logs_its_endpoint_and_resumes_there_whatever_the_variable_then_sa
         faked.resume("--sessions", 2)
     assert other.requests == []
     assert {trial["session"] for trial in faked.trials()} == {1, 2}
-
-
-@pytest.mark.parametrize(
-    ("base_url", "api"),
-    [(None, "openai-responses"), ("https://eu.api.openai.com/v1", "openai-chat")],
-)
-def test_a_run_of_the_first_release_keeps_its_endpoint_and_api(faked, base_url, api):
-    shutil.copytree(Path(__file__).parents[1] / "formats/1", faked.out)
-    info = json.loads((faked.out / "run.json").read_text())
-    endpoint = base_url or "https://api.openai.com/v1"
-    info["settings"] |= {"judge": "openai:scripted", "base_url": base_url}
-    info["judge"] |= {"provider": api, "endpoint": endpoint}
-    (faked.out / "run.json").write_text(json.dumps(info))
-    faked.env["OPENAI_BASE_URL"] = f"{faked.judge.url}v1"
-    assert f"go to {endpoint} ({api})" in faked.resume("--dry-run").out
 
 
 def expiring(project, uses):

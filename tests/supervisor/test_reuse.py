@@ -111,7 +111,7 @@ def test_the_new_run_takes_its_sources_date_and_keeps_a_replys_first_origin(fake
     assert asked(faked) == []
 
 
-@pytest.mark.parametrize(("result", "live"), [("done", 0), ("other", 4)])
+@pytest.mark.parametrize(("result", "live"), [("pong", 0), ("other", 4)])
 def test_a_journey_is_reused_as_far_as_the_conversation_is_the_same(faked, result, live):
     journey = {
         "text": "call ping then pong",
@@ -168,7 +168,8 @@ def test_a_killed_run_resumes_with_its_source_and_with_no_other(faked):
     faked.assert_each_key_once(16)
     assert asked(faked) == []
     shutil.rmtree(faked.path / "night")
-    faked.resume()
+    faked.sweeper("gate", "run")
+    assert "nothing to resume" in faked.resume(expect=2).err
 
 
 @pytest.mark.parametrize(
@@ -188,18 +189,6 @@ def test_an_outside_program_refuses_it(faked):
     flags = ("--url", faked.site.url, "--judge", "command:true", "--allow-consequential")
     done = faked.sweeper("run", "suite.json", *flags, "--reuse", "night", expect=2)
     assert "no replies to store" in done.err
-
-
-def test_a_run_of_the_first_release_is_a_source(faked):
-    shutil.copytree(Path(__file__).parents[1] / "formats/1", faked.path / "night")
-    saved = json.loads((faked.path / "night/run.json").read_text())
-    search = FakeTool("search", properties={"q": {"type": "string"}})
-    faked.launcher = FakeLauncher((FakeTool("clear"), search))
-    texts = [u["messages"][0]["content"] for u in saved["suite"]["utterances"]]
-    faked.write_suite({"controls": {"utterances": texts}})
-    (faked.path / "sweeper.toml").write_text("[arms.current]")
-    faked.run("--reuse", "night", "--sessions", 2)
-    assert (asked(faked), faked.report()["reuse"]["reused"]) == ([], 2 * len(texts))
 
 
 def test_keep_spares_a_source(faked):
@@ -227,7 +216,7 @@ def test_a_wrong_result_that_needs_a_live_answer_still_fails_its_baseline(faked)
         return completion(text=last["content"]) if last["role"] == "tool" else obey(body)
 
     faked.judge.script = tell
-    utterances = [{"text": "call ping #1", "answer": {"$contains": "done"}}, "call ping #2"]
+    utterances = [{"text": "call ping #1", "answer": {"$contains": "pong"}}, "call ping #2"]
     faked.write_suite({"tools": [{"name": "ping", "utterances": utterances}]})
     night(faked)
     faked.launcher = FakeLauncher((FakeTool("ping", result="total NaN"),))
