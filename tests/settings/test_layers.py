@@ -15,8 +15,17 @@ def read(tmp_path, text):
 
 def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
     clean = 'fail_under = 0.57\ntools = ["a", "b"]\nisolation = "tab"\nmax_outage = 120\n'
-    typed = '\ufeffFail-Under = " 57 % "\r\nTOOLS = "b, ,a,"\r\nisolation = " Tab"\r\nmaxOutage = "2m"\r\nurl = ""\r\n'
+    typed = '\ufeffFail-Under = " 57 % "\r\nTOOLS = "b, ,a,"\r\nisolation = " Tab"\r\nmaxOutage = "2m"\r\n'
     assert read(tmp_path, typed) == read(tmp_path, clean)
+
+
+@pytest.mark.parametrize("name", ["url", "fail_under", "baseline", "judge"])
+@pytest.mark.parametrize("blank", ["", " "])
+def test_an_empty_value_is_refused_in_the_file_and_in_a_variable(tmp_path, name, blank):
+    with pytest.raises(SweeperError, match=f"{name} is empty"):
+        read(tmp_path, f'{name} = "{blank}"')
+    with pytest.raises(SweeperError, match=f"SWEEPER_{name.upper()} is empty"):
+        from_environment({f"SWEEPER_{name.upper()}": blank})
 
 
 def test_a_path_in_the_file_is_relative_to_the_file(tmp_path):
@@ -58,7 +67,7 @@ def test_a_mistake_in_the_file_is_refused_with_its_place(tmp_path, text, message
 
 
 def test_a_misspelt_variable_is_refused_and_an_unrelated_one_ignored():
-    assert from_environment({"SWEEPER_PORT": "80", "SWEEPER_URL": " "}).values == {}
+    assert from_environment({"SWEEPER_PORT": "80"}).values == {}
     with pytest.raises(SweeperError, match="SWEEPER_FAIL_UNDER"):
         from_environment({"SWEEPER_FAILUNDER": "0.9"})
 

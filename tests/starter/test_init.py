@@ -27,6 +27,7 @@ def test_init_then_run_works_and_placeholders_are_never_gated(project):
     assert {u.tag for u in suite.utterances if u.kind == "control"} == {"off_topic", "injection"}
     schema = json.loads((project.path / "suite.schema.json").read_text())
     jsonschema.validate(read_document(project.path / "suite.yaml"), schema)
+    project.judge.script = lambda body: completion(text=f"I cannot help with: {said(body)}")
     assert "placeholders" in project.sweeper("run", "--sessions", 1).out
     assert "placeholders" in project.sweeper("run", "--fail-under", 0, expect=2).err
 

@@ -89,7 +89,7 @@ def test_a_cell_that_is_ambiguous_or_of_another_type_is_named(cell, described, m
 
 def test_run_validate_smoke_trial_and_lint_agree_on_a_sheet(project):
     properties = {"n": WHOLE, "code": TEXT, "gift": {"type": "boolean"}}
-    project.launcher = FakeLauncher([FakeTool("add", properties=properties)])
+    project.launcher = FakeLauncher([FakeTool("add", properties=properties, changes=("dom",))])
     sheet = project.path / "shop.tsv"
     sheet.write_text(
         "id\ttext\ttool\targs.N\targs.code\targs.gift\n"

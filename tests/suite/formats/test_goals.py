@@ -41,10 +41,13 @@ def load(tmp_path):
     return load
 
 
-def test_a_simulation_is_the_goal_that_says_the_same(load):
-    suite = load([SIMULATION])
-    assert (suite.fingerprint(), suite.warnings) == (load({"goals": [GOAL]}).fingerprint(), ())
+def test_a_simulation_is_the_goal_that_says_the_same_but_reads_the_markup(load):
+    suite, native = load([SIMULATION]), load({"goals": [GOAL]})
     [goal] = suite.utterances
+    assert [check.reading for check in goal.verify] == ["source"] * 2
+    as_seen = tuple(check.model_copy(update={"reading": "visible"}) for check in goal.verify)
+    same = suite.model_copy(update={"utterances": (goal.model_copy(update={"verify": as_seen}),)})
+    assert (same.fingerprint(), suite.warnings) == (native.fingerprint(), ())
     assert (goal.id, goal.max_turns, goal.max_seconds, goal.messages) == (GOAL["id"], 4, 90, ())
     assert goal.verify[1].place == "[0].assertions[1]"
 
@@ -82,8 +85,13 @@ def test_a_goal_that_could_pass_by_a_slip_is_refused(load, document, told):
 
 
 @pytest.mark.parametrize(
-    "older", [{"goals": "Measure search"}, {"goals": ["Be quick"]}, {"goal": [GOAL]}]
+    ("stray", "told"),
+    [
+        ({"goals": "Measure search"}, "goals: must be a list"),
+        ({"goals": ["Be quick"]}, r"goals\[0\].*could never fail"),
+        ({"goal": [GOAL]}, 'Did you mean "goals"'),
+    ],
 )
-def test_what_an_older_suite_had_under_such_a_key_only_warns(load, older):
-    suite = load({"tools": [{"name": "add", "utterances": ["A hat"]}], **older})
-    assert len(suite.utterances) == len(suite.warnings) == 1
+def test_goals_that_would_not_be_measured_are_refused_by_name(load, stray, told):
+    with pytest.raises(SweeperError, match=told):
+        load({"tools": [{"name": "add", "utterances": ["A hat"]}], **stray})

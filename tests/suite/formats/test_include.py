@@ -80,12 +80,23 @@ def test_the_limits_hold_for_the_sum(tmp_path, monkeypatch, limit, value, messag
 
 
 @pytest.mark.parametrize(
-    "line", ["includes: [b.csv]", "inlcude: [b.csv]", "include: b.csv", "include: [{a: 1}]"]
+    ("line", "told"),
+    [
+        ("includes: [b.csv]", 'unknown key "includes". Did you mean "include"'),
+        ("inlcude: [b.csv]", 'unknown key "inlcude". Did you mean "include"'),
+        ("include: [{a: 1}]", r"include\[0\]: must be text"),
+    ],
 )
-def test_a_near_miss_or_another_shape_only_warns(tmp_path, line):
-    suite = load(tmp_path, {"a.yaml": f"{line}\ncontrols: [Hi]"})
-    assert ['"include"' in warning for warning in suite.warnings] == [True]
-    assert suite.fingerprint() == load(tmp_path, {"a.yaml": "controls: [Hi]"}).fingerprint()
+def test_a_near_miss_or_another_shape_is_refused_by_name(tmp_path, line, told):
+    with pytest.raises(SweeperError, match=told):
+        load(tmp_path, {"a.yaml": f"{line}\ncontrols: [Hi]"})
+
+
+def test_one_file_is_included_without_a_list(tmp_path):
+    suite = load(
+        tmp_path, {"a.yaml": "include: b.yaml\ncontrols: [Hi]", "b.yaml": "controls: [Yo]"}
+    )
+    assert (sorted(said.text for said in suite.utterances), suite.warnings) == (["Hi", "Yo"], ())
 
 
 def test_the_author_of_an_included_file_cannot_be_the_judge(faked):
@@ -102,7 +113,7 @@ def test_a_generic_name_is_titled_by_its_folder_and_stays_in_its_series(faked):
     info = json.loads(saved.read_text())
     del info["suite"]["title"]
     saved.write_text(json.dumps(info))
-    faked.sweeper("run", "suite.json", "--resume", "--out", "checkpoints/old")
+    faked.sweeper("run", "suite.json", "--resume", "--out", "checkpoints/old", "--repeats", 2)
     assert f"sweeper: {faked.path.name}" in faked.run("--out", "checkpoints/new").out
     [series] = json.loads(faked.sweeper("history", "--json").out)["series"]
     assert (series["suite"], series["title"], len(series["points"])) == (

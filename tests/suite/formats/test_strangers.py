@@ -56,9 +56,9 @@ def test_a_key_that_resembles_a_real_one_stays_an_error(load, document, place):
         load(document)
 
 
-def test_entries_beside_a_suite_of_sweepers_own_are_said_to_be_left_out(load):
-    suite = load({"tools": [{"name": "search", "utterances": ["Hats"]}], "evals": [ENTRY]})
-    assert suite.warnings == ('cases.json: the entries under "evals" are not measured.',)
+def test_entries_beside_a_suite_of_sweepers_own_are_refused_by_name(load):
+    with pytest.raises(SweeperError, match="evals: these entries would not be measured"):
+        load({"tools": [{"name": "search", "utterances": ["Hats"]}], "evals": [ENTRY]})
 
 
 def test_a_run_shows_the_warning(faked):
