@@ -114,11 +114,6 @@ async def test_a_servers_own_trouble_is_never_a_miss(ask, step, kind):
     assert (await failure(ask(step))).kind == kind
 
 
-async def test_a_run_under_the_first_rules_reads_replies_as_it_began_to(ask):
-    assert (await ask((500, error("XML syntax error")), HI, rules=1)).text == "Hi"
-    assert not (await ask(completion(text="call:default_api:add{}"), rules=1)).malformed
-
-
 async def test_error_prose_that_used_no_tokens_is_asked_again_where_tokens_are_counted(opened):
     prose = completion(text="API call failed after 3 retries: HTTP 503") | NO_TOKENS
     async with opened(HI, prose, HI) as judge:

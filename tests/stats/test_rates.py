@@ -85,6 +85,7 @@ def test_no_trials_give_nulls_and_never_a_zero_rate():
     assert rate_of([]).model_dump() == {
         "trials": 0,
         "ok": 0,
+        "unproven": 0,
         "utterances": 0,
         "rate": None,
         "wilson": {"low": None, "high": None},

@@ -57,10 +57,10 @@ def test_overrides_reach_the_judge_and_are_mapped_back_before_execution(project)
         for t in project.trials()
     }
     assert seen == {
-        ("now", "ok", "ping", "done"),
-        ("renamed", "ok", "ping", "done"),
+        ("now", "ok", "ping", "pong"),
+        ("renamed", "ok", "ping", "pong"),
         ("vague", "wrong_tool", "other", None),
-        ("alone", "ok", "ping", "done"),
+        ("alone", "ok", "ping", "pong"),
         ("moved", "ok", "ping", "v2"),
     }
     sent = {

@@ -82,12 +82,19 @@ def scored(said, *entries, max_steps=2, **terms):
 
 
 def test_each_unfinished_transcript_is_told_its_next_move():
-    entries = (LISTED, replied("find"), Returned("completed"), SEEN, Observed(("url",)), LISTED)
-    moves = [scored(utterance("u", "search", "buy"), *entries[:n]).next for n in range(7)]
-    kinds = [OpenPage, AskJudge, CallTool, ObservePage, ObservePage, ListTools, AskJudge]
+    entries = (LISTED, replied("find"), Returned("completed"), Observed(("url",)), LISTED)
+    moves = [scored(utterance("u", "search", "buy"), *entries[:n]).next for n in range(6)]
+    kinds = [OpenPage, AskJudge, CallTool, ObservePage, ListTools, AskJudge]
     assert [type(move) for move in moves] == kinds
-    assert (moves[2].tool.name, [call.tool for call in moves[5].needed]) == ("find", ["buy"])
-    assert (moves[3].closely, moves[4].closely) == (False, True)
+    assert (moves[2].tool.name, [call.tool for call in moves[4].needed]) == ("find", ["buy"])
+
+
+@pytest.mark.parametrize(
+    ("result", "closely"), [(None, True), ("done", True), ({"hits": 3}, False), ({"error": "no"}, False)]
+)  # fmt: skip
+def test_the_page_is_watched_closely_unless_the_result_speaks_for_itself(result, closely):
+    entries = (LISTED, replied("find"), Returned("completed", result))
+    assert scored(utterance("u", "search"), *entries).next == ObservePage(closely)
 
 
 @pytest.mark.parametrize(
@@ -103,8 +110,8 @@ def test_each_unfinished_transcript_is_told_its_next_move():
         ([LISTED, replied("buy"), Returned("failed", error="boom"), SEEN], "exec_error"),
         ([LISTED, replied("buy"), Returned("gone")], "not_registered"),
         ([LISTED, replied("buy"), Returned("completed"), Observed(None)], "exec_error"),
-        ([LISTED, replied("buy"), Returned("completed"), SEEN, SEEN], "silent_fail"),
-        ([LISTED, replied("buy"), Returned("completed"), SEEN, Observed(("url",))], "ok"),
+        ([LISTED, replied("buy"), Returned("completed"), SEEN], "silent_fail"),
+        ([LISTED, replied("buy"), Returned("completed"), Observed(("url",))], "ok"),
         ([LISTED, replied("buy"), Returned("held_back")], "ok"),
         ([LISTED, replied("buy"), DONE, SEEN], "ok"),
     ],
@@ -131,41 +138,37 @@ def test_a_judge_is_not_blamed_while_the_required_tool_is_absent():
     assert scored(said, LISTED, replied(), Absent()).next.outcome == "not_registered"
 
 
-def after(result, *fits, rules=2, seen=SEEN):
+def after(result, *fits, seen=SEEN):
     """The miss, or those of `fits` that a call with this result fulfils."""
-    step = ScoredStep(SHOWN, returned=Returned("completed", result))
-    return score_effect(step, SHOWN.tools[0], list(fits), rules, lambda _: seen)
+    step = ScoredStep(SHOWN, call=Call("find", {}, ""), returned=Returned("completed", result))
+    return score_effect(step, SHOWN.tools[0], list(fits), lambda _: seen)
 
 
-@pytest.mark.parametrize("rules", [1, 2])
-def test_a_result_fulfils_only_the_calls_that_expect_it(rules):
+def test_a_result_fulfils_only_the_calls_that_expect_it():
     fits = [returning("a"), returning("b"), search()]
-    assert after("b", *fits, rules=rules) == fits[1:]
-    miss = after({}, returning({"a": 1, "b": 1}), returning({"c": 1}), rules=rules)
+    assert after("b", *fits) == fits[1:]
+    miss = after({}, returning({"a": 1, "b": 1}), returning({"c": 1}))
     assert (miss.outcome, miss.reason) == ("exec_error", "result.c is missing")
-    assert after("done", returning(None), rules=rules).outcome == "exec_error"
+    assert after("done", returning(None)).outcome == "exec_error"
 
 
-@pytest.mark.parametrize("rules", [1, 2])
 @pytest.mark.parametrize(
     "result", [{"error": "no"}, {"error": {"code": 1}}, {"success": False}, {"status": " Error "}]
 )
-def test_a_reported_error_fails_unless_the_suite_expects_that_result(result, rules):
-    assert after(result, search(), rules=rules).outcome == "exec_error"
-    assert after(result, returning(result), rules=rules) == [returning(result)]
+def test_a_reported_error_fails_unless_the_suite_expects_that_result(result):
+    assert after(result, search()).outcome == "exec_error"
+    assert after(result, returning(result)) == [returning(result)]
 
 
-def test_an_expected_result_decides_even_for_is_error_except_under_the_first_rules():
+def test_an_expected_result_decides_even_for_is_error():
     result = {"isError": True}
     assert after(result, returning(result)) == [returning(result)]
-    assert after(result, returning(result), rules=1).outcome == "exec_error"
 
 
 def test_an_error_page_outweighs_an_expected_result():
     assert after("done", returning("done"), seen=Observed(error_page="404")).reason == "404"
 
 
-def test_the_first_rules_know_no_extra_call():
+def test_a_call_beside_the_expected_one_is_extra():
     entries = (LISTED, replied("buy", "find"), DONE, SEEN)
-    outcomes = [scored(utterance("u", "buy"), *entries, rules=n).next.outcome for n in (1, 2)]
-    assert outcomes == ["ok", "extra_call"]
+    assert scored(utterance("u", "buy"), *entries).next.outcome == "extra_call"
