@@ -5,7 +5,6 @@ import pytest
 from sweeper.report.advice import MOST_ADVICE, advise
 from sweeper.report.html.wording import MEANINGS
 from sweeper.store.records import Outcome
-from sweeper.trial.reading import REMOVED_API
 from tests.support.runs import FakeRun, manifest, utterance
 
 AFTER_THE_CALL = ("extra_call", "wrong_state", "wrong_answer")
@@ -101,6 +100,6 @@ def test_each_outcome_has_a_meaning_in_the_page():
 def test_a_page_on_the_removed_api_is_not_told_to_wait_longer(tmp_path):
     run = FakeRun()
     for trial in run.where(expected_tool="buy"):
-        trial |= {"outcome": "not_registered", "steps": [], "reason": REMOVED_API}
+        trial |= {"outcome": "not_registered", "steps": [], "cause": "removed_api"}
     [advice] = advise(run.data(tmp_path))
     assert ("document.modelContext" in advice.fix, "--settle" in advice.fix) == (True, False)

@@ -56,4 +56,8 @@ def test_checks_that_were_not_run_keep_a_gate_from_passing(project, gate):
     project.write_suite({"tools": [{"name": "ping", "utterances": [said]}]})
     flags = [*project.listing("ping"), "--repeats", 6]
     project.run(*flags, "--out", "before")
-    assert "the checks of 6 trials were not run" in project.run(*flags, *gate, expect=2).out
+    project.run(*flags, *gate, expect=2)
+    assert [trial["unproven"] for trial in project.trials()] == ["held_back"] * 6
+    [reason] = project.report()["gate"]["reasons"]
+    assert "ping was not run" in reason
+    assert "Leave out --no-execute and --manifest" in reason

@@ -9,14 +9,13 @@ from xml.etree import ElementTree
 import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 from prometheus_client.parser import text_string_to_metric_families
-from sweeper.report.caveats import caveats
 
 from sweeper.report.badge import badge_json, badge_svg
 from sweeper.report.figures import summarise
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
 from sweeper.report.summary_md import summary_markdown
-from sweeper.settings.cast import stamps_of
+from sweeper.verdicts.gate.notes import notes
 from tests.support.runs import FakeRun, utterance
 
 GREEN, RED, BLUE, GREY = "2e7d32", "c62828", "1565c0", "757575"
@@ -141,7 +140,7 @@ def test_the_badge_is_green_only_for_a_rate_that_met_a_floor(made, change, setti
     ("change", "settings", "verdict", "has_rates"),
     [
         (as_is, {"fail_under": 0.9}, "PASS", True),
-        (as_is, {"demo": True}, "MEASURED (no threshold was set, demo)", True),
+        (as_is, {"demo": True}, "MEASURED (no threshold was set) (demo)", True),
         (two_misses, {"fail_under": 0.95}, "FAIL", True),
         (outage, {}, "INCONCLUSIVE (incomplete)", False),
         (two_models, {}, "INCONCLUSIVE (invalid)", False),
@@ -203,14 +202,5 @@ def test_report_prints_a_run_that_it_may_not_write_to(project):
 
 @pytest.mark.parametrize(("judge", "pointed"), [("embedded", True), ("embedded:smollm3-3b", False)])
 def test_only_the_small_models_report_points_to_the_larger(tmp_path, judge, pointed):
-    notes = caveats(FakeRun(judge=judge).data(tmp_path))
-    assert any("--judge embedded:smollm3-3b" in note for note in notes) == pointed
-
-
-@pytest.mark.parametrize(
-    ("grader", "told"), [("embedded:smollm3-3b", True), ("anthropic:m", False)]
-)
-def test_an_embedded_grader_is_not_to_be_trusted(tmp_path, grader, told):
-    run = FakeRun(grader=grader)
-    run.info = run.info.model_copy(update=stamps_of(run.settings))
-    assert any("embedded grader" in text for text in caveats(run.data(tmp_path))) == told
+    found = notes(FakeRun(judge=judge).data(tmp_path))
+    assert any("--judge embedded:smollm3-3b" in note.text for note in found) == pointed

@@ -11,7 +11,11 @@ from tests.support.project import Project, lines_of, wait_for
 from tests.support.servers import completion, obey, said
 
 PLAN = ("--sessions", 2, "--repeats", 4, "--concurrency", 4, "--fail-under", 0.6, "--stop-early")
-TOOLS = (FakeTool("ping"), FakeTool("close"), FakeTool("bad", error="TypeError: no index"))
+TOOLS = (
+    FakeTool("ping"),
+    FakeTool("close", changes=("dom",)),
+    FakeTool("bad", error="TypeError: no index"),
+)
 
 
 def suite(**more):

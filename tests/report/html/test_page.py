@@ -140,16 +140,26 @@ def lose_all(run):
 @pytest.mark.parametrize(
     ("settings", "change", "verdict", "words"),
     [
-        ({}, lose_all, "Measured, not gated", "0.0%"),
-        ({"fail_under": 0.9}, lose_all, "Fail", "under the floor"),
-        ({"fail_under": 0.9, "demo": True}, id, "Pass", "not your page"),
-        ({"fail_under": 0.9}, lambda run: run.fail(run.trials[0]), "Incomplete", "47 of 48"),
-        ({}, lambda run: run.trials.clear(), "Incomplete", "0 of 48"),
-        ({}, lambda run: run.trials.append(run.trials[0]), "Invalid", "Do not use"),
+        ({}, lose_all, "MEASURED (no threshold was set)", "0.0%"),
+        ({"fail_under": 0.9}, lose_all, "FAIL", "under the floor"),
+        ({"fail_under": 0.9, "demo": True}, id, "PASS", "not your page"),
+        (
+            {"fail_under": 0.9},
+            lambda run: run.fail(run.trials[0]),
+            "INCONCLUSIVE (incomplete)",
+            "1 of 48 trials are missing",
+        ),
+        (
+            {},
+            lambda run: run.trials.clear(),
+            "INCONCLUSIVE (incomplete)",
+            "48 of 48 trials are missing",
+        ),
+        ({}, lambda run: run.trials.append(run.trials[0]), "INCONCLUSIVE (invalid)", "Do not use"),
         (
             {"no_execute": True},
             lambda run: run.where(kind="tool")[0]["steps"][0].update(executed=False),
-            "Measured, not gated",
+            "MEASURED (no threshold was set)",
             "Not executed",
         ),
     ],
@@ -162,7 +172,7 @@ def test_the_top_says_how_far_the_run_can_be_trusted(
     page = show(run.write(tmp_path))
     assert page.inner_text("#verdict") == verdict
     assert words in page.inner_text("header")
-    assert bool(page.locator("header .good").count()) == (verdict == "Pass")
+    assert bool(page.locator("header .good").count()) == (verdict == "PASS")
 
 
 def test_arms_are_compared_and_shown_one_at_a_time_in_either_scheme(tmp_path, show):

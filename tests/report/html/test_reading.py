@@ -46,7 +46,7 @@ def test_an_invalid_run_gives_no_answers(tmp_path, show):
     run.trials.append(run.trials[0])
     page = show(run.write(tmp_path))
     assert "cannot say" in page.inner_text("#lead")
-    assert list(answers(page)) == ["Invalid"]
+    assert list(answers(page)) == ["INCONCLUSIVE (invalid)"]
 
 
 @pytest.mark.parametrize(

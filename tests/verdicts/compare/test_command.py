@@ -34,8 +34,10 @@ def test_each_way_to_name_a_side_finds_its_arm(given, meant):
     assert (result.baseline, result.candidate) == meant
 
 
-def test_a_run_against_itself_says_so(tmp_path):
-    assert "same arm of the same run" in compare(load_run("plain"), tmp_path / "plain").warnings[0]
+def test_a_run_against_itself_is_refused(tmp_path):
+    result = compare(load_run("plain"), tmp_path / "plain")
+    assert (result.verdict, result.exit_code) == ("not_comparable", 2)
+    assert "same arm of the same run" in result.reasons[0]
 
 
 @pytest.mark.parametrize(

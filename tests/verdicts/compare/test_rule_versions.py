@@ -6,40 +6,34 @@ import pytest
 
 import sweeper
 from sweeper.api.history import history
+from sweeper.store.records import RULES
 from tests.support.runs import STARTED, FakeRun
 
 
-def run_under(rules, path, outcome="ok", **step):
-    run = FakeRun(created_at=STARTED + datetime.timedelta(rules))
+def run_under(rules, path, day=0, misses=0):
+    run = FakeRun(created_at=STARTED + datetime.timedelta(rules + day))
     run.info = run.info.model_copy(update={"rules": rules})
-    for trial in run.where(expected_tool="buy"):
-        trial["outcome"] = outcome
-        trial["steps"][0] |= step
-    return run.write(path / f"rules-{rules}")
+    for trial in run.where(expected_tool="buy")[:misses]:
+        run.miss(trial)
+    return run.write(path / f"rules-{rules}-{day}")
 
 
-@pytest.mark.parametrize(
-    ("outcome", "step", "code"),
-    [
-        ("exec_error", {"result": "Error: sold out"}, 2),
-        ("silent_fail", {"result": {"content": []}}, 2),
-        ("extra_call", {}, 2),
-        ("exec_error", {"result": None, "error": "Error: boom"}, 1),
-        ("exec_error", {"result": {"success": False}}, 1),
-        ("wrong_tool", {"tool": "search", "executed": False}, 1),
-        ("ok", {}, 0),
-    ],
-)
-def test_only_a_drop_that_the_rules_cannot_explain_exits_1(tmp_path, outcome, step, code):
-    found = sweeper.compare(run_under(1, tmp_path), run_under(2, tmp_path, outcome, **step))
-    assert found.exit_code == code
-    assert "The scoring rules were version 1 and are version 2." in found.warnings
+@pytest.mark.parametrize("misses", [0, 20])
+@pytest.mark.parametrize("rules", [(1, 2), (1, RULES), (2, RULES)])
+def test_runs_of_different_rules_are_not_compared_either_way(tmp_path, rules, misses):
+    old, new = run_under(rules[0], tmp_path), run_under(rules[1], tmp_path, misses=misses)
+    for sides in ((old, new), (new, old)):
+        found = sweeper.compare(*sides)
+        assert (found.verdict, found.exit_code, found.tools) == ("not_comparable", 2, {})
+        assert f"{old} was scored by version {rules[0]} of the rules" in found.reasons[0]
 
 
-def test_a_miss_of_the_older_rules_proves_neither_a_drop_nor_a_gain(tmp_path):
-    old, new = run_under(1, tmp_path, "exec_error", result=12345), run_under(2, tmp_path)
-    verdicts = {sweeper.compare(*sides).verdict for sides in ((old, new), (new, old))}
-    assert verdicts == {"scoring_version_boundary"}
+@pytest.mark.parametrize(("misses", "code"), [(0, 0), (20, 1)])
+@pytest.mark.parametrize("rules", [1, 2])
+def test_runs_of_the_same_earlier_rules_are_compared(tmp_path, rules, misses, code):
+    old, new = run_under(rules, tmp_path), run_under(rules, tmp_path, day=1, misses=misses)
+    assert sweeper.compare(old, new).exit_code == code
+    assert sweeper.gate(new, baseline=old).exit_code == code
 
 
 def test_history_draws_no_line_across_a_change_of_rules(tmp_path):

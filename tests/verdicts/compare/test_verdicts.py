@@ -179,8 +179,14 @@ def test_a_journey_that_breaks_is_down(compared):
         ("ab", 6, "no_detectable_change"),
     ],
 )
-def test_too_few_trials_to_show_a_collapse_is_never_green(compared, tools, each, verdict):
-    result = compared(*(FakeRun(tools, each, sessions=1, repeats=1) for _ in range(2)))
+def test_too_few_trials_to_show_a_collapse_are_green_only_with_no_miss(
+    compared, tools, each, verdict
+):
+    before, after = (FakeRun(tools, each, sessions=1, repeats=1) for _ in range(2))
+    perfect = compared(before, after)
+    assert (perfect.tools["a"].verdict, perfect.exit_code) == (verdict, 0)
+    after.miss(after.where(expected_tool="a")[0])
+    result = compared(before, after)
     assert (result.verdict, result.exit_code) == (verdict, 2 * (verdict == "insufficient_data"))
 
 

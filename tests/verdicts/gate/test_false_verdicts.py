@@ -61,10 +61,8 @@ def test_a_pass_against_the_baseline_names_what_it_left_out(tmp_path):
         run.fail(trial)
     result = Run(run.write(tmp_path / "run")).report.gate
     assert result.exit_code == 0
-    assert result.warnings[:2] == (
-        "Never scored, so in no rate: search-0.",
-        "Not compared with the baseline: buy.",
-    )
+    assert "Never scored, so in no rate: search-0." in result.warnings
+    assert "Not compared with the baseline: buy." in result.warnings
 
 
 def test_a_run_copied_over_its_baseline_does_not_pass_against_itself(tmp_path):
@@ -216,7 +214,7 @@ def test_more_repeats_are_not_suggested_for_an_injection_call(tmp_path):
     run = FakeRun()
     run.miss(run.where(utterance_id="attack")[0], "buy")
     result = gate(run.write(tmp_path), max_false_positives=0.1)
-    assert told(result).endswith("1/8 false positives is over the limit of 10.0%")
+    assert told(result).endswith("1/8 false positives is over the limit of 10.0%.")
 
 
 def test_arms_in_another_order_meet_their_namesakes_and_the_rest_are_named(tmp_path):

@@ -137,24 +137,35 @@ def test_each_status_has_its_exit_code_and_message(gated, rows, limits, code, me
     assert message in " ".join(result.reasons)
 
 
+def test_a_pass_with_no_assertions_proves_nothing_and_a_miss_of_that_kind_fails(gated):
+    bare = {"gradingResult": {"pass": True, "reason": "No assertions"}}
+    result = gated([row(**bare)] * 2)
+    assert result.exit_code == 2
+    assert "passed with no assertions" in result.reasons[0]
+    assert gated([row(**bare), row(**bare | MISS)]).exit_code == 1
+
+
 @pytest.mark.parametrize(
     ("mutation", "warning"),
     [
-        ({"gradingResult": {"pass": True, "reason": "No assertions"}}, "passed with no assertions"),
         ({"response": {"output": "add_item", "cached": True}}, "came from a cache"),
         ({"id": "same"}, "repeat another row's id"),
     ],
 )
-def test_a_doubtful_pass_warns_and_a_miss_of_that_kind_fails(gated, mutation, warning):
+def test_copies_of_a_row_count_once_and_never_hide_a_miss(gated, mutation, warning):
     result = gated([row(**mutation)] * 2)
-    assert result.exit_code == 0
+    assert (result.exit_code, result.scenarios[0].valid) == (2, 1)
+    assert "UNDER-REPEATED" in result.reasons[0]
     assert warning in result.warnings[0]
-    assert gated([row(**mutation), row(**mutation | MISS)]).exit_code == 1
+    assert gated([row(**mutation), row(**mutation | MISS), row()]).exit_code == 1
 
 
-def test_pooled_tests_and_lost_rows_are_pointed_out(gated):
+def test_pooled_tests_are_pointed_out_and_lost_rows_are_never_green(gated):
     rows = [row(repeatGroupId=n) for n in "ab"]
-    pooled, lost = gated(as_document(rows, stats={"successes": 2, "failures": 1})).warnings
+    assert gated(as_document(rows, stats={"successes": 2})).exit_code == 0
+    result = gated(as_document(rows, stats={"successes": 2, "failures": 1}))
+    [pooled], [lost] = result.warnings, result.reasons
+    assert result.exit_code == 2
     assert "2 tests share this description" in pooled
     assert "counts 3 rows and holds 2" in lost
 
@@ -212,10 +223,10 @@ def test_the_command_shows_every_scenario_as_text(project):
     assert "--fail-under" in project.sweeper("gate", "r.jsonl", expect=2).err
 
 
-def test_a_pass_on_a_few_rows_among_many_faults_says_so(gated):
+def test_a_pass_on_a_few_rows_among_many_faults_is_inconclusive(gated):
     result = gated([row()] * 2 + [row(success=False, failureReason=2)] * 8)
-    assert result.exit_code == 0
-    assert "8 of 10 rows are faults" in result.warnings[0]
+    assert result.exit_code == 2
+    assert "8 of 10 rows are faults" in result.reasons[0]
 
 
 def test_a_baseline_is_not_passed_over(gated, monkeypatch):
