@@ -17,11 +17,11 @@ from sweeper.report.status import Status, status_of
 from sweeper.report.summary_md import summary_markdown
 from sweeper.report.view import report_blocks
 from sweeper.settings.request import Request, StrPath, refuse_empty
-from sweeper.store.folder import RunFolder
+from sweeper.store.folder import RunFolder, other_rules
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED
 from sweeper.store.records import RULES, Failure, Trial, now
-from sweeper.store.run_info import RunInfo, other_rules
+from sweeper.store.run_info import RunInfo
 from sweeper.text.blocks import as_markdown
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import RunData, read_run

@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from sweeper.frozen import fingerprint
 from sweeper.store.atomic import replace_file
 from sweeper.store.journal import Journal
 from sweeper.store.migrate import migrated_trials
-from sweeper.store.records import Failure, Key, Stop, Trial
+from sweeper.store.records import RULES, Failure, Key, Stop, Trial
 from sweeper.store.run_info import FORMAT, RunInfo, State
 from sweeper.suite.manifest import Manifest
 
@@ -212,6 +213,20 @@ class RunFolder:
         except (ValueError, RecursionError) as error:
             cause = str(error)
         raise SweeperError(f"{path} is damaged ({cause}). Restore it, or start a new run.")
+
+
+def other_rules(info: RunInfo, folder: Path) -> str | None:
+    """Why today's trials cannot join those of this run, and the command that measures afresh."""
+    if info.rules == RULES:
+        return None
+    settings = info.settings
+    command = ["sweeper", "run", "--demo" if settings.demo else str(info.config or settings.suite)]
+    if any(step.request for trial in RunFolder(folder).trials.read() for step in trial.steps):
+        command += ("--reuse", str(folder))
+    return (
+        f"{folder} was scored by version {info.rules} of the rules, and this sweeper has version "
+        f"{RULES}. Measure afresh, with the flags that it had: {shlex.join(command)}"
+    )
 
 
 def screenshot_name(key: Key) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sweeper.settings.declarations import Settings
+from sweeper.settings.declarations import Settings, is_embedded
 from sweeper.store.records import Trial, Unproven
 from sweeper.suite.types import Suite, Utterance
 
@@ -35,7 +35,14 @@ def migrated_trials(
             step = "Measure afresh, with --allow-consequential and without --no-execute"
             reason = f"{trial.reason or 'not executed'}. {step}"
             trial = trial.model_copy(update={"unproven": unproven, "reason": reason})
+        elif utterance and trial.outcome == "ok" and _rests_on_a_weak_grader(utterance, settings):
+            reason = "only an embedded grader says that it was reached. Add a verify check"
+            trial = trial.model_copy(update={"unproven": "weak_grader", "reason": reason})
         yield trial
+
+
+def _rests_on_a_weak_grader(goal: Utterance, settings: Settings) -> bool:
+    return bool(goal.criteria) and not goal.verify and is_embedded(settings.grader)
 
 
 def _unproven(trial: Trial, utterance: Utterance, settings: Settings) -> Unproven | None:

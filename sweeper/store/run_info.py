@@ -1,8 +1,6 @@
 """`run.json` and `state.json`."""
 
 import datetime
-import shlex
-from pathlib import Path
 from typing import Any
 
 from pydantic import model_validator
@@ -10,7 +8,7 @@ from pydantic import model_validator
 from sweeper.frozen import Frozen
 from sweeper.settings.declarations import Settings, is_embedded
 from sweeper.store.migrate import migrated_info
-from sweeper.store.records import RULES, Usage
+from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite
 
@@ -70,20 +68,6 @@ class RunInfo(Frozen):
     @property
     def helpers(self) -> dict[str, dict[str, Any]]:
         return {name: stamp for name, stamp in self.cast.items() if name not in self.settings.arms}
-
-
-def other_rules(info: RunInfo, folder: Path) -> str | None:
-    """Why today's trials cannot join those of this run, and the command that measures afresh."""
-    if info.rules == RULES:
-        return None
-    settings = info.settings
-    command = ["sweeper", "run", "--demo" if settings.demo else str(info.config or settings.suite)]
-    # Format 1 has no fingerprints of its requests.
-    command += ("--reuse", str(folder)) if info.format > 1 else ()
-    return (
-        f"{folder} was scored by version {info.rules} of the rules, and this sweeper has version "
-        f"{RULES}. Measure afresh, with the flags that it had: {shlex.join(command)}"
-    )
 
 
 class Invocation(Frozen):

@@ -15,11 +15,11 @@ from sweeper.settings.declarations import LIMITS, Settings, Thresholds
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import Request, switch_or_variable
-from sweeper.store.folder import RunFolder, runs_in
+from sweeper.store.folder import RunFolder, other_rules, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED, Plan
 from sweeper.store.records import RULES, now
-from sweeper.store.run_info import RunInfo, other_rules
+from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import CONTROLS, Suite
 from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.launcher import SessionLauncher

@@ -45,6 +45,8 @@ def _is_a_pass(trial: Trial, calls: list[Step], utterance: Utterance, info: RunI
     if trial.kind != "goal" and trial.extra_calls and info.settings.extra_calls == "fail":
         return False
     excused = trial.unproven or not (info.settings.executes and utterance.execute)
+    if info.settings.finish and trial.kind != "goal" and not (trial.steps[-1].text or excused):
+        return False
     # Only today's rules can say what a result means, and only if the suite does not.
     readable = info.rules == RULES and not any(c.result for c in utterance.expected.calls())
     made = {

@@ -131,7 +131,7 @@ def assert_says_how_to_measure_afresh(text, name):
     told = " ".join(text.split())
     assert f"old was scored by version {name[0]} of the rules" in told
     command = re.search(r"sweeper run /project/\w+\.(toml|json)( --reuse \S*old)?", told)
-    assert bool(command[2]) == (name != "1"), told
+    assert bool(command[2]) == (name == "2-every-record"), told
 
 
 @pytest.mark.parametrize("name", EARLIER)

@@ -32,7 +32,7 @@
 
   let found;
   try {
-    found = within(document);
+    found = reading === "source" ? [...document.querySelectorAll(selector)] : within(document);
   } catch (error) {
     return { error: error.message };
   }

@@ -185,8 +185,14 @@ class _Loader:
             key for key in lists if key.strip().lower() not in ("controls", "journeys", "goals")
         ]
         rest = {key: value for key, value in document.items() if key not in lists}
-        if not lists or is_suite(rest) or any(_tests_in(list(rest.values()))):
+        if not lists or is_suite(rest):
             return self._fill_from_native(file, document)
+        for key in (key for key, value in rest.items() if any(_tests_in([value]))):
+            raise Mistake(
+                "these look like tests, and would not be run. Write them as the entries of "
+                f"{shown(lists[0])} are written, or move them to another file.",
+                key,
+            )
         # As in `{url, evals: [...]}`.
         for key in lists:
             file.warnings += [f"the list under {shown(key)} is read as a webmcp-evals file."]

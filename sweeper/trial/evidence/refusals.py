@@ -7,7 +7,7 @@ from sweeper.trial.evidence.claims import leaves
 from sweeper.trial.evidence.error_text import is_complaint
 from sweeper.trial.evidence.errors import DONE, SUCCESS_FLAGS, Sign, has_data, plain
 from sweeper.trial.evidence.language import says_success
-from sweeper.trial.evidence.results import parsed
+from sweeper.trial.evidence.results import parsed, unwrapped
 
 
 def names_the_error(expected: Any, signs: Sequence[Sign]) -> bool:
@@ -29,7 +29,11 @@ def expects_a_refusal(expected: Any, result: Any, *, refused: bool) -> bool:
         if is_status or (value is False and (value is expected or is_flag)):
             return True
     texts = _texts(expected)
-    own_words = refused and not has_data(result) and not says_success(str(result))
+    is_a_message = any(
+        isinstance(value, str) and plain(key) in ("", "message", "msg", "reason", "detail")
+        for key, value in leaves(unwrapped(result))
+    )
+    own_words = refused and is_a_message and not (has_data(result) or says_success(str(result)))
     return any(map(is_complaint, texts)) or (bool(texts) and own_words)
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sweeper.store.folder import other_rules
 from sweeper.store.plan import BIASED
-from sweeper.store.run_info import other_rules
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.paired import Marks, mark_of
 from sweeper.verdicts.rows import Row, RunData, grouped

@@ -41,7 +41,7 @@ def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Fin
     )
     if run.skipped and limits.baseline:
         obstacles.append(f"A baseline needs the full plan, and this run stopped early. {_GO_ON}")
-    found = [*refusals(obstacles), *_never_scored(run)]
+    found = [*refusals(obstacles), *_never_scored(run, limits)]
     if not limits.gated:
         return [], found
     scenarios, floorless, stops = [], [], _stops(run, limits)
@@ -111,7 +111,7 @@ def _as_stopped(
     return scenario.model_copy(update={"status": status, "detail": detail, "wilson": interval})
 
 
-def _never_scored(run: RunData) -> list[Finding]:
+def _never_scored(run: RunData, limits: Thresholds) -> list[Finding]:
     scored = {(row.arm, row.utterance_id) for row in run.measured.values() if row.tested}
     names = [
         run.plan.prefix(arm) + name
@@ -119,11 +119,7 @@ def _never_scored(run: RunData) -> list[Finding]:
         if (arm, name) not in scored
     ]
     text = f"Never scored, so in no rate: {some(names)}."
-    return (
-        [note("never_scored", text)]
-        if names and run.missing <= run.info.settings.max_missing
-        else []
-    )
+    return [note("never_scored", text)] if names and run.missing <= limits.max_missing else []
 
 
 def check_gateable(plan: Plan, settings: Settings) -> None:

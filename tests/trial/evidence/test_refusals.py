@@ -53,6 +53,7 @@ ROW = {"title": "Buy tea", "done": False}
         ({"done": False}, ROW, False, False),
         ({"done": False}, ROW | {"id": 1}, False, False),
         ({"title": "Buy tea"}, ROW, True, False),
+        ({"title": "Buy tea"}, {"title": "Buy tea"}, True, False),
         ({"status": 200}, {"status": 200}, True, False),
         ({"total": 450}, {"total": 450}, True, False),
         ({"success": True}, {"success": True}, True, False),
