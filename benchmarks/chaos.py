@@ -17,6 +17,7 @@ from pathlib import Path
 
 import psutil
 
+from sweeper.store.folder import RunFolder
 from tests.support.pages import page, register
 from tests.support.project import Project
 
@@ -41,7 +42,10 @@ FAULTS = [
     ("outage", "site"),
     ("outage", "judge"),
 ]
-LIMITS = ["--trial-timeout", 8, "--stall-timeout", 12, "--tool-timeout", 4, "--judge-timeout", 3]
+LIMITS = [
+    *("--trial-timeout", 8, "--stall-timeout", 12, "--load-timeout", 4),
+    *("--tool-timeout", 4, "--judge-timeout", 3),
+]
 
 
 def prepare(project: Project, trials: int) -> list[str]:
@@ -87,8 +91,12 @@ def run_disturbed(
     journal = project.out / "trials.jsonl"
     while supervisor.poll() != 0:
         if supervisor.returncode is not None:
-            resumes += 1
             assert supervisor.returncode != 1, "a fault was blamed on the page"
+            # A signal may land just after the verdict is given, and a resume would refuse that run.
+            if RunFolder(project.out).state().concluded:
+                assert project.report()["gate"]["exit_code"] == 0, "a fault changed the verdict"
+                break
+            resumes += 1
             assert resumes <= 3 * faults + 3, "the resumes make no progress"
             supervisor = project.start("run", "--resume", "--out", "run", **quiet)
         measured = journal.read_bytes().count(b"\n") if journal.exists() else 0

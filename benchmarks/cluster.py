@@ -89,7 +89,7 @@ async def trials_a_second(parent: Path, sessions: int, trials: int, **settings) 
     folder, times = RunFolder(Path(tempfile.mkdtemp(dir=parent))), []
 
     def note(progress):
-        if progress.done:
+        if progress.done > len(times):
             times.append(time.perf_counter())
 
     opening = (
@@ -97,7 +97,7 @@ async def trials_a_second(parent: Path, sessions: int, trials: int, **settings) 
     )
     async with opening as launcher:
         with folder.locked():
-            await sweep(folder, read_run(folder, info), launcher, note)
+            await sweep(folder, read_run(folder, info), launcher, None, note)
     assert len(lines_of(folder.path / "trials.jsonl")) == len(times) >= each * sessions
     return round((len(times) - 1) / (times[-1] - times[0]))
 

@@ -11,20 +11,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from sweeper.store.folder import RunFolder
 from sweeper_browser.locate import find_browser
 from tests.support.project import SWEEPER, Project
 
 SESSIONS = 5
 
 
-def measure(*arguments: object) -> str:
+def measure(*arguments: object, prepare: Callable[[], None] = lambda: None) -> str:
     """The best of three: wall seconds, CPU seconds and peak resident MB."""
     readings = []
     for _ in range(3):
+        prepare()
         started = time.perf_counter()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen([*SWEEPER, *map(str, arguments)], **quiet)
@@ -50,6 +53,15 @@ def measure_page(report: Path) -> str:
             page.wait_for_selector(".trial[open]")
             readings.append((opened - started, time.perf_counter() - opened))
     return "{:.2f} s, and {:.2f} s more to list every trial".format(*min(readings))
+
+
+def measure_resume(folder: RunFolder) -> str:
+    """Of a run that was killed before its verdict, since one that has passed is refused."""
+
+    def take_the_verdict_back() -> None:
+        folder.write("state.json", folder.state().model_copy(update={"concluded": False}))
+
+    return measure("run", "--resume", "--out", folder.path, prepare=take_the_verdict_back)
 
 
 def enlarge(project: Project, originals: list[dict], trials: int) -> None:
@@ -78,7 +90,7 @@ def main(sizes: list[int]) -> None:
             enlarge(project, originals, trials)
             print(f"report, {trials} trials:", measure("report", project.out))
             print(f"report.html, {trials} trials:", measure_page(project.out / "report.html"))
-            print(f"resume, {trials} trials:", measure("run", "--resume", "--out", project.out))
+            print(f"resume, {trials} trials:", measure_resume(RunFolder(project.out)))
             plan = ("--sessions", SESSIONS, "--repeats", trials // SESSIONS // len(originals))
             reusing = ("run", project.path / "suite.json", "--url", project.site.url, *plan)
             reusing += (*project.judge.flags, "--reuse", project.out, "--dry-run")

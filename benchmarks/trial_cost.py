@@ -28,6 +28,8 @@ from tests.support import pages
 from tests.support.project import Project
 from tests.support.servers import obey
 
+PAGE = pages.page(pages.register("ping", annotations={"readOnlyHint": True}))
+
 
 async def bare_trial(browser: Browser, url: str) -> None:
     """Only open a fresh context, load, list, invoke and close."""
@@ -42,7 +44,7 @@ async def bare_trial(browser: Browser, url: str) -> None:
     tool = (await added)["tools"][0]
     call = {"frameId": tool["frameId"], "toolName": tool["name"], "input": {}}
     await cdp.send("WebMCP.invokeTool", call)
-    assert (await responded)["output"] == "done"
+    assert (await responded)["output"] == "pong"
     await context.close()
 
 
@@ -102,13 +104,13 @@ def milliseconds_a_trial(
 
     def load(request) -> None:
         loads.append(time.perf_counter())
-        request.reply(pages.page(pages.register("ping")))
+        request.reply(PAGE)
 
     project.site.pages[""] = load
     write_cases(project, warm_up + trials)
     contender(warm_up + trials)
-    # A preflight adds two, one of them as a visitor.
-    assert len(loads) - warm_up - trials in (0, 2), "a trial does not load the page exactly once"
+    # A preflight adds one.
+    assert len(loads) - warm_up - trials in (0, 1), "a trial does not load the page exactly once"
     return 1000 * (loads[-1] - loads[-1 - trials]) / trials
 
 
