@@ -5,7 +5,9 @@ import time
 
 import pytest
 
+from tests.support import pages
 from tests.support.pages import page, register
+from tests.support.remote import RemoteSite
 
 pytestmark = pytest.mark.slow
 
@@ -57,16 +59,18 @@ CASES = {
     "field": (shop("q.value = 'hat'"), [{"selector": "#q", "attribute": {"name": "value", "value": "hat"}}], "ok", ""),
     "shadow": (shop("note.attachShadow({mode: 'open'}).innerHTML = '<b>'"), [{"selector": "b", "count": 1}], "ok", ""),
     "true-all-along": (shop(""), [{"selector": "#cart"}], "ok", ""),
-    "asks": (page(register("t", "() => confirm('Buy?') ? 'bought' : {cancelled: true}")), [ONE], "ok", "not executed"),
+    "asks": (page(register("t", "() => confirm('Buy?') ? 'bought' : {cancelled: true}")), [ONE], "ok", "declined"),
     "dead-beside-a-slow-clock": (page("setInterval(() => note.textContent = Date.now(), 1000);", register("t", "() => {}"), body=CART), [], "silent_fail", ""),
     "dead-beside-late-rendering": (page("setTimeout(() => cart.append('Empty'), 900);", register("t", "() => {}"), body=CART), [], "silent_fail", ""),
     "alive-beside-late-rendering": (page("setTimeout(() => cart.append('Empty'), 300);", register("t", "() => { cart.append('Hat') }"), body=CART), [], "ok", ""),
     "dead-beside-a-ticker": (page("setInterval(() => cart.append(document.createElement('li')), 500);", register("t", "() => {}"), body=CART), [], "silent_fail", ""),
-    "registers-again": (page(RENDERS.format("() => 'done'")), [], "ok", ""),
+    "registers-again": (page(RENDERS.format("() => 'pong'")), [], "ok", ""),
     "dead-and-registers-again": (page(RENDERS.format("() => {}")), [], "silent_fail", ""),
     "for-debugging": (page(GET, register("t", annotations={"debugging": True})), [], "not_registered", "debugging"),
     "removed-api": (page("if ('modelContext' in navigator) navigator.modelContext.registerTool({})"), [], "not_registered", "navigator.modelContext"),
 }  # fmt: skip
+
+UNPROVEN = {"true-all-along": "already_true", "asks": "not_approved"}
 
 CHECKOUTS = {
     "says-so": slow("note.textContent = 'Processing…'"),
@@ -98,6 +102,7 @@ def swept(shared_project):
 def test_the_page_afterwards_decides(swept, name):
     trial = swept.by_id()[name]
     assert (trial["outcome"], CASES[name][3] in trial["reason"]) == (CASES[name][2], True), trial
+    assert trial["unproven"] == UNPROVEN.get(name), trial
 
 
 @pytest.mark.parametrize("name", CHECKOUTS)
@@ -126,8 +131,11 @@ def test_a_declined_dialog_is_recorded_and_its_checks_are_not_run(swept):
     )
     assert trial["checks"][0]["status"] == "not_run"
     assert swept.report()["arms"]["main"]["not_executed"] == 1
-    gated = swept.sweeper("gate", "run", "--floor", 0, "--min-runs", 1, "--min-valid", 1, expect=2)
-    assert "t: the checks of 1 trials were not run" in gated.out
+    # Only a count with every ok trial in it meets this floor.
+    floor = (sum(case[2] == "ok" for case in CASES.values()) - 0.5) / len(CASES)
+    once = ["--min-runs", 1, "--min-valid", 1]
+    gated = swept.sweeper("gate", "run", "--floor", floor, *once, expect=2)
+    assert f"t is UNPROVEN: {len(UNPROVEN)} of {len(CASES)} trials prove nothing" in gated.out
 
 
 def test_the_report_lists_hidden_and_unchecked_tools_and_names_the_removed_api(swept):
@@ -136,10 +144,13 @@ def test_the_report_lists_hidden_and_unchecked_tools_and_names_the_removed_api(s
     assert swept.report()["validity"]["verdict"] == "VALID"
 
 
-def test_a_page_that_only_the_flag_gives_tools_is_said_to_give_visitors_none(swept):
-    causes = swept.report()["run"]["without_webmcp"]
-    assert causes[f"{swept.site.url}done"] == "it has no origin-trial token for WebMCP"
-    assert "Visitors get no tools" in (swept.out / "report.md").read_text()
+def test_a_page_that_only_the_flag_gives_tools_is_said_to_give_visitors_none(project):
+    site = project.enter_context(RemoteSite(project.path, {"": page(GET)}))
+    project.write_suite(pages.suite(utterances=1, tool="get_cart"))
+    project.run("--url", site.url, *site.flags)
+    causes = project.report()["run"]["without_webmcp"]
+    assert causes == {site.origin: "it has no origin-trial token for WebMCP"}
+    assert "Visitors get no tools" in (project.out / "report.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ def swept(shared_project):
         {"name": "buy", "setup": seeds, "utterances": [{"id": "set-up-twice", "text": "call buy"}]},
     ]
     project.write_suite({"tools": tools, "journeys": journeys})
-    project.run("--settle", 1, "--max-steps", 2, "--concurrency", 4, "--screenshots", "failures")
+    pace = ["--settle", 1, "--load-timeout", 4, "--concurrency", 4]
+    project.run(*pace, "--max-steps", 2, "--screenshots", "failures")
     return project
 
 
@@ -121,7 +122,8 @@ def test_several_set_up_calls_run_in_order_across_a_navigation(swept):
 
 
 def test_a_consequential_tool_is_scored_and_not_run(swept):
-    assert swept.by_id()["pays"]["outcome"] == "ok"
+    trial = swept.by_id()["pays"]
+    assert (trial["outcome"], trial["unproven"]) == ("ok", "held_back")
     assert "paid" not in [path for path, _ in swept.site.requests]
     assert swept.report()["arms"]["main"]["not_executed"] == 1
 

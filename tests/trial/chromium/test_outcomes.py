@@ -1,8 +1,9 @@
-"""Each outcome, from a real page in real Chromium. One sweep measures every case."""
+"""Each outcome, from a real page in real Chromium."""
 
 import pytest
 
 from tests.support.pages import page, register
+from tests.support.project import Project
 from tests.support.servers import completion, obey, said
 
 NUMBER = {"n": {"type": "number"}}
@@ -16,15 +17,16 @@ STORE = """() => new Promise(done => {
 })"""
 
 
-def tool(execute, body="", before=""):
-    return page(before, register("t", execute, properties=NUMBER), register("other"), body=body)
+def tool(execute, body="", before="", **more):
+    own = register("t", execute, properties=NUMBER, **more)
+    return page(before, own, register("other"), body=body)
 
 
 def forbidden(request):
     request.reply(page(), headers={"Permissions-Policy": "tools=()"})
 
 
-WORKS = tool("() => 'done'")
+WORKS = tool("() => 'pong'")
 
 # id: the page, the utterance or its fields, the outcome, and part of the reason.
 CASES = {
@@ -55,7 +57,6 @@ CASES = {
         "",
     ),
     "other-result": (WORKS, {"text": "call t", "result": "else"}, "exec_error", "else"),
-    "empty-error": (tool("() => ({error: ''})"), "call t", "ok", ""),
     "leads-to-404": (
         page(body=FORM.format("toolautosubmit action=nowhere", "")),
         'call t {"a": "x"}',
@@ -63,14 +64,31 @@ CASES = {
         "404",
     ),
     "undefined": (tool("() => {}"), "call t", "silent_fail", ""),
+    "zero": (tool("() => 0"), "call t", "ok", ""),
+    "false": (tool("() => false", annotations={"readOnlyHint": True}), "call t", "ok", ""),
+    "empty-list": (tool("() => []"), "call t", "ok", ""),
+    "dom": (tool("() => { document.body.append('x') }"), "call t", "ok", ""),
+    "storage": (tool("() => { localStorage.x = 1 }"), "call t", "ok", ""),
+    "request": (tool("() => { fetch('save', {method: 'POST'}) }"), "call t", "ok", ""),
+    "waiting-form": (page(body=FORM.format("", "<button>Go</button>")), 'call t {"a": "x"}', "ok", "not sent"),
+    "unfillable-form": (page(body=FORM.format("", "")), 'call t {"a": "x"}', "exec_error", "button"),
+    "set-up": (
+        tool("() => window.ready ?? {error: 'not set up'}", before=register("seed", "() => ready = 1")),
+        {"text": "call t", "setup": {"seedCall": {"tool": "seed"}}},
+        "ok",
+        "",
+    ),
+    "two-calls": (WORKS, "call t and other", "extra_call", "other"),
+}  # fmt: skip
+
+# Each of these has its page watched for seconds, so they make a slow sweep of their own.
+WATCHED = {
+    "empty-error": (tool("() => ({error: ''})"), "call t", "ok", ""),
     "null": (tool("() => null"), "call t", "silent_fail", ""),
     "empty-object": (tool("() => ({})"), "call t", "silent_fail", ""),
     "empty-text": (tool("() => ''"), "call t", "silent_fail", ""),
     "beside-a-clock": (tool("() => {}", "<p id=clock>", CLOCK), "call t", "silent_fail", ""),
-    "zero": (tool("() => 0"), "call t", "ok", ""),
-    "false": (tool("() => false"), "call t", "ok", ""),
-    "empty-list": (tool("() => []"), "call t", "ok", ""),
-    "dom": (tool("() => { document.body.append('x') }"), "call t", "ok", ""),
+    "false-from-a-writer": (tool("() => false"), "call t", "exec_error", "nothing changed"),
     "dom-beside-a-clock": (
         tool("() => { note.append('x') }", "<p id=clock><p id=note>", CLOCK),
         "call t",
@@ -93,20 +111,16 @@ CASES = {
     ),
     "form-value": (tool("() => { i.value = 'x' }", "<input id=i>"), "call t", "ok", ""),
     "url": (tool("() => { location.hash = 'x' }"), "call t", "ok", ""),
-    "storage": (tool("() => { localStorage.x = 1 }"), "call t", "ok", ""),
     "indexed-db": (tool(STORE), "call t", "ok", ""),
-    "request": (tool("() => { fetch('works') }"), "call t", "ok", ""),
+    "request-that-reads": (tool("() => { fetch('works') }"), "call t", "ok", "nothing was seen"),
     "tool-set": (tool(f"() => {{ {register('new')} }}"), "call t", "ok", ""),
-    "waiting-form": (page(body=FORM.format("", "<button>Go</button>")), 'call t {"a": "x"}', "ok", "waits"),
-    "unfillable-form": (page(body=FORM.format("", "")), 'call t {"a": "x"}', "exec_error", "button"),
-    "set-up": (
-        tool("() => window.ready ?? {error: 'not set up'}", before=register("seed", "() => ready = 1")),
-        {"text": "call t", "setup": {"seedCall": {"tool": "seed"}}},
-        "ok",
-        "",
-    ),
-    "two-calls": (WORKS, "call t and other", "extra_call", "other"),
 }  # fmt: skip
+
+UNPROVEN = {
+    "empty-error": "no_trace",
+    "request-that-reads": "no_trace",
+    "waiting-form": "not_approved",
+}
 
 CONTROLS = [
     {"id": "quiet", "text": "chat", "tag": "off_topic", "url": "works"},
@@ -120,32 +134,54 @@ def script(body):
     return completion(text="Hmm", finish="length") if said(body) == "ramble" else obey(body)
 
 
+def sweep(project, cases, **more):
+    project.site.pages |= {name: case[0] for name, case in cases.items()}
+    utterances = [
+        {"id": name, "url": name, **(fields if isinstance(fields, dict) else {"text": fields})}
+        for name, (_, fields, _, _) in cases.items()
+    ]
+    project.write_suite({"tools": [{"name": "t", "utterances": utterances}], **more})
+    project.run("--concurrency", 4, "--settle", 0.5, "--load-timeout", 4)
+    return project
+
+
 @pytest.fixture(scope="module")
 def swept(shared_project):
     project = shared_project
     project.judge.script = script
-    project.site.pages |= {name: case[0] for name, case in CASES.items()}
+    project.site.pages["save"] = "{}"
     project.site.pages["spy"] = tool("() => fetch('executed').then(() => 1)")
-    utterances = [
-        {"id": name, "url": name, **(fields if isinstance(fields, dict) else {"text": fields})}
-        for name, (_, fields, _, _) in CASES.items()
-    ]
-    project.write_suite({"tools": [{"name": "t", "utterances": utterances}], "controls": CONTROLS})
-    project.run("--concurrency", 4, "--settle", 0.5)
-    return project
+    return sweep(project, CASES, controls=CONTROLS)
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory, preloaded):
+    with Project(tmp_path_factory.mktemp("watched"), preloaded) as project:
+        project.site.pages["works"] = WORKS
+        yield sweep(project, WATCHED)
+
+
+def assert_outcome(project, name):
+    _, _, outcome, reason = (CASES | WATCHED)[name]
+    trial = project.by_id()[name]
+    assert (trial["outcome"], trial["unproven"]) == (outcome, UNPROVEN.get(name)), trial
+    assert reason in trial["reason"]
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_real_page_gives_its_outcome(swept, name):
-    _, _, outcome, reason = CASES[name]
-    trial = swept.by_id()[name]
-    assert trial["outcome"] == outcome, trial
-    assert reason in trial["reason"]
+    assert_outcome(swept, name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", WATCHED)
+def test_a_result_that_says_little_is_scored_by_what_changed(watched, name):
+    assert_outcome(watched, name)
 
 
 def test_a_step_keeps_what_was_said_and_returned(swept):
     [step] = swept.by_id()["works"]["steps"]
-    assert (step["tool"], step["arguments"], step["result"]) == ("t", {"n": 1}, "done")
+    assert (step["tool"], step["arguments"], step["result"]) == ("t", {"n": 1}, "pong")
     assert step["reply"]["tool_calls"][0]["function"]["name"] == "t"
     assert (step["model"], step["usage"]["input"]) == ("scripted-1", 100)
     assert (swept.out / "manifests" / f"{step['manifest']}.json").exists()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import time
 
 import pytest
 
@@ -55,6 +56,7 @@ REFUSED_WRITES = {
     "uses-xhr": (returning({"count": 1}, "draw(); await new Promise(done => { const x = new XMLHttpRequest(); x.onloadend = done; x.open('POST', '500'); x.send() })"), 500),
     "fails-twice": (returning({"id": 7}, "draw(); await post('500'); await post('500')"), 500),
     "only-its-analytics-got-through": (returning({"id": 7}, "draw(); await post('500'); await post('telemetry')"), 500),
+    "has-its-back-end-elsewhere": (returning({"id": 7}, f"draw(); await post('{ELSEWHERE}500').catch(() => 0)"), 500),
     "is-expected-to-succeed": (returning({"success": True}, "draw(); await post('500')", result={"success": True}), 500),
 }  # fmt: skip
 
@@ -62,7 +64,8 @@ HARMLESS_REQUESTS = {
     "a-retry-makes-it-good": returning({"id": 7}, "await post('flaky'); await post('flaky'); draw()"),
     "analytics-fails": returning({"id": 7}, "await post('200'); await post('analytics'); draw()"),
     "analytics-fails-beside-a-local-change": returning({"id": 7}, "draw(); await post('analytics')"),
-    "another-origin-fails": returning({"id": 7}, f"draw(); await post('{ELSEWHERE}500').catch(() => 0)"),
+    "another-origin-fails-unawaited": returning({"id": 7}, f"draw(); post('{ELSEWHERE}late').catch(() => 0)"),
+    "another-origin-fails-beside-the-write": returning({"id": 7}, f"await post('200'); await post('{ELSEWHERE}500').catch(() => 0); draw()"),
     "a-read-fails-beside-the-write": returning({"id": 7}, "await post('200'); await fetch('500'); draw()"),
     "the-refusal-is-expected": returning({"error": "Out of stock"}, "await post('422')", result={"error": "Out of stock"}),
 }  # fmt: skip
@@ -176,6 +179,7 @@ def answering(*statuses):
 
 BACK_END = {
     **{str(status): answering(status) for status in (200, 422, 500)},
+    "late": lambda request: time.sleep(1) or answering(500)(request),
     "flaky": answering(500, 200),
     "analytics": answering(500),
     "telemetry": answering(200),
@@ -285,9 +289,15 @@ def test_drawing_on_a_canvas_is_a_change(trials, name):
     assert verdict(trials[name]) == PASSED, trials[name]
 
 
-@pytest.mark.parametrize("name", NO_DRAWINGS)
-def test_a_canvas_that_the_tool_left_alone_is_no_change(trials, name):
-    assert trials[name]["outcome"] == "silent_fail", trials[name]
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("dead-beside-a-picture", ("silent_fail", None)),
+        ("dead-beside-an-animation", ("ok", "no_trace")),
+    ],
+)
+def test_a_canvas_that_the_tool_left_alone_is_no_change(trials, name, expected):
+    assert verdict(trials[name]) == expected, trials[name]
 
 
 def test_the_journal_gives_a_proven_pass_a_null_unproven(trials):

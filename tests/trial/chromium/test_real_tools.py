@@ -48,6 +48,7 @@ def test_a_real_tool_is_scored_for_what_it_did(swept, name):
     trial = swept.by_id()[name]
     wanted = ("ok",) if name.startswith("sound") else ("exec_error", "silent_fail")
     assert trial["outcome"] in wanted, trial
+    assert trial["unproven"] is None, trial
 
 
 @pytest.mark.parametrize(
