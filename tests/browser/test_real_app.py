@@ -21,7 +21,8 @@ DATES = """() => {
 
 def test_a_built_app_is_served_on_its_routes_with_its_clock_on_the_date(project):
     (project.path / "dist").mkdir()
-    script = pages.page("const loaded = Date.now();", pages.register("ping", DATES))
+    reader = pages.register("ping", DATES, annotations={"readOnlyHint": True})
+    script = pages.page("const loaded = Date.now();", reader)
     (project.path / "dist/index.html").write_text(script)
     statuses = "Promise.all([['/a/b'], ['/app.js'], ['/api', {method: 'POST'}]].map(async r => (await fetch(...r)).status))"
     said = {
@@ -83,6 +84,8 @@ def test_a_page_whose_list_of_tools_hangs_is_said_to_have_none(project):
         *project.judge.flags,
         "--settle",
         0.1,
+        "--load-timeout",
+        3,
         expect=1,
     )
     assert "getTools() does not answer" in done.out

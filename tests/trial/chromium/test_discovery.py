@@ -122,6 +122,8 @@ def swept(request, tmp_path_factory, preloaded):
             browser,
             "--settle",
             0.8,
+            "--load-timeout",
+            5,
             "--concurrency",
             3,
             "--repeats",

@@ -55,5 +55,5 @@ def test_a_redirect_to_a_page_that_lacks_the_tool_is_still_a_miss(project):
     project.site.pages["authors"] = page()
     project.write_suite(pages.suite(utterances=1))
     save_login(project, "state.json", "first")
-    project.run("--storage-state", "state.json")
+    project.run("--storage-state", "state.json", "--load-timeout", 3)
     assert [trial["outcome"] for trial in project.trials()] == ["not_registered"]
