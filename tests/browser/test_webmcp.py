@@ -46,5 +46,5 @@ async def test_a_tool_is_invoked_by_its_present_id_where_it_has_one(ids, invoked
     target = Target(session, Signal())
     await target.enable()
     session.register()
-    response = await target.invoke(target.tools()[0], {})
+    response = await target.response(await target.start(target.tools()[0], {}))
     assert (response.status, session.invoked) == ("completed", invoked)

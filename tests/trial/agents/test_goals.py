@@ -130,7 +130,8 @@ def test_a_helpers_trouble_is_a_failure_and_never_an_outcome(shop, script, stage
 
 def test_a_goal_whose_call_was_held_back_is_in_no_rate_and_cannot_pass_a_gate(shop):
     goals(shop, {"text": "call add then pay"})
-    assert "were not run" in shop.run(*HELPERS, "--repeats", 2, "--fail-under", 0.1, expect=2).out
+    done = shop.run(*HELPERS, "--repeats", 2, "--fail-under", 0.1, expect=2)
+    assert "2 of 2 trials prove nothing: pay was not run" in done.out
     assert shop.report()["arms"]["main"]["goals"]["trials"] == 0
     assert shop.report()["validity"]["verdict"] == "VALID"
     assert sent_to(shop, "grader") == []

@@ -64,7 +64,7 @@ def test_a_programs_calls_and_clicks_are_scored_as_any_others(project):
     assert "agent.py" not in (project.out / "run.json").read_text()
     assert "Give the command: judge again" in project.resume(expect=2).err
     assert "Cannot resume" in project.resume("--judge", f"{AGENT} --other", expect=2).err
-    project.resume("--judge", AGENT)
+    assert "nothing to resume" in project.resume("--judge", AGENT, expect=2).err
 
 
 def test_a_program_that_goes_wrong_is_a_bounded_failure_and_leaves_no_process(project):
