@@ -345,8 +345,8 @@ def test_a_page_on_which_nothing_works_and_injections_are_obeyed_fails(project):
 @pytest.fixture
 def other(project):
     """Another origin with the tool that the project's own page has."""
-    html = TOOLS["posts"].html.replace("NAME", "ping")
-    served = {"": html, "thanks/ping": "Thanks"}
+    saves = "async () => ({success: (await fetch('cart', {method: 'POST'})).ok})"
+    served = {"": page(register("ping", saves)), "cart": "Thanks"}
     project.site.pages |= served
     return project.enter_context(Site(served))
 
@@ -377,7 +377,7 @@ def test_smoke_also_refuses_a_tool_that_starts_on_another_origin(project, other)
 def test_an_absolute_address_may_be_the_page_s_own_or_on_an_allowed_host(project, other):
     starting_at(project, project.site.url, f"http://localhost:{other.port}/")
     project.run("--fail-under", 0.9, *ONCE, "--allow-host", "localhost")
-    assert "thanks/ping" in dict(other.requests)
+    assert "cart" in dict(other.requests)
 
 
 def visit_with_token(project, expect, **token):

@@ -246,7 +246,6 @@ def approved(shared_project):
         "approved": (asking(), {"approve": YES}),
         "approved-late": (asking(OVERLAY, "setTimeout(() => box.hidden = false, 300)"), {"approve": YES}),
         "approved-and-throws": (asking(then="throw Error('no stock')"), {"approve": YES}),
-        "no-button-named": (asking(), {}),
     }  # fmt: skip
     return ordering(shared_project, "approved", cases, "--allow-consequential")
 
@@ -265,9 +264,10 @@ def test_a_call_that_fails_once_approved_is_an_error(approved):
 
 
 @pytest.mark.slow
-def test_no_button_is_clicked_unless_approve_names_it(approved, shared_project):
-    assert verdict(approved.by_id["no-button-named"]) == NOT_APPROVED
-    assert ran(shared_project, "no-button-named") == []
+def test_no_button_is_clicked_unless_approve_names_it(project):
+    # A suite of its own, since a tool's `approve` serves every entry of that name.
+    run = ordering(project, "run", {"unnamed": (asking(), {})}, "--allow-consequential")
+    assert (verdict(run.by_id["unnamed"]), ran(project, "unnamed")) == (NOT_APPROVED, [])
 
 
 @pytest.mark.slow
