@@ -1,5 +1,6 @@
 """What a page does beside its DOM: requests, dialogs, popups, downloads and console errors."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +19,9 @@ _MOST_KEPT = 50
 _LONGEST_BODY = 2000
 _LONGEST_ANSWER = 100_000
 _MOST_ANSWERS = 10
-_FROM_WATCH_JS = re.compile(r"sweeper:(permission|registration|invalid):(.{0,500})", re.DOTALL)
+_FROM_WATCH_JS = re.compile(
+    r"sweeper:(permission|registration|invalid|requests):(.{0,500})", re.DOTALL
+)
 _POLICY_VIOLATION = re.compile(r"^Permissions policy violation: (\S+)")
 _MAY_BRING_TOOLS = {"document", "script", "fetch", "xhr"}
 _EXCHANGES = {"document", "fetch", "xhr"}
@@ -63,6 +66,8 @@ class Activity:
         self.failed_registrations: list[str] = []
         """Each `registerTool` that threw, caught by the page or not, with its cause."""
         self._is_marked = False
+        self._had_ended: dict[tuple[str, str], list[bool]] = {}
+        """By method and target, in order: whether each had ended when the tool answered."""
         self._unread: dict[Request, Response] = {}
         self._allowed_hosts = config.allowed_hosts
         self._signal = signal
@@ -85,6 +90,7 @@ class Activity:
             self.failing = {each.label for each in self.exchanges.values() if each.failure}
         self._is_marked = True
         self._unread.clear()
+        self._had_ended = {}
         for kept in (self.events, self.exchanges, self.unanswered, self.dialogs, self.mishaps):
             kept.clear()
 
@@ -92,6 +98,19 @@ class Activity:
         """The tool has answered, so it did not wait for what is still open."""
         for request in self.exchanges.keys() - self.unanswered:
             self._amend(request, awaited=True)
+
+    def since_mark(self) -> list[Exchange]:
+        """The page's own account of what the tool waited for outranks `note_return`."""
+        told = {key: iter(ended) for key, ended in self._had_ended.items()}
+        found: dict[Request, Exchange] = {}
+        for request, each in self.exchanges.items():
+            awaited = each.awaited
+            if request.redirected_from in found:
+                awaited = found[request.redirected_from].awaited
+            elif (each.method, each.target) in told:
+                awaited = next(told[each.method, each.target], False)
+            found[request] = replace(each, pending=request in self.unanswered, awaited=awaited)
+        return list(found.values())
 
     async def read_answers(self) -> None:
         """A server may refuse a request in the body of a good status."""
@@ -182,10 +201,19 @@ class Activity:
         elif told := _FROM_WATCH_JS.match(message.text):
             if told[1] == "permission":
                 self._refuse(Refusal("permission", told[2]))
+            elif told[1] == "requests":
+                self._note_requests(message.text[told.start(2) :])
             elif told[1] == "invalid":
                 self._note_mishap(f"the form refused its field {told[2]}")
             elif len(self.failed_registrations) < _MOST_KEPT:
                 self.failed_registrations.append(told[2])
+
+    def _note_requests(self, told: str) -> None:
+        self._had_ended = {}
+        with suppress(ValueError, TypeError, RecursionError):
+            for method, target, had_ended in json.loads(told):
+                key = (str(method), origin_and_path(str(target)))
+                self._had_ended.setdefault(key, []).append(bool(had_ended))
 
     def _on_uncaught(self, error: Error) -> None:
         self._note_error(f"Uncaught {error.message}")

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -94,8 +93,7 @@ class Tab:
     @property
     def exchanges(self) -> list[Exchange]:
         """Since `mark`."""
-        unanswered = self.activity.unanswered
-        return [replace(e, pending=r in unanswered) for r, e in self.activity.exchanges.items()]
+        return self.activity.since_mark()
 
     @property
     def awaits_an_answer(self) -> bool:

@@ -44,16 +44,46 @@
     }
   }
 
-  // Chromium drops MCP's destructiveHint, so it is passed on as WebMCP's word for the same.
+  // Only the page knows which requests had ended when a tool answered: the browser's events race.
+  let requests;
+  const sending = (method, address) => {
+    const url = URL.parse(address, document.baseURI);
+    const request = [`${method}`.toUpperCase(), url ? url.origin + url.pathname : "", false];
+    if (requests?.length < 500) requests.push(request);
+    return () => (request[2] = true);
+  };
+  window.fetch = new Proxy(window.fetch, {
+    apply(original, self, args) {
+      const [what, options] = args;
+      const result = Reflect.apply(original, self, args);
+      return requests ? result.finally(sending(options?.method ?? what?.method ?? "GET", what?.url ?? what)) : result;
+    },
+  });
+  after(XMLHttpRequest.prototype, "open", (_, [method, address], request) => {
+    const ended = sending(method, address);
+    request.addEventListener("readystatechange", () => request.readyState > 1 && ended());
+  });
+  const noted = (execute) =>
+    new Proxy(execute, {
+      apply(original, self, args) {
+        const own = (requests = []);
+        const result = Reflect.apply(original, self, args);
+        const answered = () => own.length && tell("requests", JSON.stringify(own));
+        Promise.resolve(result).then(answered, answered);
+        return result;
+      },
+    });
+
   const context = window.ModelContext?.prototype;
   if (context?.registerTool) {
     context.registerTool = new Proxy(context.registerTool, {
       apply(original, self, args) {
         const [tool, ...rest] = args;
-        if (!tool?.annotations?.destructiveHint) return Reflect.apply(original, self, args);
-        const annotations = { ...tool.annotations, consequentialHint: true };
-        const marked = new Proxy({}, { get: (_, key) => (key === "annotations" ? annotations : tool[key]) });
-        return Reflect.apply(original, self, [marked, ...rest]);
+        if (typeof tool?.execute !== "function") return Reflect.apply(original, self, args);
+        const own = { __proto__: null, execute: noted(tool.execute) };
+        // Chromium drops MCP's destructiveHint, so it is passed on as WebMCP's word for the same.
+        if (tool.annotations?.destructiveHint) own.annotations = { ...tool.annotations, consequentialHint: true };
+        return Reflect.apply(original, self, [new Proxy({}, { get: (_, key) => own[key] ?? tool[key] }), ...rest]);
       },
     });
   }

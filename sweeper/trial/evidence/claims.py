@@ -26,13 +26,13 @@ _MADE_UP = re.compile(r"(^|_)(id|uuid|at|ref)$|[a-z](Id|ID|At)$|timestamp")
 _LONGEST_CLAIM = 400
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _verb(name: str) -> str:
     """`reads` or `writes`, by the first word of the name that says either."""
-    for word in _words(name):
+    for word in words_of(name):
         if _READING.fullmatch(word):
             return "reads"
         if _WRITING.fullmatch(word):
@@ -42,19 +42,19 @@ def _verb(name: str) -> str:
 
 def commits(name: str) -> bool:
     """Whether its name promises more than a form that is filled in."""
-    return not _COMMITTING.isdisjoint(_words(name)[:1])
+    return not _COMMITTING.isdisjoint(words_of(name)[:1])
 
 
 def fills(name: str) -> bool:
-    return _words(name)[:1] in (["fill"], ["prefill"])
+    return words_of(name)[:1] in (["fill"], ["prefill"])
 
 
 def sets_a_value(name: str) -> bool:
-    return _words(name)[:1] in (["set"], ["update"], ["change"])
+    return words_of(name)[:1] in (["set"], ["update"], ["change"])
 
 
 def asks_yes_or_no(name: str) -> bool:
-    return _words(name)[:1] in (["is"], ["has"], ["can"])
+    return words_of(name)[:1] in (["is"], ["has"], ["can"])
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

@@ -7,8 +7,14 @@ from typing import Any
 
 from sweeper.files.places import shown
 from sweeper.suite.manifest import Tool
-from sweeper.trial.evidence.claims import leaves, only_claims, sets_a_value
-from sweeper.trial.evidence.effect import has_only_failed, has_saved, has_trace, writes
+from sweeper.trial.evidence.claims import leaves, only_claims, sets_a_value, words_of
+from sweeper.trial.evidence.effect import (
+    has_only_failed,
+    has_saved,
+    has_trace,
+    is_side_request,
+    writes,
+)
 from sweeper.trial.evidence.error_text import is_complaint, reads_as_error
 from sweeper.trial.evidence.errors import has_data, plain
 from sweeper.trial.evidence.results import is_nothing, parsed, unwrapped
@@ -99,6 +105,12 @@ def suspicions(result: Any, tool: Tool, arguments: dict[str, Any], seen: Observe
                 or _NO_VALUE.search(text)
             ):
                 yield f"the page showed {shown(text)}"
+    sides = (each for each in seen.exchanges if each.is_write and is_side_request(each))
+    for failed in (each for each in sides if each.failure and not has_saved(seen)):
+        # To `log_workout`, a write to /logs is no side request.
+        last_word = failed.target.rstrip("/").rpartition("/")[2].lower()
+        if any(len(word) > 2 and last_word.startswith(word) for word in words_of(tool.suite_name)):
+            yield f"its write to {failed.target} failed with {failed.failure}"
     for write in writes(seen):
         answer = parsed(write.answer)
         if _is_a_no_with_a_reason(answer) or _touched_nothing(answer):

@@ -28,6 +28,7 @@ UNPROVEN = dict([
     tool("get_page", "return {title: 'Just a moment...', body: 'Checking your browser'}", read_only=True),
     tool("invite_people", "await post('invitations'); return 'Processed 2 invitations'"),
     tool("randevu_al", "field.value = 'Elif'; alert('Lütfen telefon numaranızı giriniz.'); return {basarili: true}"),
+    tool("log_workout", "await post('logs'); panel.append('Run'); return {id: 7, km: 5}"),
     tool("copy_link", "await navigator.clipboard.readText(); return 'Copied'"),
 ])  # fmt: skip
 SOUND = dict([
@@ -54,6 +55,7 @@ def project(shared_project):
         "shell": "<!doctype html><div id=root>Shop</div>",
         "401": answer({"detalle": "Sin credenciales"}, 401),
         "rpc": answer({"jsonrpc": "2.0", "id": 4, "error": {"code": -32602, "message": "No"}}),
+        "logs": answer({}, 500),
         "tickets": answer({"id": 7}, 201),
         "invitations": answer({"invited": [], "rejected": [{"email": "a@example.com"}]}),
         "some-invitations": answer({"invited": ["b"], "rejected": [{"email": "a@example.com"}]}),
