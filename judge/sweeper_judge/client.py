@@ -13,7 +13,15 @@ import httpx
 
 from sweeper_judge import schemas
 from sweeper_judge.aliases import Aliases
-from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, find_key, resolve, system_prompt
+from sweeper_judge.config import (
+    Endpoint,
+    JudgeConfig,
+    Resolved,
+    account_headers,
+    find_key,
+    resolve,
+    system_prompt,
+)
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded.model import fields_with_tools
 from sweeper_judge.extras import clean_headers, with_extra_fields
@@ -77,7 +85,7 @@ async def open_judge(
         endpoint = Endpoint(resolved.base_url, None if key_source else find_key(resolved, environ))
     redactor = Redactor(clean_headers(config.headers))
     keyring = Keyring(endpoint.key, key_source, redactor)
-    async with connect(endpoint.base_url, {}) as http:
+    async with connect(endpoint.base_url, account_headers(resolved, environ)) as http:
         yield _HttpJudge(http, config, resolved, redactor, keyring, permit)
 
 
@@ -144,9 +152,10 @@ class _HttpJudge:
             max_output_tokens=_output_cap(self._resolved.max_output_tokens, question.truncations),
             reasoning_effort=self._resolved.reasoning_effort,
             page_names=[tool.name for tool in question.tools],
+            mark_cache=self._resolved.marks_cache and bool(question.tools),
         )
-        if request.max_output_tokens:
-            request = replace(request, amendments=tuple(self._lasting))
+        for amendment in self._lasting:
+            request = self._amended(request, amendment) or request
         asking = _Asking(question, request)
         try:
             reply = await self._ask(asking)
@@ -231,13 +240,15 @@ class _HttpJudge:
             body |= fields_with_tools(self._resolved.built_in)
         return _encode(with_extra_fields(body, self._resolved.body))
 
+    def _amended(self, request: ModelRequest, amendment: Amendment) -> ModelRequest | None:
+        """None if it would change nothing that is sent."""
+        amended = replace(request, amendments=(*request.amendments, amendment))
+        return None if self._content(amended) == self._content(request) else amended
+
     def _amend(self, asking: _Asking, status: int, body: Any) -> bool:
         """Whether there is now a different request to send."""
-        request = asking.request
-        if not (amendment := self._provider.amend(status, body)):
-            return False
-        amended = replace(request, amendments=(*request.amendments, amendment))
-        if self._content(amended) == self._content(request):
+        amendment = self._provider.amend(status, body)
+        if not (amendment and (amended := self._amended(asking.request, amendment))):
             return False
         asking.request = amended
         if amendment.lasting:

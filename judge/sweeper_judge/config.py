@@ -12,12 +12,15 @@ from sweeper_judge import prompts
 from sweeper_judge.embedded import model as embedded_model
 from sweeper_judge.embedded import own_model
 from sweeper_judge.extras import clean_body, clean_headers, is_credential
+from sweeper_judge.providers import caching
 from sweeper_judge.providers.hosts import (
     HOSTED,
+    account_variables,
     foreign_issuer,
     is_loopback,
     key_variables,
     locate,
+    usual_key_variable,
 )
 
 
@@ -70,6 +73,10 @@ class Resolved:
     @property
     def embedded(self) -> bool:
         return self.provider == "embedded"
+
+    @property
+    def marks_cache(self) -> bool:
+        return caching.needs_mark(self.provider, self.model, self.base_url or "")
 
     @property
     def stamp(self) -> dict[str, Any]:
@@ -182,12 +189,25 @@ def find_key(resolved: Resolved, environ: Mapping[str, str]) -> str | None:
         return key
     if resolved.has_key_header or is_loopback(resolved.base_url):
         return None
-    usual = next(name for name in resolved.key_variables if name.endswith("_KEY"))
+    usual = usual_key_variable(resolved.provider, resolved.base_url)
     raise ValueError(
         f"{usual} is not set, and --judge {resolved.provider} needs it for "
         f"{resolved.base_url}. Set it, give the key by --key-command or --judge-header, or use "
         "--judge embedded, which needs none."
     )
+
+
+def account_headers(resolved: Resolved, environ: Mapping[str, str]) -> dict[str, str]:
+    """OpenAI's organization and project, for its own hosts. Raises ValueError."""
+    headers = {}
+    for header, variable in account_variables(resolved.base_url or "").items():
+        if value := environ.get(variable, "").strip():
+            if not re.fullmatch(r"[\w-]+", value, re.ASCII):
+                raise ValueError(
+                    f"{variable} holds more than letters, digits, - and _. Correct or unset it."
+                )
+            headers[header] = value
+    return headers
 
 
 def key_problem(key: str, base_url: str) -> str | None:

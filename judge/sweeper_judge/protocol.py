@@ -27,15 +27,19 @@ class Call:
 
 @dataclass(frozen=True)
 class Tokens:
-    """Token counts. `input` leaves out the `cached` ones."""
+    """Token counts. `input` leaves out those read from the cache and those written to it."""
 
     input: int = 0
     cached: int = 0
     output: int = 0
+    cache_writes: int = 0
 
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(
-            self.input + other.input, self.cached + other.cached, self.output + other.output
+            self.input + other.input,
+            self.cached + other.cached,
+            self.output + other.output,
+            self.cache_writes + other.cache_writes,
         )
 
 

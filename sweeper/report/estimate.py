@@ -12,6 +12,8 @@ from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line
 from sweeper.verdicts.spending import Spending, Tariff, spending_line
+from sweeper_judge.config import Resolved
+from sweeper_judge.providers import caching
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -52,7 +54,7 @@ def estimate(
     reused: int,
     not_reused: dict[str, int],
 ) -> Estimate:
-    """A rough figure from lengths alone, with no caching and no reasoning tokens."""
+    """A rough figure from lengths alone, with no reasoning tokens."""
     utterances = plan.utterances.values()
     named = {call.tool for utterance in utterances for call in utterance.expected.calls()}
     tools = len(named) * _GUESSED_TOKENS["tool"]
@@ -72,10 +74,16 @@ def estimate(
         sent += sum(range(steps)) * (_GUESSED_TOKENS["reply"] + _GUESSED_TOKENS["result"])
     scale = (missing - reused) / len(utterances)
     requests = round(requests * scale)
-    tokens = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
+    plain = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
     cast = {name: resolve_judge(speaker) for name, speaker in cast_of(settings).items()}
     rpm, judge = settings.requests_per_minute, cast[plan.arms[0]]
-    share = Usage(input=tokens.input // len(plan.arms), output=tokens.output // len(plan.arms))
+    arms = len(plan.arms)
+    shares = {}
+    for index, arm in enumerate(plan.arms):
+        # The index spreads the remainder, so that the shares add up.
+        share = Usage(**{kind: (count + index) // arms for kind, count in plain})
+        shares[arm] = _with_caching(share, cast[arm], settings, requests // arms, tools)
+    spending = Tariff(settings).spending(shares)
     return Estimate(
         page=settings.page_label,
         judge=", ".join(dict.fromkeys(settings.as_saved().for_arm(arm).judge for arm in plan.arms)),
@@ -93,10 +101,22 @@ def estimate(
         reused=reused,
         not_reused=not_reused,
         requests=requests,
-        tokens=tokens,
-        cost=Tariff(settings).spending(dict.fromkeys(plan.arms, share)).cost,
+        tokens=spending.tokens,
+        cost=spending.cost,
         least_minutes=requests / rpm if rpm else None,
     )
+
+
+def _with_caching(
+    plain: Usage, judge: Resolved, settings: Settings, requests: int, tools: int
+) -> Usage:
+    """The requests that open a session are in flight together, so each writes the tools."""
+    if not judge.marks_cache or tools < caching.LEAST_TOKENS:
+        return plain
+    repeated = min(plain.input, requests * tools)
+    opening = settings.sessions * (settings.concurrency or judge.concurrency)
+    writes = min(repeated, opening * tools)
+    return plain + Usage(cached=repeated - writes, cache_writes=writes) - Usage(input=repeated)
 
 
 def estimate_blocks(estimate: Estimate) -> Iterator[Block]:
@@ -117,7 +137,7 @@ def estimate_blocks(estimate: Estimate) -> Iterator[Block]:
         yield from (
             Line(f"Asked again, since {why}: {n:,}.") for why, n in estimate.not_reused.items()
         )
-    yield Heading("Rough estimate, without retries, caching or reasoning tokens")
+    yield Heading("Rough estimate, without retries or reasoning tokens")
     yield Line(f"Requests: {estimate.requests:,}.")
     yield spending_line(estimate)
     if estimate.least_minutes is not None:

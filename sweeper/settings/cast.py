@@ -10,7 +10,7 @@ from sweeper.settings.arm import MAIN, Arm
 from sweeper.settings.declarations import JudgeSettings, Settings, provider_of
 from sweeper.settings.judge import at_its_endpoint, resolve_judge
 from sweeper_judge import prompts
-from sweeper_judge.config import find_key
+from sweeper_judge.config import account_headers, find_key
 from sweeper_judge.providers.hosts import HOSTED
 
 USER, GRADER = "(user)", "(grader)"
@@ -30,10 +30,11 @@ class Speaker(JudgeSettings):
         return dict.fromkeys(resolve_judge(self).key_variables, environ.get(self.key_variable, ""))
 
     def check_key(self, environ: Mapping[str, str]) -> None:
-        if self.key_command:
-            return
+        resolved, keys = resolve_judge(self), self.keys_in(environ)
         try:
-            find_key(resolve_judge(self), self.keys_in(environ))
+            account_headers(resolved, keys)
+            if not self.key_command:
+                find_key(resolved, keys)
         except ValueError as error:
             if self.key_variable is None:
                 raise SweeperError(str(error)) from None

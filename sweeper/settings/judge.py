@@ -12,7 +12,7 @@ from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
 from sweeper.settings.declarations import JudgeSettings
 from sweeper_judge.config import JudgeConfig, Resolved, resolve
-from sweeper_judge.providers.hosts import HOSTED
+from sweeper_judge.providers.hosts import HOSTED, address_in
 
 Judging = TypeVar("Judging", bound=JudgeSettings)
 
@@ -50,13 +50,17 @@ def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
 
     Nothing else reads those variables, so workers and resumes cannot come to another address.
     """
-    hosted = HOSTED.get(resolve_judge(settings).provider)
-    if settings.base_url or not hosted:
+    provider = resolve_judge(settings).provider
+    if settings.base_url or provider not in HOSTED:
         return settings
-    variable = hosted.address_variable
-    if not (value := environment_for(settings, environ).get(variable, "").strip()):
+    try:
+        found = address_in(environment_for(settings, environ), provider)
+    except ValueError as error:
+        raise SweeperError(str(error)) from None
+    if not found:
         return settings
-    pinned = settings.model_copy(update={"base_url": hosted.read_address(value)})
+    variable, address = found
+    pinned = settings.model_copy(update={"base_url": address})
     try:
         resolve_judge(pinned)
     except SweeperError as error:

@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from typing import Any, Final, Literal, NamedTuple
 
 from sweeper.frozen import Frozen
-from sweeper.suite.types import Kind
+from sweeper.suite.types import Kind, unless_given
 from sweeper_judge.protocol import Tokens
 
 RULES: Final = 3
@@ -83,25 +83,27 @@ class Key(NamedTuple):
 
 
 class Usage(Frozen):
-    """Token counts. `input` leaves out the `cached` ones."""
+    """Token counts. `input` leaves out those read from the cache and those written to it."""
 
     input: int = 0
     cached: int = 0
     output: int = 0
+    cache_writes: int = unless_given(0)
 
     @classmethod
     def of(cls, tokens: Tokens) -> "Usage":
-        return cls(input=tokens.input, cached=tokens.cached, output=tokens.output)
+        return cls(**vars(tokens))
 
     @property
     def total(self) -> int:
-        return self.input + self.cached + self.output
+        return self.input + self.cached + self.output + self.cache_writes
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             input=self.input + other.input,
             cached=self.cached + other.cached,
             output=self.output + other.output,
+            cache_writes=self.cache_writes + other.cache_writes,
         )
 
     def __sub__(self, other: "Usage") -> "Usage":

@@ -9,6 +9,7 @@ from sweeper.settings.declarations import Budget, Settings
 from sweeper.store.records import Usage
 from sweeper.text.blocks import Line
 from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper_judge.providers.caching import write_multiple
 
 ByArm = Mapping[str, Usage]
 NO_ARM = ""
@@ -50,12 +51,13 @@ def reuse_of(run: RunData) -> Reuse | None:
     )
 
 
-def cost_of(usage: Usage, settings: Budget) -> float | None:
+def cost_of(usage: Usage, settings: Settings) -> float | None:
     if settings.price_input is None or settings.price_output is None:
         return None
     cached = settings.price_input if settings.price_cached is None else settings.price_cached
     priced = usage.input * settings.price_input + usage.output * settings.price_output
-    return (priced + usage.cached * cached) / 1e6
+    written = settings.price_input * write_multiple(settings.judge_body)
+    return (priced + usage.cached * cached + usage.cache_writes * written) / 1e6
 
 
 class Tariff:
@@ -63,7 +65,7 @@ class Tariff:
 
     def __init__(self, settings: Settings) -> None:
         self._budget = Budget.of(settings)
-        self._prices = {arm: Budget.of(settings.for_arm(arm)) for arm in settings.arms}
+        self._prices = {arm: settings.for_arm(arm) for arm in settings.arms}
         self.limited = settings.max_tokens_total is not None or settings.max_cost is not None
 
     def spending(self, spent: ByArm) -> Spending:
@@ -88,8 +90,8 @@ class Tariff:
 
 def usage_of(rows: list[Row]) -> Usage:
     """The judge's."""
-    fresh, cached, output = (sum(row.tokens[part] for row in rows) for part in range(3))
-    return Usage(input=fresh, cached=cached, output=output)
+    sums = map(sum, zip(*(row.tokens for row in rows), strict=True))
+    return Usage(**dict(zip(Usage.model_fields, sums, strict=False)))
 
 
 def usage_by_arm(run: RunData) -> defaultdict[str, Usage]:
@@ -110,6 +112,7 @@ def spending_of(run: RunData) -> Spending:
 def spending_line(spending: Spending) -> Line:
     tokens = spending.tokens
     cost = "" if spending.cost is None else f" Cost: {spending.cost:.4f}."
-    return Line(
-        f"Tokens: {tokens.input:,} in, {tokens.cached:,} cached, {tokens.output:,} out.{cost}"
-    )
+    cached = f"{tokens.cached:,} cached"
+    if tokens.cache_writes:
+        cached += f", {tokens.cache_writes:,} written to the cache"
+    return Line(f"Tokens: {tokens.input:,} in, {cached}, {tokens.output:,} out.{cost}")

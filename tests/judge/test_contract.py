@@ -77,7 +77,7 @@ def raw(body, status=200):
 async def test_a_call_comes_back_under_the_pages_name_with_its_usage(ask, provider):
     reply = await ask(Answer(calls=[ADD]))
     assert [(call.name, call.arguments) for call in reply.calls] == [("cart.add", {"n": "a"})]
-    assert (reply.model, reply.usage, reply.malformed) == ("served-1", Tokens(60, 40, 10), None)
+    assert (reply.model, reply.usage, reply.malformed) == ("served-1", Tokens(35, 40, 10, 25), None)
     [seen] = provider.requests
     assert (seen.said, seen.tools[0]) == (GO.text, ("cart_add", SCHEMA))
     assert not {"temperature", "seed"} & set(seen.body)
@@ -135,7 +135,7 @@ async def test_a_cut_keeps_the_complete_calls_before_it(ask):
 
 async def test_outages_are_retried_and_their_tokens_counted(ask):
     faults = [Fault(status) for status in (408, 409, 429, 500, 529)]
-    assert (await ask(Answer(), *faults, HI)).usage == Tokens(120, 80, 20)
+    assert (await ask(Answer(), *faults, HI)).usage == Tokens(70, 80, 20, 50)
 
 
 async def test_an_empty_account_or_unknown_model_stops_at_once(ask, provider):

@@ -55,7 +55,7 @@ def chat(answer, provider):
         "created": 1,
         "model": "served-1",
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": usage | {"prompt_tokens_details": {"cached_tokens": 40}},
+        "usage": usage | {"prompt_tokens_details": {"cached_tokens": 40, "cache_write_tokens": 25}},
     }
 
 
@@ -87,7 +87,7 @@ def responses(answer, _provider):
         "tools": [],
         "usage": {
             "input_tokens": 100,
-            "input_tokens_details": {"cached_tokens": 40, "cache_write_tokens": 0},
+            "input_tokens_details": {"cached_tokens": 40, "cache_write_tokens": 25},
             "output_tokens": 10,
             "output_tokens_details": {"reasoning_tokens": 6},
             "total_tokens": 110,

@@ -34,6 +34,8 @@ _STOPS: dict[str, Literal["finished", "called", "cut"]] = {
     "max_tokens": "cut",
     "schema_enforcement_failed": "called",
 }
+# It caches everything up to itself: first the tools, then the system prompt.
+_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
 _REJECTIONS = {"refusal": FILTERED, "model_context_window_exceeded": OVERFLOWED}
 
@@ -47,7 +49,7 @@ def write(request: ModelRequest) -> dict[str, Any]:
     return present(
         {
             "model": request.model,
-            "system": request.system or None,
+            "system": _write_system(request),
             "messages": _write_turns(request.turns, WITHOUT_THINKING not in request.amendments),
             "tools": _write_tools(request.tools) or None,
             "temperature": request.temperature,
@@ -64,14 +66,19 @@ def amend(status: int, body: Any) -> Amendment | None:
     return WITHOUT_THINKING if refuses_thinking(status, body) else None
 
 
+def _write_system(request: ModelRequest) -> str | list[dict[str, Any]] | None:
+    if request.mark_cache and not request.tools:
+        return [{"type": "text", "text": request.system, **_CACHE_MARK}]
+    return request.system or None
+
+
 def _write_tools(tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
     written: list[dict[str, Any]] = [
         {"name": t.name, "description": t.description, "input_schema": t.schema or NO_ARGUMENTS}
         for t in tools
     ]
     if written:
-        # The mark caches everything up to itself.
-        written[-1]["cache_control"] = {"type": "ephemeral"}
+        written[-1] |= _CACHE_MARK
     return written
 
 
@@ -143,7 +150,8 @@ def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
 
 def _read_usage(usage: dict[str, Any]) -> Tokens:
     return Tokens(
-        as_count(usage.get("input_tokens")) + as_count(usage.get("cache_creation_input_tokens")),
+        as_count(usage.get("input_tokens")),
         as_count(usage.get("cache_read_input_tokens")),
         as_count(usage.get("output_tokens")),
+        as_count(usage.get("cache_creation_input_tokens")),
     )

@@ -1,9 +1,11 @@
 """Azure OpenAI: the shapes of its addresses, and the header that its keys go in."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 KEY_VARIABLES = ("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY")
+ADDRESS_VARIABLE = "AZURE_OPENAI_ENDPOINT"
 API_VERSION = re.compile(r"api-version=[\w.-]{1,40}", re.ASCII)
 
 _HOST = re.compile(r".+\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)\.?")
@@ -12,6 +14,14 @@ _DEPLOYMENT = re.compile(r"(?<=/openai)/deployments/[^/]+$")
 
 def is_host(address: str) -> bool:
     return bool(_HOST.fullmatch(urlsplit(address).hostname or ""))
+
+
+def is_chosen(environ: Mapping[str, str]) -> bool:
+    """Whether the variables mean Azure rather than OpenAI. With keys for both, they do not."""
+    if api_type := environ.get("OPENAI_API_TYPE", "").strip():
+        return api_type.lower() == "azure"
+    has_key = any(environ.get(name, "").strip() for name in KEY_VARIABLES)
+    return has_key and not environ.get("OPENAI_API_KEY", "").strip()
 
 
 def has_responses(address: str) -> bool:

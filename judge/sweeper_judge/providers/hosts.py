@@ -2,7 +2,8 @@
 
 import difflib
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -49,7 +50,15 @@ _ISSUERS = {
     "api.anthropic.com": ("sk-ant-",),
     "generativelanguage.googleapis.com": ("AIza",),
     "openrouter.ai": ("sk-or-",),
+    "ollama.com": (),
 }
+# Their SDKs send these to any address. They are often set for another purpose, such as Google's
+# maps or Ollama's web search, so here only their issuer gets them.
+_ISSUER_ONLY = {
+    "gemini": ("GOOGLE_API_KEY", "generativelanguage.googleapis.com"),
+    "ollama": ("OLLAMA_API_KEY", "ollama.com"),
+}
+_OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 def locate(provider: str, model: str, base_url: str) -> tuple[str, str]:
@@ -84,7 +93,40 @@ def key_variables(provider: str, address: str) -> tuple[str, ...]:
         return (*azure.KEY_VARIABLES, *hosted.key_variables)
     if hosted is _OPENAI and urlsplit(address).query:
         return (*hosted.key_variables, *azure.KEY_VARIABLES)
+    if provider in _ISSUER_ONLY:
+        variable, issuer = _ISSUER_ONLY[provider]
+        if _is_at(address, issuer):
+            return (variable, *hosted.key_variables)
     return hosted.key_variables
+
+
+def usual_key_variable(provider: str, address: str) -> str:
+    """The one to name when none is set."""
+    if HOSTED[provider] is _OPENAI and azure.is_host(address):
+        return azure.KEY_VARIABLES[-1]
+    return (HOSTED[provider].key_variables or key_variables(provider, address))[0]
+
+
+def account_variables(address: str) -> Mapping[str, str]:
+    """For each header that says whose account pays, the variable that holds its value."""
+    return _OPENAI_ACCOUNT if _is_at(address, "api.openai.com") else {}
+
+
+def address_in(environ: Mapping[str, str], provider: str) -> tuple[str, str] | None:
+    """The SDK's variable that is set, and the `--base-url` that it means. Raises ValueError."""
+    hosted = HOSTED[provider]
+    if value := environ.get(hosted.address_variable, "").strip():
+        return hosted.address_variable, hosted.read_address(value)
+    value = environ.get(azure.ADDRESS_VARIABLE, "").strip()
+    if not (value and hosted is _OPENAI and azure.is_chosen(environ)):
+        return None
+    with suppress(ValueError):
+        if azure.is_host(value):
+            return azure.ADDRESS_VARIABLE, value
+    raise ValueError(
+        f"{azure.ADDRESS_VARIABLE} is not an address like https://NAME.openai.azure.com. "
+        "For a gateway, put its whole address in OPENAI_BASE_URL."
+    )
 
 
 def foreign_issuer(key: str, base_url: str) -> str | None:
@@ -112,6 +154,10 @@ def _find_hosted(provider: str, model: str) -> Hosted:
     if not model:
         raise ValueError(f"--judge {provider} names no model. Write it as {provider}:MODEL.")
     return HOSTED[provider]
+
+
+def _is_at(address: str, issuer: str) -> bool:
+    return urlsplit(address).scheme == "https" and _vendor(address) == issuer
 
 
 def _vendor(url: str) -> str:

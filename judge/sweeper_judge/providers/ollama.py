@@ -46,7 +46,7 @@ def write(request: ModelRequest) -> dict[str, Any]:
 def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
     draft = openai_chat.read(request, status, body)
     # Ollama cuts a long prompt without a word. The sign is a count that just fills a context.
-    tokens = draft.usage.input + draft.usage.cached
+    tokens = draft.usage.input + draft.usage.cached + draft.usage.cache_writes
     full = any(abs(tokens - context) <= _CONTEXT_SLACK for context in _CONTEXTS)
     if full and len(json.dumps(write(request))) > tokens * _CHARACTERS_PER_TOKEN:
         raise JudgeError(

@@ -4,7 +4,7 @@ import re
 from typing import Any, Literal
 
 from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
-from sweeper_judge.providers import broken_calls
+from sweeper_judge.providers import broken_calls, caching
 from sweeper_judge.providers.provider import (
     WITHOUT_THINKING,
     Amendment,
@@ -13,6 +13,7 @@ from sweeper_judge.providers.provider import (
     Written,
     arguments_text,
     bearer,
+    refuses_field,
     refuses_thinking,
     result_text,
 )
@@ -34,15 +35,13 @@ _CUT_OFF = {"length", "max_tokens", "model_length"}
 _FINISHED = {"", "stop", "stop_sequence", "end_turn", "eos", "eos_token"}
 _MEANT_TO_CALL = re.compile(r"tool_call|tool_use|function_call")
 _OLDER_CAP = Amendment('the output cap is sent as "max_tokens"', lasting=True)
-_UNKNOWN_FIELD = re.compile(
-    r"extra.(?:forbidden|inputs)|unrecognized|unknown|unsupported.param|unexpected|not permitted"
-)
 # Where gateways put Claude's signed thinking.
 _THINKING = ("reasoning_details", "thinking_blocks", "reasoning", "reasoning_content")
 
 
 def write(request: ModelRequest) -> dict[str, Any]:
-    system = [{"role": "system", "content": request.system}] if request.system else []
+    content = caching.marked_system(request, "text") or request.system
+    system = [{"role": "system", "content": content}] if content else []
     messages = [_write_turn(turn) for turn in request.turns]
     if WITHOUT_THINKING in request.amendments:
         messages = [{k: v for k, v in each.items() if k not in _THINKING} for each in messages]
@@ -64,9 +63,10 @@ def write(request: ModelRequest) -> dict[str, Any]:
 def amend(status: int, body: Any) -> Amendment | None:
     if refuses_thinking(status, body):
         return WITHOUT_THINKING
+    if caching.refuses_breakpoint(status, body):
+        return caching.WITHOUT_BREAKPOINT
     # Mistral and older servers know only the name that OpenAI's reasoning models refuse.
-    said = str(body).lower() if status in (400, 422) else ""
-    return _OLDER_CAP if "max_completion_tokens" in said and _UNKNOWN_FIELD.search(said) else None
+    return _OLDER_CAP if refuses_field(status, body, "max_completion_tokens") else None
 
 
 def _write_tool(tool: ToolSpec) -> dict[str, Any]:
@@ -166,9 +166,7 @@ def _read_call(entry: dict[str, Any]) -> Written:
 
 def _read_usage(usage: dict[str, Any]) -> Tokens:
     prompt = as_count(usage.get("prompt_tokens"))
-    details = as_object(usage.get("prompt_tokens_details"))
-    cached = min(prompt, as_count(details.get("cached_tokens")))
     # Some servers count thinking, which is billed as output, only in the total.
     beyond_prompt = as_count(usage.get("total_tokens")) - prompt
     output = max(as_count(usage.get("completion_tokens")), beyond_prompt)
-    return Tokens(prompt - cached, cached, output)
+    return caching.split_prompt(prompt, usage.get("prompt_tokens_details"), output)

@@ -1,8 +1,10 @@
 """OpenAI's Responses API, with nothing stored on the server."""
 
+import re
 from typing import Any
 
 from sweeper_judge.protocol import Answered, JudgeError, Reply, Said, Tokens, ToolSpec, Turn
+from sweeper_judge.providers import caching
 from sweeper_judge.providers.provider import (
     NO_ARGUMENTS,
     Amendment,
@@ -11,6 +13,7 @@ from sweeper_judge.providers.provider import (
     Written,
     arguments_text,
     bearer,
+    refuses_field,
     result_text,
 )
 from sweeper_judge.providers.refusals import FILTERED, not_an_answer, read_error, stopped_early
@@ -19,18 +22,30 @@ from sweeper_judge.providers.shapes import as_count, as_object, as_objects, as_t
 PATH = "/responses"
 headers = bearer
 
+_WITHOUT_INCLUDE = Amendment("encrypted reasoning is not asked for", lasting=True)
+_NO_ENCRYPTION = re.compile(
+    r"encrypted content is not supported|reasoning\.encrypted_content|'param': 'include\b",
+    re.IGNORECASE,
+)
+
 
 def write(request: ModelRequest) -> dict[str, Any]:
     effort = request.reasoning_effort
+    # `instructions` cannot hold a breakpoint.
+    marked = caching.marked_system(request, "input_text")
+    opening = [{"role": "developer", "content": marked}] if marked else []
+    # OpenAI sends it unasked, but Azure does not.
+    include = None if _WITHOUT_INCLUDE in request.amendments else ["reasoning.encrypted_content"]
     return present(
         {
             "model": request.model,
-            "instructions": request.system or None,
-            "input": [item for turn in request.turns for item in _write_turn(turn)],
+            "instructions": None if marked else request.system or None,
+            "input": opening + [item for turn in request.turns for item in _write_turn(turn)],
             "tools": [_write_tool(tool) for tool in request.tools] or None,
             "temperature": request.temperature,
             "max_output_tokens": request.max_output_tokens,
             "reasoning": {"effort": effort} if effort else None,
+            "include": include,
             "store": False,
             "stream": False,
         }
@@ -38,6 +53,11 @@ def write(request: ModelRequest) -> dict[str, Any]:
 
 
 def amend(status: int, body: Any) -> Amendment | None:
+    if caching.refuses_breakpoint(status, body):
+        return caching.WITHOUT_BREAKPOINT
+    cannot_encrypt = status in (400, 422) and _NO_ENCRYPTION.search(str(body))
+    if cannot_encrypt or refuses_field(status, body, "include"):
+        return _WITHOUT_INCLUDE
     return None
 
 
@@ -66,7 +86,7 @@ def _write_reply(reply: Reply) -> list[dict[str, Any]]:
     called = [{"type": "function_call", "name": call.name} for call in reply.calls]
     calls = iter(reply.calls)
     items: list[dict[str, Any]] = []
-    for item in as_objects(reply.raw) or said + called:
+    for item in _replayable(as_objects(reply.raw)) or said + called:
         if item.get("type") != "function_call":
             items.append(item)
         elif call := next(calls, None):
@@ -76,6 +96,24 @@ def _write_reply(reply: Reply) -> list[dict[str, Any]]:
     while items and items[-1].get("type") == "reasoning":
         items.pop()
     return items
+
+
+def _replayable(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Reasoning without its encrypted content refers to an item that the server has not stored."""
+    kept = [i for i in items if i.get("type") != "reasoning" or i.get("encrypted_content")]
+    return items if len(kept) == len(items) else [_without_id(item) for item in kept]
+
+
+def _without_id(item: dict[str, Any]) -> dict[str, Any]:
+    """An id ties a call or a message to its reasoning, which the server then demands."""
+    if item.get("type") == "function_call":
+        return {name: value for name, value in item.items() if name != "id"}
+    if item.get("type") == "message":
+        parts = item.get("content")
+        text = joined(parts, "output_text") or joined(parts, "refusal", "refusal")
+        message = {"type": "message", "role": "assistant", "content": text}
+        return present(message | {"phase": item.get("phase")})
+    return item
 
 
 def read(request: ModelRequest, status: int, body: Any) -> ModelResponse:
@@ -120,7 +158,5 @@ def _was_cut(request: ModelRequest, document: dict[str, Any], usage: Tokens) -> 
 
 
 def _read_usage(usage: dict[str, Any]) -> Tokens:
-    prompt = as_count(usage.get("input_tokens"))
-    details = as_object(usage.get("input_tokens_details"))
-    cached = min(prompt, as_count(details.get("cached_tokens")))
-    return Tokens(prompt - cached, cached, as_count(usage.get("output_tokens")))
+    prompt, output = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
+    return caching.split_prompt(prompt, usage.get("input_tokens_details"), output)

@@ -26,6 +26,9 @@ _STALE_THINKING = re.compile(
     r"signature.{1,12}thinking|thinking.{0,120}(?:different conversation|prefix.mismatch|binding)",
     re.IGNORECASE,
 )
+_UNKNOWN_FIELD = re.compile(
+    r"extra.(?:forbidden|inputs)|unrecognized|unknown|unsupported.param|unexpected|not permitted"
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class ModelRequest:
     page_names: Sequence[str] = ()
     """The page's name for each of `tools`, for messages."""
     amendments: tuple[Amendment, ...] = ()
+    mark_cache: bool = False
+    """The end of the tools is to be marked, be they in `tools` or in `system`."""
 
     @property
     def follows_result(self) -> bool:
@@ -99,6 +104,11 @@ def bearer(key: str | None) -> dict[str, str]:
 def refuses_thinking(status: int, body: Any) -> bool:
     """Claude signs its thinking together with the tools, and a page's tools may change."""
     return status == 400 and bool(_STALE_THINKING.search(str(body)))
+
+
+def refuses_field(status: int, body: Any, name: str) -> bool:
+    said = str(body).lower() if status in (400, 422) else ""
+    return bool(re.search(rf"\b{name}\b", said) and _UNKNOWN_FIELD.search(said))
 
 
 def with_every_result(turns: Sequence[Turn]) -> Iterator[Turn]:

@@ -16,6 +16,10 @@ OVERFLOWED = (
 )
 _NO_ACCESS = "The judge refused access. Check the key, and that it may use this model."
 _NO_CREDIT = "The judge's account is out of credit or quota. Check its billing."
+_WRONG_RESIDENCY = (
+    "The project keeps its data in another region than this address serves. "
+    "Set --base-url to the project's regional host, such as https://eu.api.openai.com/v1."
+)
 
 _BILLING = re.compile(
     r"insufficient[_ ](?:quota|balance|credits|funds)|billing_(?:hard_limit|not_active|error)"
@@ -58,7 +62,7 @@ _OVERFLOW = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum context length|prompt is too long"
     r"|exceeds the (?:available context|maximum number of tokens)"
 )
-_POLICY = re.compile(r"invalid_prompt|bio_policy|policy_violation")
+_POLICY = re.compile(r"invalid_prompt|(?:bio|cyber)_policy|policy_violation")
 _BAD_SETTING = re.compile(
     r"unsupported_(?:parameter|value)|unknown_parameter|unrecognized request argument"
     r"|extra inputs are not permitted|does not support thinking"
@@ -132,13 +136,15 @@ def stopped_early(reason: str, usage: Tokens) -> JudgeError:
 
 
 def _fatal_advice(request: ModelRequest, status: int, clues: str) -> str | None:
+    if "data_residency_mismatch" in clues:
+        return _WRONG_RESIDENCY
     if status >= 500:
         return None
     if advice := _account_advice(clues):
         return advice
     if status == 402:
         return _NO_CREDIT
-    if status == 403 or _BAD_KEY.search(clues):
+    if status == 403 or clues.startswith("permission_denied ") or _BAD_KEY.search(clues):
         return _NO_ACCESS
     if _NEEDS_RESPONSES.search(clues):
         return (

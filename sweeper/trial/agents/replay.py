@@ -88,4 +88,4 @@ def reply_of(step: Step, calls: Sequence[Call], malformed: str | None) -> Reply:
 
 
 def _tokens(usage: Usage) -> Tokens:
-    return Tokens(usage.input, usage.cached, usage.output)
+    return Tokens(usage.input, usage.cached, usage.output, usage.cache_writes)
