@@ -29,7 +29,8 @@ def no_gateway():
     """The developer's own gateway and tokens must not steer a test, or be sent by one."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.endswith(("_BASE_URL", "_AUTH_TOKEN", "_AD_TOKEN", "OLLAMA_HOST")):
+            steers = name.endswith(("_BASE_URL", "_AUTH_TOKEN", "_AD_TOKEN", "OLLAMA_HOST"))
+            if steers or name.startswith(("AZURE_OPENAI_", "OPENAI_API_TYPE")):
                 patch.delenv(name)
         yield
 

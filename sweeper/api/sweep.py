@@ -106,7 +106,7 @@ def dry_run(
         data = read_run(continued, info) if continued else RunData(info, State(), [], [], {})
         with open_source(info) as source:
             forecast = source and source.forecast(data.unmeasured())
-    known = next(iter(data.manifests.values()), None)
+    known = next(iter(data.manifests.values()), info.listed)
     return estimate(data.plan, info.settings, data.missing, known, *forecast or (0, {}))
 
 

@@ -43,7 +43,7 @@ def _fields(trial: Trial, text: str | None) -> dict[str, object]:
         "result": last and last.result,
         "reply": next((step.text for step in reversed(steps) if step.text), None),
         "model": next((step.model for step in steps if step.model), None),
-        "input_tokens": usage.input,
+        "input_tokens": usage.input + usage.cache_writes,
         "cached_tokens": usage.cached,
         "output_tokens": usage.output,
         "judge_ms": sum(step.judge_ms or 0 for step in steps),

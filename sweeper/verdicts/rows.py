@@ -168,8 +168,8 @@ class Row:
     wrote: bool
     started: float
     capped: bool
-    tokens: tuple[int, int, int]
-    """Input, cached and output."""
+    tokens: tuple[int, int, int, int]
+    """Input, cached, output and cache writes."""
     denials: tuple[Denial, ...]
     duration_ms: int
     judge_ms: int
@@ -183,7 +183,7 @@ class Row:
     def of(cls, trial: Trial, utterance: Utterance | None, info: RunInfo) -> "Row":
         """One pass over the steps: this runs for every line of every journal that is opened."""
         calls, requests, response_ids, said = [], [], [], []
-        spent = cached = written = judge_ms = 0
+        spent = cached = written = cache_writes = judge_ms = 0
         capped = unexecuted = wrote = failed_requests = uncounted = reused = False
         for step in trial.steps:
             said.append((step.tool, step.arguments, step.text))
@@ -203,6 +203,7 @@ class Row:
             if usage := step.usage:
                 spent, cached = spent + usage.input, cached + usage.cached
                 written += usage.output
+                cache_writes += usage.cache_writes
         passed = is_pass(trial.kind, trial.outcome)
         excuse = None
         if utterance and not passed:
@@ -254,7 +255,7 @@ class Row:
             wrote=wrote,
             started=trial.started_at.timestamp(),
             capped=capped,
-            tokens=(spent, cached, written),
+            tokens=(spent, cached, written, cache_writes),
             denials=trial.denials,
             duration_ms=trial.duration_ms,
             judge_ms=judge_ms,
