@@ -91,7 +91,7 @@ class Candidates:
 async def _ask(model: Judge, asked: str) -> WriterReply:
     try:
         reply = await model.choose(Question([Said(asked)], []))
-        text, used = storable(reply.text, secrets=model.secrets.all), reply.usage
+        text, used = storable(reply.text), reply.usage
     except JudgeError as error:
         if error.kind != "truncated":
             raise SweeperError(f"--writer: {error}") from None

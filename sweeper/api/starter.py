@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.cast import Speaker
@@ -29,14 +30,23 @@ from sweeper.settings.judge import (
 )
 from sweeper.settings.layers import DEFAULT_CONFIG
 from sweeper.settings.request import Request
-from sweeper.starter.crawl import Found, crawl, from_root
-from sweeper.starter.drafts import AUTHOR_PROMPT, STYLES, Draft, draft_utterances
+from sweeper.starter.answers import Answers, KeptJudge, kept_answers
+from sweeper.starter.crawl import Crawled, Found, crawl, from_root, page_of
+from sweeper.starter.drafts import (
+    AUTHOR_PROMPT,
+    STYLES,
+    Draft,
+    NoDraft,
+    draft_utterances,
+    undrafted_text,
+)
 from sweeper.starter.extend import check_extendable, extend_suite
 from sweeper.starter.files import (
     SCHEMA_FILE,
     SUITE_FILE,
     Additions,
     config_text,
+    create_together,
     placeholder,
     suite_text,
 )
@@ -44,6 +54,7 @@ from sweeper.starter.requests import LABELLER_PROMPT, Labelled, label_requests, 
 from sweeper.suite.formats.load import suite_schema
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.unsaved import unsaved_session
+from sweeper.text.addresses import address_secrets, address_without_secrets, hidden_address
 
 _DRAFT_TIMEOUT = 300
 
@@ -67,6 +78,12 @@ class Started(Frozen):
     unvisited: int
     labelled: int
     unlabelled: tuple[str, ...]
+    undrafted: dict[str, str]
+    """By tool, why the model's drafts came to nothing."""
+    stripped_url: str | None
+    """The page's address, if it was saved without a secret, which is shown as hidden."""
+    stripped_links: tuple[str, ...]
+    """The same, of the addresses in the suite."""
 
 
 async def init(
@@ -99,38 +116,46 @@ async def init(
         settings = settings.model_copy(update={"base_url": None})
     judge = resolve_judge(settings).model
     if author:
-        at_its_endpoint(author, environ).check_key(environment_for(author, environ))
-    # The tools as the page has them, whatever an arm would show a judge.
-    arms = {name: arm.model_copy(update={"tools": {}}) for name, arm in settings.arms.items()}
-    looking = replace(experiment, settings=settings.model_copy(update={"arms": arms}))
-    async with unsaved_session(looking, judged=False) as session:
-        read_page = partial(session.read_page, links=links > 0)
-        crawled = await crawl(read_page, start, links, on_progress)
+        author = at_its_endpoint(author, environ)
+        author.check_key(environment_for(author, environ))
+    crawled = await _look(replace(experiment, settings=settings), start, links, on_progress)
     found = list(crawled.found.values())
     expected = {(call.tool, call.frame) for u in utterances for call in u.expected.calls()}
     new = [f for f in found if not any(f.page.find(*call) is f.tool for call in expected)]
 
-    labelled, drafts = Labelled(), dict[str, list[Draft]]()
-    if author and requests:
-        labeller = author.model_copy(update={"system_prompt": LABELLER_PROMPT})
-        async with judge_in_this_process(labeller, environ, on_progress) as asked:
-            labelled = await label_requests(asked, requests, found, on_progress)
-    unasked = [each for each in new if each.label not in labelled.by_tool]
-    if author and draft_with and unasked:
-        drafts = await _draft(author, unasked, per_tool, environ, on_progress)
-    placeholders = {f.label: [placeholder(f.tool)] for f in unasked if not drafts.get(f.label)}
-    said = drafts | placeholders | labelled.by_tool
-    counts = sum(map(len, drafts.values())), len(requests) - len(labelled.unlabelled)
-    additions = Additions(
-        [(each, said[each.label]) for each in found if each.label in said],
-        labelled.controls,
-        resolve_judge(author).model if author and any(counts) else None,
-    )
-    with naming_file_errors():
+    labelled, drafts, undrafted = Labelled(), dict[str, list[Draft]](), dict[str, str]()
+    with kept_answers(settings.runs_dir) as answers:
+        asking = partial(_asking, answers, environ, on_progress)
+        if author and requests:
+            labeller = author.model_copy(update={"system_prompt": LABELLER_PROMPT})
+            async with asking(labeller) as asked:
+                labelled = await label_requests(asked, requests, found, on_progress)
+        unasked = [each for each in new if each.label not in labelled.by_tool]
+        if author and draft_with and unasked:
+            async with asking(author) as asked:
+                drafts, undrafted = await _draft(asked, unasked, per_tool, on_progress)
+            # A model that only writes prose also labels every request a control.
+            if not (drafts or labelled.by_tool):
+                # Kept, these answers would fail each further try in the same way.
+                asked.forget()
+                raise SweeperError(
+                    f"--draft-with: nothing was drafted or written: {undrafted_text(undrafted)}. "
+                    "Name a model that is better at calling tools, or leave out --draft-with to "
+                    "get placeholders."
+                )
+        placeholders = {f.label: [placeholder(f.tool)] for f in unasked if f.label not in drafts}
+        said = drafts | placeholders | labelled.by_tool
+        counts = sum(map(len, drafts.values())), len(requests) - len(labelled.unlabelled)
+        additions = Additions(
+            [(each, said[each.label]) for each in found if each.label in said],
+            labelled.controls,
+            resolve_judge(author).model if author and any(counts) else None,
+        )
         if not (suite and settings.suite):
             files = _write_new(settings, flags, additions)
         elif files := [os.path.relpath(settings.suite)] * bool(additions.size):
             extend_suite(settings.suite, additions)
+    saved_url = settings.url if "url" in flags and not add else None
     return Started(
         files=tuple(files),
         tools=tuple(crawled.found),
@@ -146,7 +171,31 @@ async def init(
         unvisited=len(crawled.waiting),
         labelled=counts[1],
         unlabelled=tuple(labelled.unlabelled),
+        undrafted=undrafted,
+        stripped_url=hidden_address(saved_url)
+        if saved_url and address_secrets(saved_url)
+        else None,
+        stripped_links=tuple(crawled.stripped),
     )
+
+
+async def _look(
+    experiment: Experiment, start: str | None, links: int, on_progress: OnProgress
+) -> Crawled:
+    """The tools as the page has them, whatever an arm would show a judge."""
+    settings = experiment.settings
+    arms = {name: arm.model_copy(update={"tools": {}}) for name, arm in settings.arms.items()}
+    looking = replace(experiment, settings=settings.model_copy(update={"arms": arms}))
+    async with unsaved_session(looking, judged=False) as session:
+        return await crawl(partial(session.read_page, links=links > 0), start, links, on_progress)
+
+
+@asynccontextmanager
+async def _asking(
+    answers: Answers, environ: Mapping[str, str], on_progress: OnProgress, speaker: Speaker
+) -> AsyncIterator[KeptJudge]:
+    async with judge_in_this_process(speaker, environ, on_progress) as model:
+        yield answers.keeping(model, speaker)
 
 
 def _fresh(flags: dict[str, Any]) -> Experiment:
@@ -177,7 +226,7 @@ def _existing(flags: dict[str, Any]) -> tuple[Experiment, str | None]:
     home = own.url if own.serve else own.url or experiment.suite.url
     usual, asked = (urljoin("/", url or "") for url in (home, given.url))
     same_site = (own.serve, urlsplit(usual)[:2]) == (given.serve, urlsplit(asked)[:2])
-    if not (same_site and given.url) or from_root(usual) == from_root(asked):
+    if not (same_site and given.url) or page_of(usual) == page_of(asked):
         return experiment, None
     return replace(experiment, settings=given.model_copy(update={"url": home})), from_root(asked)
 
@@ -192,9 +241,8 @@ def _write_new(settings: Settings, flags: dict[str, Any], additions: Additions) 
     }
     if not os.path.lexists(SCHEMA_FILE):
         files[SCHEMA_FILE] = json.dumps(suite_schema(), indent=1) + "\n"
-    for path, text in files.items():
-        with Path(path).open("x", encoding="utf-8") as file:
-            file.write(text)
+    # A kill between two names must not leave a configuration whose suite is missing.
+    create_together(dict(reversed(files.items())))
     return list(files)
 
 
@@ -216,24 +264,24 @@ def _author_settings(settings: Settings, model: str) -> Speaker:
 
 
 async def _draft(
-    author: Speaker,
-    found: list[Found],
-    per_tool: int,
-    environ: Mapping[str, str],
-    on_progress: OnProgress,
-) -> dict[str, list[Draft]]:
-    drafts: dict[str, list[Draft]] = {}
+    model: KeptJudge, found: list[Found], per_tool: int, on_progress: OnProgress
+) -> tuple[dict[str, list[Draft]], dict[str, str]]:
+    """By tool, its drafts or else why it has none."""
+    drafts, causes = dict[str, list[Draft]](), dict[str, str]()
     of_a_style = max(1, per_tool // len(STYLES))
-    async with judge_in_this_process(author, environ, on_progress) as model:
-        for each in found:
-            on_progress(Progress("tools drafted", len(drafts), len(found)))
+    for done, each in enumerate(found):
+        on_progress(Progress("tools drafted", done, len(found)))
+        try:
             drafts[each.label] = await draft_utterances(model, each.tool, each.page, of_a_style)
-    return drafts
+        except NoDraft as cause:
+            causes[each.label] = str(cause)
+    return drafts, causes
 
 
 def _to_save(settings: Settings, flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were typed, with paths as typed and without secrets."""
     checked = settings.model_dump(mode="json")
+    checked["url"] = settings.url and address_without_secrets(settings.url)
     secret = (*SECRET_FIELDS, "key_command")
     kept = (name for name in checked if name in flags and name not in secret)
     return {name: str(flags[name]) if name in PATH_FIELDS else checked[name] for name in kept}

@@ -10,7 +10,10 @@ from sweeper.api.starter import Started, init
 from sweeper.cli.options import GroupedCommand, given, json_option, setting_options
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
+from sweeper.errors import SweeperError
 from sweeper.files.places import shown
+from sweeper.starter.drafts import undrafted_text
+from sweeper.text.addresses import hidden_address
 from sweeper.text.blocks import Line
 from sweeper.text.escaping import some
 
@@ -55,9 +58,12 @@ def command(as_json: bool, crawl: int, **options: Any) -> None:
 
     Example: sweeper init http://localhost:3000 --crawl 20 --draft-with anthropic:MODEL
     """
-    started = run_with_progress(
-        lambda display: init(links=crawl, on_progress=display, **given(options))
-    )
+    try:
+        started = run_with_progress(
+            lambda display: init(links=crawl, on_progress=display, **given(options))
+        )
+    except SweeperError as error:
+        raise SweeperError(hidden_address(str(error))) from None
     show(started, _lines(started, crawled=crawl > 0), as_json=as_json)
 
 
@@ -90,6 +96,19 @@ def _lines(started: Started, *, crawled: bool) -> Iterator[Line]:
     if started.added != started.tools:
         yield Line(f"New to the suite: {', '.join(started.added) or 'no tool'}.")
     yield Line(f"Wrote {', '.join(started.files)}.")
+    if started.stripped_url:
+        yield Line(
+            f"{started.stripped_url} holds a secret, and is saved without it. Give the whole "
+            "address in SWEEPER_URL or --url.",
+            "warn",
+        )
+    if started.stripped_links:
+        yield Line(
+            f"The suite has these pages without their secrets: {some(started.stripped_links)}. If "
+            "they need a login, give the first page's whole address in SWEEPER_URL or --url, or "
+            "pass --storage-state or --header.",
+            "warn",
+        )
     if started.labelled:
         yield Line(
             f"{started.author} labelled {started.labelled} requests, which are tagged "
@@ -97,6 +116,12 @@ def _lines(started: Started, *, crawled: bool) -> Iterator[Line]:
         )
     if started.drafted:
         yield Line(f"{started.author} drafted {started.drafted} utterances. Read them first.")
+    if started.undrafted:
+        yield Line(
+            f"Some tools got no draft: {undrafted_text(started.undrafted)}. Write theirs yourself, "
+            "or remove them from the suite and run sweeper init --add with another model.",
+            "warn",
+        )
     if started.placeholders:
         tools = (
             "each tool"

@@ -9,6 +9,7 @@ from urllib.parse import unquote_plus, urlsplit
 from sweeper.errors import SweeperError
 from sweeper.progress import OnProgress, Progress
 from sweeper.suite.manifest import Manifest, Tool
+from sweeper.text.addresses import address_without_secrets, hidden_address
 from sweeper.worker.messages import Probed
 
 _ACTS = re.compile(
@@ -38,6 +39,8 @@ class Found:
 
 @dataclass
 class Crawled:
+    """Its links have no secrets."""
+
     found: dict[str, Found] = field(default_factory=dict)
     """By label."""
     followed: list[str] = field(default_factory=list)
@@ -46,6 +49,8 @@ class Crawled:
     failed: dict[str, str] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)
     """The links not yet followed, each with its kind."""
+    stripped: list[str] = field(default_factory=list)
+    """The tools' pages that were opened with a secret, which is shown as hidden."""
 
 
 async def crawl(
@@ -56,6 +61,7 @@ async def crawl(
 ) -> Crawled:
     """Reads `start`, and then up to `most` links. Raises SweeperError if none has a tool."""
     crawled, seen, kinds = Crawled(), set[str](), Counter[str]()
+    whole: dict[str, str] = {}
     first = await read_page(start)
     if first.fault or first.unsupported or not most:
         first.tools_or_error()
@@ -63,12 +69,15 @@ async def crawl(
 
     def take(probed: Probed, url: str | None) -> None:
         [page] = probed.manifests
+        known, saved = len(crawled.found), url and address_without_secrets(url)
         for tool in page.tools:
-            crawled.found.setdefault(page.label(tool), Found(tool, page, url))
-        seen.add(landed := from_root(probed.address))
+            crawled.found.setdefault(page.label(tool), Found(tool, page, saved))
+        if url and saved != url and len(crawled.found) > known:
+            crawled.stripped.append(hidden_address(url))
+        seen.add(landed := page_of(probed.address))
         crawled.waiting.pop(landed, None)
         for address, words in probed.links:
-            link = from_root(address)
+            link = page_of(address)
             # From the root, `//host` would be another site.
             if link in seen or link.startswith("//") or _NOT_A_PAGE.search(urlsplit(link).path):
                 continue
@@ -77,7 +86,7 @@ async def crawl(
                 crawled.skipped[link] = None
                 crawled.waiting.pop(link, None)
             else:
-                crawled.waiting[link] = _kind(link)
+                crawled.waiting[link], whole[link] = _kind(link), from_root(address)
 
     take(first, start)
     while crawled.waiting and len(crawled.followed) < most:
@@ -87,13 +96,14 @@ async def crawl(
         kinds[crawled.waiting.pop(link)] += 1
         seen.add(link)
         crawled.followed.append(link)
-        probed = await read_page(link)
+        probed = await read_page(whole[link])
         if probed.fault or probed.unsupported:
-            crawled.failed[link] = probed.fault.detail if probed.fault else str(probed.unsupported)
+            cause = probed.fault.detail if probed.fault else str(probed.unsupported)
+            crawled.failed[link] = hidden_address(cause)
         elif urlsplit(probed.address)[:2] != origin:
             crawled.failed[link] = "it leads to another site"
         else:
-            take(probed, link)
+            take(probed, whole[link])
     if not crawled.found:
         try:
             first.tools_or_error()
@@ -106,6 +116,10 @@ def from_root(address: str) -> str:
     parts = urlsplit(address)
     route = "" if parts.fragment in ("/", "!/") else parts.fragment
     return parts._replace(scheme="", netloc="", path=parts.path or "/", fragment=route).geturl()
+
+
+def page_of(address: str) -> str:
+    return from_root(address_without_secrets(address))
 
 
 def _seems_to_act(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from sweeper.errors import SweeperError
@@ -9,6 +10,7 @@ from sweeper.frozen import Frozen
 from sweeper.lint.words import names_tool
 from sweeper.suite.arguments import violations
 from sweeper.suite.manifest import Manifest, Tool
+from sweeper.text.escaping import some
 from sweeper.text.storable import storable
 from sweeper_judge.protocol import Judge, JudgeError, Question, Said, ToolSpec
 
@@ -30,22 +32,41 @@ class Draft(Frozen):
     arguments: dict[str, Any] = {}
 
 
+class NoDraft(Exception):
+    """The model wrote nothing usable for a tool. The message is the cause."""
+
+
 async def draft_utterances(author: Judge, tool: Tool, manifest: Manifest, each: int) -> list[Draft]:
-    """As many of each style as the author manages for all three, up to `each`."""
+    """As many of each style as the author manages for all three, up to `each`. Raises NoDraft."""
     kept: dict[str, Draft] = {}
 
     def of(style: str) -> list[Draft]:
         return [draft for draft in kept.values() if draft.tag == style]
 
     for style in STYLES:
+        causes = []
         for _ in range(_ROUNDS):
             if len(of(style)) >= each:
                 break
-            for proposal in await _propose(author, tool, manifest, style, each):
-                if draft := vet(tool, style, proposal):
-                    kept.setdefault(draft.text.casefold(), draft)
+            try:
+                for proposal in await _propose(author, tool, manifest, style, each):
+                    if draft := vet(tool, style, proposal):
+                        kept.setdefault(draft.text.casefold(), draft)
+                causes.append(f"each {style} draft named the tool, was too long or was a repeat")
+            except NoDraft as cause:
+                causes.append(str(cause))
+        if not of(style):
+            raise NoDraft(max(causes, key=causes.count))
     even = min(each, *(len(of(style)) for style in STYLES))
     return [draft for style in STYLES for draft in of(style)[:even]]
+
+
+def undrafted_text(causes: Mapping[str, str]) -> str:
+    """`causes` is by tool."""
+    return "; ".join(
+        f"for {some([tool for tool in causes if causes[tool] == cause])}, {cause}"
+        for cause in dict.fromkeys(causes.values())
+    )
 
 
 async def _propose(
@@ -78,12 +99,14 @@ async def _propose(
         reply = await author.choose(Question([Said(task)], [save]))
     except JudgeError as error:
         if error.kind == "truncated":
-            return []
+            raise NoDraft("the model's answers were cut off at its output limit") from None
         raise SweeperError(f"--draft-with: {error}") from None
-    lists = (
-        storable(call.arguments.get("messages"), secrets=author.secrets.all) for call in reply.calls
-    )
-    return [proposal for found in lists if isinstance(found, list) for proposal in found]
+    if not (reply.calls or reply.malformed):
+        raise NoDraft("the model answered in prose, and did not call the tool that saves drafts")
+    lists = (storable(call.arguments.get("messages")) for call in reply.calls)
+    if not (proposals := [each for found in lists if isinstance(found, list) for each in found]):
+        raise NoDraft("the model's calls held no readable list of messages")
+    return proposals
 
 
 def vet(tool: Tool, tag: str, proposal: Any) -> Draft | None:

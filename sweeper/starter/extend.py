@@ -78,15 +78,16 @@ def _with_rows(text: str, additions: Additions, newline: str) -> str:
     ]
     columns = [heading.lower() for heading in sheet.header]
     new = [name for name in ("tag", "url") if name not in columns and any(r[name] for r in rows)]
-    ends = [line.start() for line in re.finditer(r"\r\n?|\n", text)]
-    at = ends[sheet.header_lines - 1]
-    text = text[:at] + "".join(sheet.delimiter + name for name in new) + text[at:]
+    text += "" if text.endswith(("\r", "\n")) else newline
+    ends = list(re.finditer(r"\r\n?|\n", text))
+    at, last = ends[sheet.header_lines - 1].start(), ends[sheet.last_line() - 1].end()
+    headings = "".join(sheet.delimiter + name for name in new)
     out = io.StringIO()
     writer = csv.writer(out, delimiter=sheet.delimiter, lineterminator=newline)
     writer.writerows(
         [" ".join(row.get(name, "").split()) for name in columns + new] for row in rows
     )
-    return text + ("" if text.endswith(("\r", "\n")) else newline) + out.getvalue()
+    return text[:at] + headings + text[at:last] + out.getvalue() + text[last:]
 
 
 def _with_entries(text: str, additions: Additions, newline: str, author: str | None) -> str:

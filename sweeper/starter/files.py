@@ -1,9 +1,13 @@
-"""The text of the files that `sweeper init` writes."""
+"""The files that `sweeper init` writes."""
 
+import errno
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from textwrap import indent
 from typing import Any
 
@@ -115,6 +119,31 @@ def suite_text(name: str, additions: Additions) -> str:
         _CONTROLS + indent(additions.control_entries()[1], "    "),
     ]
     return "\n".join(lines)
+
+
+def create_together(files: Mapping[str, str]) -> None:
+    """All or none, and over nothing. No file gets its name until all are on disk."""
+    partial = {name: Path(f".{name}.partial") for name in files}
+    named: list[str] = []
+    try:
+        for name, text in files.items():
+            partial[name].unlink(missing_ok=True)
+            with partial[name].open("x", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+        for name in files:
+            if os.path.lexists(name):
+                raise OSError(errno.EEXIST, "It has appeared since init began")
+            named.append(name)
+            partial[name].rename(name)
+        named.clear()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from error
+    finally:
+        for path in (*map(Path, named), *partial.values()):
+            with suppress(OSError):
+                path.unlink()
 
 
 def _given(**keys: Any) -> dict[str, Any]:

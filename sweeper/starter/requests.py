@@ -8,7 +8,7 @@ from pathlib import Path
 from sweeper.errors import SweeperError
 from sweeper.files.documents import error_in
 from sweeper.files.places import Mistake
-from sweeper.files.sheets import Sheet, is_sheet
+from sweeper.files.sheets import Sheet, is_sheet, unfenced_lines
 from sweeper.files.text import read_text
 from sweeper.progress import OnProgress, Progress
 from sweeper.starter.crawl import Found
@@ -40,7 +40,7 @@ def read_requests(path: Path, known: Iterable[str] = ()) -> list[str]:
     try:
         if "\0" in text:
             raise Mistake("it is not UTF-8 text. Save the file as UTF-8.")
-        lines = _column(text) if is_sheet(path) else text.split("\n")
+        lines = _column(text) if is_sheet(path) else unfenced_lines(text)
     except Mistake as mistake:
         raise error_in(path, (), str(mistake)) from None
     distinct: dict[str, str] = {}
@@ -86,7 +86,7 @@ async def label_requests(
             labelled.controls.append(Draft(text=text, tag=MODEL_LABELLED))
         else:
             chosen = tools[names.pop()]
-            given = storable(reply.calls[0].arguments, secrets=model.secrets.all)
+            given = storable(reply.calls[0].arguments)
             arguments = stated_arguments(chosen.tool, text, given)
             draft = Draft(text=text, tag=MODEL_LABELLED, arguments=arguments)
             labelled.by_tool.setdefault(chosen.label, []).append(draft)

@@ -4,16 +4,20 @@ import json
 from pathlib import Path
 from typing import Any
 
-from sweeper.errors import SweeperError, did_you_mean
+from sweeper.errors import SweeperError
 from sweeper.files.documents import by_key, read_document
+from sweeper.suite.formats.parts import is_near
 from sweeper.suite.manifest import MOST_TOOLS, Manifest, Tool
 
 # WebMCP's spelling, a run folder's, and a function-calling API's.
 _SCHEMA_KEYS = ("inputschema", "input_schema", "parameters")
-_OTHER_KEYS = (
-    *("name", "description", "annotations", "title", "outputschema", "note"),
-    *("suite_name", "origin", "frame", "execute", "_meta", "icons"),
-)
+_SPELLINGS = {
+    "name": ("name",),
+    "description": ("description", "desc"),
+    "inputSchema": ("inputschema", "parameters", "schema", "input", "params", "arguments", "args"),
+    "annotations": ("annotations",),
+}
+"""Each key that matters, and what a key that is meant for it may resemble."""
 _SUITE_KEYS = (
     "utterance",
     "control",
@@ -48,11 +52,17 @@ def load_tool_list(path: Path) -> Manifest:
     return Manifest(tools=tuple(_read_tool(place, entry) for place, entry in entries))
 
 
+def _refuse_misspelt(place: str, fields: dict[str, Any]) -> None:
+    """Any other key is the list's own, unless it looks like one that the tool lacks."""
+    for meant, spellings in _SPELLINGS.items():
+        if fields.keys().isdisjoint(_SCHEMA_KEYS if meant == "inputSchema" else [meant]):
+            for key in (key for key in fields if key != "$schema"):
+                if any(is_near(key, word, 2 if len(word) > 9 else 1) for word in spellings):
+                    raise SweeperError(f'{place}: unknown key "{key}". Did you mean "{meant}"?')
+
+
 def _read_tool(place: str, entry: Any) -> Tool:
-    fields = by_key(entry)
-    for key in fields.keys() - {*_SCHEMA_KEYS, *_OTHER_KEYS}:
-        hint = did_you_mean(key, ("name", "description", "inputSchema", "annotations"))
-        raise SweeperError(f'{place}: unknown key "{key}". {hint}')
+    _refuse_misspelt(place, fields := by_key(entry))
     name, description = fields.get("name"), fields.get("description") or ""
     if not isinstance(name, str) or not name.strip() or not isinstance(description, str):
         raise SweeperError(f'{place}: a tool needs a "name" and a "description", both text.')
