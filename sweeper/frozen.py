@@ -2,8 +2,13 @@
 
 import hashlib
 import json
+import secrets
 
 from pydantic import BaseModel, ConfigDict
+
+THIS_PROCESS = secrets.token_hex(8)
+"""In the names of its unfinished files and in its commands' environment. A run records it, to
+know what a kill left."""
 
 
 class Frozen(BaseModel):

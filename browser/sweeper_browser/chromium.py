@@ -12,6 +12,7 @@ import psutil
 from playwright.async_api import BrowserContext, CDPSession, Error, Playwright, async_playwright
 
 from sweeper_browser.clock import BEAT, PageClock
+from sweeper_browser.hands import prepare_snapshots
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
 from sweeper_browser.switches import switches
@@ -156,7 +157,13 @@ Driver = asyncio.Task[Playwright]
 
 def start_driver() -> Driver:
     """Playwright's driver takes a while to boot, in which the caller can do other things."""
-    return asyncio.create_task(async_playwright().start())
+
+    async def start() -> Playwright:
+        playwright = await async_playwright().start()
+        await prepare_snapshots(playwright)
+        return playwright
+
+    return asyncio.create_task(start())
 
 
 async def launch(driver: Driver, config: BrowserConfig, profile: Path) -> Chromium:

@@ -2,25 +2,47 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.resources import files
 from typing import Any
 
 import anyio
-from playwright.async_api import Error, Page
+from playwright.async_api import Error, Page, Playwright
+
+_ENGINE = "sweeper-trim"
+_FRAME_SECONDS = 2
+
+
+async def prepare_snapshots(playwright: Playwright) -> None:
+    """Once, before any page is opened."""
+    script = (files("sweeper_browser") / "scripts/trim.js").read_text(encoding="utf-8")
+    await playwright.selectors.register(_ENGINE, f"(\n{script})", content_script=True)
 
 
 class Hands:
     def __init__(self, page: Page) -> None:
         self._page = page
 
-    async def snapshot(self) -> tuple[str, str]:
-        """The title, and the tree with a `[ref=…]` on each element. The caller bounds it."""
+    async def snapshot(self, characters: int) -> tuple[str, str]:
+        """The title, and the tree with a `[ref=…]` on each element, and no password.
+
+        It may end anywhere after `characters`. The caller bounds its time.
+        """
         while True:
             # A navigation takes the document away under it.
             with suppress(Error):
-                return await self._page.title(), await self._page.aria_snapshot(
-                    mode="ai", timeout=0
-                )
+                await self._trim(characters)
+                found = await self._page.aria_snapshot(mode="ai", timeout=0)
+                await self._trim(0)
+                return await self._page.title(), found
             await anyio.sleep(0.1)
+
+    async def _trim(self, characters: int) -> None:
+        for frame in (frame for frame in self._page.frames if frame.url):
+            with (
+                suppress(Error),
+                anyio.move_on_after(_FRAME_SECONDS if frame.parent_frame else None),
+            ):
+                await frame.locator(f"{_ENGINE}={characters}").count()
 
     async def act(self, action: str, given: Mapping[str, Any], seconds: float) -> str | None:
         """Why it could not be done, if it could not."""

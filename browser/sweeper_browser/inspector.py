@@ -42,6 +42,14 @@ _RESOLVE = """async function () {
 }"""
 _PASSWORD = """[...document.querySelectorAll("input[type=password]")]
   .some(field => field.checkVisibility())"""
+_PASSWORD_FIELDS = """(function within(root) {
+  const fields = [...root.querySelectorAll("input:is([type=password], [autocomplete$=-password])")];
+  const hosts = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
+  const found = fields.map(field => [field.name, field.value]);
+  for (let left = 20000; left-- && hosts.nextNode(); )
+    if (hosts.currentNode.shadowRoot) found.push(...within(hosts.currentNode.shadowRoot));
+  return found.slice(0, 100);
+})(document)"""
 # A fragment is a route, unless it is a place on a page. Rails and htmx mark links that act.
 _LINKS = """(() => {
   const within = root => [...root.querySelectorAll("*")].flatMap(each => [
@@ -110,6 +118,11 @@ class Inspector:
     async def links(self) -> list[tuple[str, str]]:
         """The address and the words of each link to the top frame's own origin."""
         return [(str(url), str(words)) for url, words in await self._target.evaluate(_LINKS) or ()]
+
+    async def password_fields(self) -> list[tuple[str, str]]:
+        """The name and the content of each."""
+        frames = await self.in_every_frame(_PASSWORD_FIELDS)
+        return [(str(name), str(value)) for fields in frames for name, value in fields or ()]
 
     async def asks_for_password(self) -> bool:
         return any(await self.in_every_frame(_PASSWORD))

@@ -1,5 +1,7 @@
 """One call of a tool while it is open, and what a person can do about it."""
 
+from contextlib import suppress
+
 import anyio
 from playwright.async_api import Error, Locator, Page
 
@@ -19,6 +21,7 @@ _OBSTACLE = f"""function () {{
   }}
   if (button?.matches(":disabled")) return "its submit button is disabled";
 }}"""  # noqa: E501
+_CANCEL_SECONDS = 1
 _SEND = f"function () {{ ({_SUBMIT_BUTTON}).click() }}"
 
 
@@ -34,6 +37,12 @@ class Invocation:
         with anyio.move_on_after(within):
             return await self._target.response(self._id)
         return None
+
+    async def cancel(self) -> None:
+        """Abort the tool's signal, as an agent that gives up does, and let its handlers run."""
+        with suppress(Error), anyio.move_on_after(_CANCEL_SECONDS):
+            await self._target.cdp.send("WebMCP.cancelInvocation", {"invocationId": self._id})
+            await self._target.run_queued_tasks()
 
     async def is_a_filled_form(self) -> bool:
         """Whether it now waits for a person to send it."""

@@ -33,7 +33,6 @@ from sweeper_judge.protocol import (
     KeyRefused,
     Question,
     Reply,
-    Secrets,
     Tokens,
     ToolSpec,
 )
@@ -134,10 +133,6 @@ class _HttpJudge:
         self._throttle = Throttle()
         self._lasting: dict[Amendment, None] = {}
         self._counts_tokens = False
-
-    @property
-    def secrets(self) -> Secrets:
-        return self._redactor.secrets
 
     async def choose(self, question: Question) -> Reply:
         # A prompt takes any name.

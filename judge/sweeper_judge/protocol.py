@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
 CALL_IN_TEXT = "a call is written in the answer's text"
 TOKENS_IN_NAME = "the tool's name holds tokens of the chat template"
@@ -117,19 +117,7 @@ class KeyRefused(JudgeError):
     """Fatal, unless another key can be had."""
 
 
-class Secrets(NamedTuple):
-    """What a reply may echo, to be hidden where it is stored or shown. The longest come first."""
-
-    keys: tuple[str, ...] = ()
-    """Every key used so far, and the headers that are named like one."""
-    all: tuple[str, ...] = ()
-    """Also the other headers' values, which a page may hold honestly, as it does a referrer."""
-
-
 class Judge(Protocol):
-    @property
-    def secrets(self) -> Secrets: ...
-
     async def choose(self, question: Question) -> Reply:
         """Answer within the configured wall-clock time, retries included, or raise JudgeError."""
         ...

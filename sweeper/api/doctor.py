@@ -163,7 +163,7 @@ async def _check_judge(
                     "judge", "WARN" if cut_off else "FAIL", f"{str(error).rstrip('.')}. {fix}"
                 )
             else:
-                model = storable(reply.model or settings.judge, 200, judge.secrets.all)
+                model = storable(reply.model or settings.judge, 200)
                 endpoint = resolve_judge(settings).base_url
                 checklist.note(
                     "judge", "PASS", f"{model} answered" + (f" at {endpoint}" if endpoint else "")

@@ -15,9 +15,10 @@ from sweeper.report.metrics import METRICS_MARK, metrics
 from sweeper.settings.cast import cast_of
 from sweeper.settings.judge import environment_for
 from sweeper.settings.request import Request, StrPath, path_or_variable
+from sweeper.settings.secrets import remember_secrets_of
 from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
-from sweeper.store.retention import remove_old_runs
+from sweeper.store.retention import note_use, remove_old_runs
 from sweeper.store.run_info import RunInfo, State
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.planning import choose_run, open_launcher
@@ -70,6 +71,7 @@ async def carry_out(
 ) -> Run:
     """Continue the run in a `RunFolder`, or start one at a path or in the runs folder."""
     continued = place if isinstance(place, RunFolder) else None
+    remember_secrets_of(info.settings, environ)
     # A run that is finished needs its source no more.
     finished = continued and info.settings.reuse and not read_run(continued, info).missing
     async with AsyncExitStack() as stack:
@@ -86,6 +88,7 @@ async def carry_out(
             before = read_run(folder, info)
             prepare(folder, info)
             began(folder)
+            note_use(info, folder)
             return await _sweep_and_report(folder, before, launcher, source, on_progress)
 
 

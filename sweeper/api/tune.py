@@ -25,6 +25,7 @@ from sweeper.supervisor.checks import check_request
 from sweeper.supervisor.planning import describe_run
 from sweeper.supervisor.resume import describe_resumed_run
 from sweeper.text.blocks import as_markdown
+from sweeper.text.secrets import passwords
 from sweeper.tuning.folder import TuneFolder, TuneInfo, use_seal
 from sweeper.tuning.proof import SEALED_REPEATS, Proof, prove
 from sweeper.tuning.result import (
@@ -76,7 +77,11 @@ async def tune(
             if not resume:
                 folder.begin(info)
             on_progress(Progress("tune", 0, None, folder=folder.path))
-            result = await _tune(info, TuneStages(folder, info.run, environ, on_progress))
+            try:
+                result = await _tune(info, TuneStages(folder, info.run, environ, on_progress))
+            finally:
+                if passwords():
+                    folder.hide_secrets(info)
             folder.write("result.json", result)
             folder.write("result.md", as_markdown(tuning_blocks(result)))
             folder.write("result.html", plain_page(tuning_blocks(result)))

@@ -16,6 +16,7 @@ from rich.text import Text
 
 from sweeper.text.blocks import Block, Code, Heading, Line, Table
 from sweeper.text.escaping import printable
+from sweeper.text.secrets import Secrecy, without_secrets
 
 _PIPE_WIDTH = 140
 _log = logging.getLogger("sweeper")
@@ -40,6 +41,7 @@ def complain(message: str) -> None:
 
 def tell(message: str, level: int = logging.INFO) -> None:
     """A sentence for the person, or one more JSON line where a program reads the log."""
+    message = without_secrets(message, Secrecy.SAID)
     if any(isinstance(h, _Stderr) and h.as_json for h in _log.handlers):
         _log.log(level, message)
     else:
@@ -66,7 +68,7 @@ class _Stderr(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            sys.stderr.write(self.format(record) + "\n")
+            sys.stderr.write(without_secrets(self.format(record), Secrecy.SAID) + "\n")
         except OSError:
             # A log reader that went away must not stop the measurement.
             self.setLevel(logging.CRITICAL + 1)

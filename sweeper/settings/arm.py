@@ -57,11 +57,6 @@ class Arm(Frozen):
         return self.model_dump(exclude={"url", "page_names", "tools"}, exclude_none=True)
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """What a resume and a history hold fixed. The judge and its endpoint have a stamp."""
-        return self.model_dump(mode="json", include={"url", "page_names", "tools", "view"})
-
-    @property
     def suite_names(self) -> dict[str, str]:
         """`page_names`, the other way round."""
         return {page: suite for suite, page in self.page_names.items()}

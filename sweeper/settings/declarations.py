@@ -38,6 +38,7 @@ from sweeper.settings.values import (
     Viewport,
 )
 from sweeper.suite.manifest import View
+from sweeper.text.addresses import hidden_address
 from sweeper_judge.embedded.model import named
 
 MIN_EFFECT = 0.02
@@ -125,12 +126,6 @@ class Scope(SettingsPart):
     missed_ids: tuple[str, ...] = ()
     """What `misses_of` came to when the run began. Nobody sets it."""
 
-    def includes(self, other: "Scope") -> bool:
-        """Whether it picks from a suite all that `other` does."""
-        picks = ((self.tools, other.tools), (self.ids, other.ids), (self.tags, other.tags))
-        wider = all(not own or (others and set(others) <= set(own)) for own, others in picks)
-        return wider and self.no_controls <= other.no_controls and not self.misses_of
-
     def arm_named(self, name: str | None = None) -> str:
         """By default the first."""
         if name and name not in self.arms:
@@ -193,11 +188,12 @@ class PageSettings(SettingsPart):
         """What the reports call the page."""
         if self.manifest:
             return self.manifest.name
+        url = hidden_address(self.url or "")
         if not self.serve:
-            return self.url or ""
+            return url
         folder = Path(os.path.normpath(self.serve))
         owner = f"{folder.parent.name}/" if folder.name in _BUILT and folder.parent.name else ""
-        return f"{owner}{folder.name}/{self.url or ''}"
+        return f"{owner}{folder.name}/{url}"
 
 
 class SiteCommands(SettingsPart):
@@ -390,14 +386,16 @@ class Settings(
         return self.model_copy(update=unpriced | own)
 
     def as_saved(self) -> "Settings":
-        """For `run.json`. Headers lose their values, and a resume chooses its own place to run."""
+        """For `run.json`. Secrets are hidden, and a resume chooses its own place to run."""
         blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
         commands = {name: UNSAVED_COMMAND for name in COMMAND_FIELDS if getattr(self, name)}
-        arms = {n: a.model_copy(update={"judge": _unsaved(a.judge)}) for n, a in self.arms.items()}
+        arms = {
+            name: arm.model_copy(update={"judge": _unsaved(arm.judge), "url": _hidden(arm.url)})
+            for name, arm in self.arms.items()
+        }
         judges = {"judge": _unsaved(self.judge), "judges": tuple(map(_unsaved, self.judges))}
-        return self.model_copy(
-            update={**blanked, **commands, **judges, "arms": arms, "scheduler": None}
-        )
+        others = {"url": _hidden(self.url), "arms": arms, "scheduler": None}
+        return self.model_copy(update=blanked | commands | judges | others)
 
 
 def provider_of(judge: str) -> str:
@@ -410,6 +408,10 @@ def is_embedded(model: str | None) -> bool:
 
 def is_program(judge: str | None) -> bool:
     return provider_of(judge or "") == "command"
+
+
+def _hidden(url: str | None) -> str | None:
+    return url and hidden_address(url)
 
 
 def _unsaved(judge: str | None) -> str | None:

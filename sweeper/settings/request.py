@@ -19,6 +19,7 @@ from sweeper.settings.layers import (
     from_flags,
     merge,
 )
+from sweeper.settings.secrets import remember_addresses
 
 StrPath = str | os.PathLike[str]
 
@@ -64,7 +65,9 @@ class Request:
         return replace(self, config=DEFAULT_CONFIG)
 
     def settings(self) -> Settings:
-        return merge(Settings, *self.layers())
+        settings = merge(Settings, *self.layers())
+        remember_addresses([settings.url, settings.reset, *(a.url for a in settings.arms.values())])
+        return settings
 
     def runs_dir(self) -> Path:
         layers = self.with_default_config().layers()

@@ -1,18 +1,15 @@
 """Writes a file so that neither a reader nor a crash ever meets half of it."""
 
 import os
-import secrets
 from pathlib import Path
 
 from sweeper.errors import SweeperError
-
-WRITER = secrets.token_hex(8)
-"""In the name of this process's unfinished files. A run records it, to know what a kill left."""
+from sweeper.frozen import THIS_PROCESS
 
 
 def replace_file(target: Path, content: str | bytes, mode: int | None = None) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{WRITER}.partial")
+    partial = target.with_name(f".{target.name}.{THIS_PROCESS}.partial")
     try:
         with partial.open("wb") as file:
             if mode is not None:

@@ -21,6 +21,7 @@ from sweeper.store.migrate import migrated_trials
 from sweeper.store.records import RULES, Failure, Key, Stop, Trial
 from sweeper.store.run_info import FORMAT, RunInfo, State
 from sweeper.suite.manifest import Manifest
+from sweeper.text.secrets import without_secrets
 
 Document = TypeVar("Document", bound=BaseModel)
 
@@ -36,6 +37,8 @@ DERIVED = (
 )
 
 TALLY = "spent.json"
+USED_BY = "used-by.jsonl"
+"""The runs in other folders that have this one as their baseline, or reuse its replies."""
 _LOCKS = ("run.lock", "reports.lock")
 _RECORDS = (
     "state.json",
@@ -86,15 +89,25 @@ class RunFolder:
         paths = sorted(self.path.glob(_MANIFESTS))
         return {path.stem: self._read(f"manifests/{path.name}", Manifest) for path in paths}
 
-    def append_log(self, name: str, chunk: bytes) -> None:
+    def append_log(self, name: str, text: str) -> None:
         """The last words matter most, so a full log is rotated. A log never stops a run."""
         path = self.path / f"logs/{name}.log"
         with suppress(OSError):
             path.parent.mkdir(exist_ok=True)
             with path.open("ab") as file:
-                file.write(chunk)
+                file.write(text.encode())
                 if file.tell() > _LARGEST_LOG:
                     path.replace(path.with_suffix(".log.1"))
+
+    def hide_secrets_in_logs(self) -> None:
+        """For one that became known after it was logged."""
+        for path in self.path.glob("logs/*.log*"):
+            text = path.read_bytes().decode(errors="replace")
+            if (hidden := without_secrets(text)) != text:
+                path.write_bytes(hidden.encode())
+
+    def save_info(self, info: RunInfo) -> None:
+        self.write("run.json", info.as_saved())
 
     def write(self, name: str, content: BaseModel | str | bytes) -> None:
         if isinstance(content, BaseModel):
@@ -158,7 +171,7 @@ class RunFolder:
         if (self.path / "screenshots").exists():
             keys = (line.key for journal in (self.trials, self.failures) for line in journal.read())
             names += map(screenshot_name, keys)
-        names += (*_RECORDS, "run.json", *_LOCKS)
+        names += (*_RECORDS, USED_BY, "run.json", *_LOCKS)
         paths = (*self.leftovers(), *(self.path / name for name in dict.fromkeys(names)))
         return [path for path in paths if path.is_file() and not path.is_symlink()]
 

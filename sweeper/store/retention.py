@@ -1,13 +1,17 @@
 """Removes old runs, for `--keep`."""
 
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
-from itertools import islice, product
-from typing import Any
+from itertools import islice
+from pathlib import Path
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
-from sweeper.store.folder import RunFolder, own_names, runs_in
+from sweeper.settings.declarations import Settings
+from sweeper.store.folder import USED_BY, RunFolder, own_names, runs_in
+from sweeper.store.identity import Identity, differences, identity
 from sweeper.store.plan import Plan
 from sweeper.store.run_info import RunInfo, State
 
@@ -21,15 +25,24 @@ def remove_old_runs(
     runs = list(_readable(runs_in(info.settings.runs_dir)))
     own = [(folder, saved, state) for folder, saved, state in runs if _is_own(folder, saved, info)]
     finished = [(folder, saved) for folder, saved, state in own if state.finished]
-    measures = {folder: _measures(saved) for folder, saved in finished}
+    asked = {folder: _asked(saved) for folder, saved in finished}
+    arms = {folder: _identities(saved) for folder, saved in finished}
     is_valid = cache(is_valid)
     # Each start while the site is down leaves one of these.
-    old = [f for f, _, _ in own if not f.has_records and f.is_running() is False]
+    old = [
+        folder
+        for folder, saved, _ in own
+        if not folder.has_records
+        and folder.is_running() is False
+        and _has_each_arm(_identities(info), _identities(saved))
+    ]
     for at, (folder, saved) in enumerate(finished):
         newer = [
             later
             for later, its in reversed(finished[at + 1 :])
-            if _covers(its, saved) and measures[later] >= measures[folder]
+            if _is_as_thorough(its.settings, saved.settings)
+            and asked[later] >= asked[folder]
+            and _has_each_arm(arms[later], arms[folder])
         ]
         if len(newer) >= keep and len(list(islice(filter(is_valid, newer), keep))) == keep:
             old.append(folder)
@@ -38,8 +51,28 @@ def remove_old_runs(
     unfinished = (saved for _, saved, state in runs if not state.finished)
     needed |= {path.resolve() for saved in (info, *unfinished) if (path := saved.settings.reuse)}
     for folder in old:
-        if folder.path.resolve() not in (*needed, current.path.resolve()):
+        if folder.path.resolve() not in (*needed, current.path.resolve()) and not _is_used(folder):
             _remove(folder)
+
+
+def note_use(info: RunInfo, folder: RunFolder) -> None:
+    """Leave word in a baseline or a source of replies whose own `--keep` cannot see this run."""
+    for used in filter(None, (info.settings.baseline, info.settings.reuse)):
+        if used.resolve().parent != folder.path.resolve().parent:
+            with suppress(OSError), (used / USED_BY).open("a", encoding="utf-8") as file:
+                file.write(json.dumps(str(folder.path.resolve())) + "\n")
+
+
+def _is_used(folder: RunFolder) -> bool:
+    """A run whose whole place is out of sight may be on another machine, and still there."""
+    try:
+        lines = (folder.path / USED_BY).read_bytes().splitlines()
+        users = [Path(json.loads(line)) for line in lines]
+    except FileNotFoundError:
+        return False
+    except (OSError, ValueError, TypeError):
+        return True
+    return any(user.exists() or not user.parent.exists() for user in users)
 
 
 def _readable(folders: list[RunFolder]) -> Iterator[tuple[RunFolder, RunInfo, State]]:
@@ -53,40 +86,35 @@ def _readable(folders: list[RunFolder]) -> Iterator[tuple[RunFolder, RunInfo, St
 def _is_own(folder: RunFolder, saved: RunInfo, info: RunInfo) -> bool:
     """A folder that a person has named, renamed or linked is theirs."""
     named = folder.path.name in own_names(saved) and not folder.path.is_symlink()
-    return named and _project(saved) == _project(info)
+    return named and (saved.suite.name, _places(saved)) == (info.suite.name, _places(info))
 
 
-def _project(info: RunInfo) -> tuple[Any, ...]:
-    paths = (getattr(info.settings, name) for name in ("suite", "serve", "manifest"))
+def _places(info: RunInfo) -> tuple[Path | None, ...]:
     # The bundled demo's files move with each installation.
-    places = () if info.settings.demo else tuple(path and path.resolve() for path in paths)
-    page = (info.settings.url, info.settings.demo, info.settings.executes)
-    return *places, *page, info.suite.name, info.judge["provider"], info.judge["model"]
+    paths = (getattr(info.settings, name) for name in ("suite", "serve", "manifest"))
+    return () if info.settings.demo else tuple(path and path.resolve() for path in paths)
 
 
-def _measures(info: RunInfo) -> set[tuple[Any, ...]]:
-    """Each tool, journey and goal, and the controls, in each arm."""
-    settings = info.settings
-    subjects = {(u.kind, u.subject) for u in Plan(info.suite, settings).utterances.values()}
-    arms = (
-        (
-            name,
-            arm.url,
-            arm.view or settings.view,
-            info.judge_of(name)["model"],
-            *sorted(arm.withheld),
-        )
-        for name, arm in settings.arms.items()
+def _asked(info: RunInfo) -> set[str]:
+    return {utterance.asks for utterance in Plan(info.suite, info.settings).utterances.values()}
+
+
+def _identities(info: RunInfo) -> dict[str, Identity]:
+    return {arm: identity(info, arm) for arm in info.settings.arms}
+
+
+def _has_each_arm(newer: dict[str, Identity], older: dict[str, Identity]) -> bool:
+    """The site's content is what changes from night to night, and `_asked` compares the suites."""
+    return all(
+        arm in newer and not any(differences(own, newer[arm], but=("content", "scope")))
+        for arm, own in older.items()
     )
-    return set(product(arms, subjects))
 
 
-def _covers(newer: RunInfo, older: RunInfo) -> bool:
-    new, old = newer.settings, older.settings
+def _is_as_thorough(new: Settings, old: Settings) -> bool:
     as_fresh = new.stop_early <= old.stop_early and bool(new.reuse) <= bool(old.reuse)
-    return (
-        as_fresh and new.includes(old) and new.sessions * new.repeats >= old.sessions * old.repeats
-    )
+    as_large = new.sessions * new.repeats >= old.sessions * old.repeats
+    return as_fresh and as_large and new.date == old.date and not new.misses_of
 
 
 def _remove(folder: RunFolder) -> None:

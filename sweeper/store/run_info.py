@@ -10,6 +10,7 @@ from sweeper.settings.declarations import Settings, is_embedded
 from sweeper.store.migrate import migrated_info
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
+from sweeper.suite.passwords import storable_suite
 from sweeper.suite.types import Suite
 
 FORMAT = 3
@@ -54,6 +55,10 @@ class RunInfo(Frozen):
     def _in_todays_shape(cls, document: Any) -> Any:
         return migrated_info(document) if isinstance(document, dict) else document
 
+    def as_saved(self) -> "RunInfo":
+        saved = {"settings": self.settings.as_saved(), "suite": storable_suite(self.suite)}
+        return self.model_copy(update=saved)
+
     def has_default_judge(self, arm: str) -> bool:
         own = self.settings.arms.get(arm)
         return self.default_judge and not (own and own.judge)
@@ -83,7 +88,9 @@ class Invocation(Frozen):
     usage: Usage | None = None
     """What no journal holds: its probes, and trials that a stop or an earlier kill cut short."""
     writer: str | None = None
-    """In the names of its unfinished files."""
+    """In the names of its unfinished files, and in the environment of its commands."""
+    processes: tuple[tuple[int, float], ...] = ()
+    """The pid and start time of each that `--start` had once the site was ready."""
 
 
 class State(Frozen):

@@ -160,11 +160,19 @@ class Utterance(Frozen):
     criteria: str | None = unless_given(None)
     place: str = unless_given("")
     """The file and row of its cells, for messages."""
+    hidden_from: str = unless_given("")
+    """In a run folder: what `asks` was before a secret in it was hidden."""
 
     def content(self, **options: Any) -> dict[str, Any]:
         """As JSON, without places, which change when a file is reordered."""
         places: dict[str, Any] = {"place": True, "verify": {"__all__": {"place"}}}
         return self.model_dump(mode="json", exclude=places, **options)
+
+    @property
+    def asks(self) -> str:
+        """The same for two utterances whose trials may be set against each other."""
+        labels = dict.fromkeys(("id", "tag", "max_seconds"))
+        return self.hidden_from or fingerprint(self.content() | labels)
 
     @property
     def expects_an_effect(self) -> bool:
@@ -206,6 +214,8 @@ class Suite(Frozen):
     notes: dict[str, Any] = {}
     """Descriptive keys by their place in the file: kept, and ignored."""
     warnings: tuple[str, ...] = unless_given(())
+    hidden_from: str = unless_given("")
+    """In a run folder: the fingerprint that it had before a secret in it was hidden."""
 
     def tools(self) -> set[str]:
         return {name for utterance in self.utterances for name in utterance.tools()}
@@ -213,4 +223,4 @@ class Suite(Frozen):
     def fingerprint(self) -> str:
         """Of what can change an outcome, so not of the notes or the order of the utterances."""
         utterances = {u.id: u.content(exclude_defaults=True) for u in self.utterances}
-        return fingerprint([utterances, self.expected_denials])
+        return self.hidden_from or fingerprint([utterances, self.expected_denials])

@@ -7,18 +7,19 @@ from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.cast import Speaker
-from sweeper.settings.declarations import JudgeSettings, is_program
+from sweeper.settings.declarations import JudgeSettings, PageSettings, is_program
 from sweeper.settings.judge import (
     at_its_endpoint,
     environment_for,
     judge_config,
     resolve_judge,
 )
+from sweeper.settings.secrets import remember_secrets
+from sweeper.supervisor.key_command import KeyCommand
 from sweeper.worker.messages import KeyGiven, KeyWanted, Start
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint
 from sweeper_judge.embedded.launch import serve_embedded
-from sweeper_judge.key_command import KeyCommand
 from sweeper_judge.protocol import Judge, JudgeError
 
 
@@ -84,6 +85,7 @@ async def judge_in_this_process(
         raise SweeperError("A command: judge only works a page. Name a model here.")
     speaker, environ = at_its_endpoint(speaker, environ), environment_for(speaker, environ)
     speaker.check_key(environ)
+    remember_secrets(PageSettings(), (), [speaker], environ)
     log_endpoints([speaker])
     config, command = judge_config(speaker), key_command_of([speaker], environ)
     keys, embedded = speaker.keys_in(environ), resolve_judge(speaker).embedded

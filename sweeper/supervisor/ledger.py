@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from sweeper.store.folder import TALLY, RunFolder, screenshot_name
 from sweeper.store.journal import Appender
 from sweeper.store.records import Failure, Key, Usage, now
 from sweeper.suite.manifest import Manifest
+from sweeper.text.secrets import Password, passwords, remember_passwords
 from sweeper.trial.stages import Fault
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import NO_ARM, ByArm, usage_by_arm
@@ -40,6 +41,7 @@ class Ledger:
         self._manifests = set(run.manifests)
         self._launches = run.launches()
         self._state = run.state
+        self._info = run.info
 
     @property
     def unjournaled(self) -> Usage:
@@ -80,6 +82,14 @@ class Ledger:
     def write_state(self, **changes: Any) -> None:
         self._state = self._state.model_copy(update=changes)
         self.folder.write("state.json", self._state)
+
+    def hide(self, met: Sequence[Password]) -> None:
+        """The suite and the logs are on disk before any trial shows what a password is."""
+        known = passwords()
+        remember_passwords(met)
+        if passwords() != known:
+            self.folder.save_info(self._info)
+            self.folder.hide_secrets_in_logs()
 
     def next_launch(self, session: int) -> int:
         self._launches[session] += 1

@@ -15,6 +15,7 @@ import psutil
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from sweeper.commands.strays import is_alive
 from sweeper.supervisor.launcher import WorkerGone
 from sweeper.worker.messages import EVENTS, LONGEST_MESSAGE, Event, Order, Ready, Start, encode
 
@@ -113,7 +114,7 @@ class _LocalWorker:
             os.killpg(self._process.pid, signal.SIGKILL)
         with anyio.move_on_after(_GRACE_SECONDS):
             # A browser that is still dying, or starting, would write its profile again.
-            while victims := [*filter(_is_alive, victims), *self._strays()]:
+            while victims := [*filter(is_alive, victims), *self._strays()]:
                 for victim in victims:
                     with suppress(psutil.Error):
                         victim.kill()
@@ -144,9 +145,3 @@ class _LocalWorker:
                 if started in (None, process.create_time()):
                     found += [process, *process.children(recursive=True)]
         return found
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -24,14 +24,16 @@ from sweeper.settings.judge import uses_key_command
 from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_environment, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
-from sweeper.settings.served import changed_since, site_fingerprint
+from sweeper.settings.served import changed_since, earlier_fingerprint, site_fingerprint
 from sweeper.store.folder import RunFolder
+from sweeper.store.identity import differences, identity
 from sweeper.store.records import now
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.formats.load import load_suite
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.tool_list import load_tool_list
 from sweeper.suite.types import Suite
+from sweeper.text.addresses import HIDDEN, hidden_address
 from sweeper.text.escaping import some
 from sweeper.verdicts.rows import read_run
 from sweeper_fixtures import SITE, SUITES
@@ -66,7 +68,9 @@ def describe_resumed_run(
         suite = load_suite(settings.suite)
     elif settings.demo and given & {"demo_suite", "demo_variant"}:
         suite, settings = load_suite(SUITES[settings.demo_suite]), as_demo(settings)
-    settings = with_an_arm_a_judge(settings)
+    elif suite.hidden_from:
+        suite = _suite_with_its_secrets(settings.suite)
+    settings = _with_addresses(with_an_arm_a_judge(settings), config)
     if settings.demo and settings.serve and not settings.serve.exists():
         settings = settings.model_copy(update={"serve": SITE})
     listed = saved.listed
@@ -94,6 +98,34 @@ def describe_resumed_run(
         if missing := ", ".join(getattr(settings, name)):
             raise SweeperError(f"The value of {missing} is not saved. Give {flag(name)} again.")
     return wanted
+
+
+def _suite_with_its_secrets(path: Path | None) -> Suite:
+    if not (path and path.is_file()):
+        raise SweeperError("The suite holds a secret, which is not saved. Name its file again.")
+    return load_suite(path)
+
+
+def _with_addresses(settings: Settings, config: Path | None) -> Settings:
+    """A secret in an address is not saved, so the address comes from a file that still has it."""
+    urls = (settings.url, *(arm.url for arm in settings.arms.values()))
+    if not any(HIDDEN in url for url in urls if url):
+        return settings
+    filed = merge(Settings, from_file(config).only("url", "arms") if config else Layer())
+    known = [filed.url, *(arm.url for arm in filed.arms.values())]
+    with suppress(SweeperError):
+        known.append(load_suite(settings.suite).url if settings.suite else None)
+    whole = {hidden_address(url): url for url in reversed(known) if url and HIDDEN not in url}
+
+    def restored(url: str | None) -> str | None:
+        if url and HIDDEN in url and url not in whole:
+            raise SweeperError(f"The secret in {url} is not saved. Give --url again.")
+        return whole[url] if url and HIDDEN in url else url
+
+    arms = {
+        n: arm.model_copy(update={"url": restored(arm.url)}) for n, arm in settings.arms.items()
+    }
+    return settings.model_copy(update={"url": restored(settings.url), "arms": arms})
 
 
 def _with_commands(settings: Settings, saved: RunInfo, request: Request) -> Settings:
@@ -142,7 +174,7 @@ def varied_values(environ: Mapping[str, str]) -> dict[str, str]:
 
 def _fingerprints(layer: Layer) -> dict[str, str]:
     kept = (name for name in layer.values if name not in SECRET_FIELDS + COMMAND_FIELDS)
-    return {name: fingerprint(repr(layer.values[name])) for name in kept}
+    return {name: fingerprint(hidden_address(repr(layer.values[name]))) for name in kept}
 
 
 def _less_old_limits(layer: Layer, at_the_start: Mapping[str, str]) -> Layer:
@@ -199,36 +231,25 @@ def _edits(saved: RunInfo, config: Path | None, keys: list[str]) -> Iterator[str
 
 def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:
     """How `wanted` is another experiment than `saved`, or a smaller one."""
-    was, asked = _experiment(saved), _experiment(wanted)
-    for name in was | asked:
-        if was.get(name) != asked.get(name):
-            if name in saved.fingerprints | wanted.fingerprints:
-                return f"the {name} changed"
-            return f"{name} was {was.get(name)!r} and is now {asked.get(name)!r}"
+    site, served = wanted.settings.serve, saved.fingerprints.get(_SERVED)
+    changed = served not in (None, wanted.fingerprints.get(_SERVED))
+    if site and changed and served == earlier_fingerprint(site, saved.created_at):
+        wanted = wanted.model_copy(update={"fingerprints": wanted.fingerprints | {_SERVED: served}})
+    if (arms := list(saved.settings.arms)) != list(wanted.settings.arms):
+        return f"the arms were {some(arms)} and are now {some(wanted.settings.arms)}"
+    for arm in arms:
+        for difference in differences(identity(saved, arm), identity(wanted, arm)):
+            is_own = len(arms) > 1 and difference.aspect in ("view", "judge", "wording", "arm")
+            return f"in the arm {arm}, {difference}" if is_own else str(difference)
+    was, asked = (info.settings.reuse and (info.reuse_id or "a run") for info in (saved, wanted))
+    if was != asked:
+        return f"--reuse was {was!r} and is now {asked!r}"
     if wanted.settings.date not in (None, saved.date):
         return f"--date was {saved.date} and is now {wanted.settings.date}"
     for name in ("sessions", "repeats"):
         if getattr(wanted.settings, name) < (before := getattr(saved.settings, name)):
             return f"{flag(name)} was {before} and can only grow"
     return None
-
-
-def _experiment(info: RunInfo) -> dict[str, Any]:
-    """Whatever can change an outcome."""
-    settings = info.settings.model_dump(mode="json")
-    fixed = info.settings.as_saved().held_fixed("subject", "condition")
-    # A login that has expired is saved again, perhaps under another name.
-    fixed["storage_state"] = fixed["storage_state"] and "a file"
-    return {
-        "the version of the scoring rules": info.rules,
-        **info.fingerprints,
-        **{flag(name): value for name, value in fixed.items()},
-        **{flag(name): sorted(map(str.lower, settings[name])) for name in SECRET_FIELDS},
-        **{f"the judge's {name}": value for name, value in info.judge.items()},
-        **{f"the {k} of {who}": v for who, stamp in info.cast.items() for k, v in stamp.items()},
-        "--reuse": info.settings.reuse and (info.reuse_id or "a run"),
-        "arms": [(name, arm.identity) for name, arm in info.settings.arms.items()],
-    }
 
 
 def fingerprints_of(suite: Suite, settings: Settings, listed: Manifest | None) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.store.folder import RunFolder
+from sweeper.store.identity import differences, identity
 from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Trial
 from sweeper.store.run_info import RunInfo
@@ -114,15 +115,15 @@ class Source:
         saved, info = self._saved, self._info
         if arm not in saved.settings.arms:
             return f"that run has no arm {arm}"
-        was, now = (each.settings.for_arm(arm) for each in (saved, info))
-        differences = {
-            "the judge or its settings differ": saved.judge_of(arm) != info.judge_of(arm),
+        differing = {each.aspect for each in differences(identity(saved, arm), identity(info, arm))}
+        causes = {
+            "the judge or its settings differ": "judge" in differing,
             "--date differs": saved.date != info.date,
-            "the view differs": was.view != now.view,
-            "the tools' wording differs": was.arms[arm].tools != now.arms[arm].tools
+            "the view differs": "view" in differing,
+            "the tools' wording differs": "wording" in differing
             or bool(saved.listed and info.listed and saved.listed != info.listed),
         }
-        return next(filter(differences.get, differences), None)
+        return next(filter(causes.get, causes), None)
 
 
 def _twins(old: Collection[Utterance], new: Collection[Utterance]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from functools import partial
 import anyio
 from anyio.abc import TaskGroup
 
+from sweeper.commands.output import WholeLines
 from sweeper.log import log
 from sweeper.settings.cast import GRADER, USER
 from sweeper.store.records import Key
@@ -14,6 +15,7 @@ from sweeper.supervisor.judges import give_key
 from sweeper.supervisor.launcher import Worker, WorkerGone
 from sweeper.supervisor.outage import MAY_BE_AN_OUTAGE, Outage
 from sweeper.supervisor.state import SweepState
+from sweeper.text.secrets import passwords
 from sweeper.trial.stages import Fault
 from sweeper.worker.messages import (
     Assign,
@@ -22,6 +24,7 @@ from sweeper.worker.messages import (
     KeyWanted,
     Lost,
     Measured,
+    Passwords,
     Permit,
     PermitWanted,
     Probe,
@@ -46,12 +49,13 @@ class Session:
         """By lane. The preflight's has none."""
 
     async def run(self) -> None:
-        session_log = partial(self.sweep.ledger.folder.append_log, f"session-{self.number}")
+        folder = self.sweep.ledger.folder
+        session_log = WholeLines(partial(folder.append_log, f"session-{self.number}"))
         while self._has_work():
             self._launch = self.sweep.ledger.next_launch(self.number)
             self._fruitless_launches += 1
             self._log.info("session started", launch=self._launch)
-            own = {"session": self.number, "launch": self._launch}
+            own = {"session": self.number, "launch": self._launch, "passwords": passwords()}
             start = self.sweep.start.model_copy(update=own)
             async with (
                 self.sweep.launcher.launch(start, session_log) as worker,
@@ -60,6 +64,7 @@ class Session:
                 if lost := await self._drive(worker, renewals):
                     await self._on_lost(lost)
                 renewals.cancel_scope.cancel()
+            session_log.flush()
             if lost and self._fruitless_launches > self._pace.max_restarts:
                 self._log.error("session gave up", restarts=self._pace.max_restarts)
                 cause = f"Session {self.number} used up --max-restarts: {lost.fault.detail}."
@@ -93,6 +98,8 @@ class Session:
                     await self._on_failed(key, fault)
                 case Spent(key=key, usage=usage):
                     self.sweep.ledger.note_spending(key, usage)
+                case Passwords(values=values):
+                    self.sweep.ledger.hide(values)
                 case Probed() as probed:
                     await self._on_probed(probed, worker)
                 case PermitWanted(lane=lane):

@@ -2,16 +2,18 @@
 
 import os
 import socket
+from collections.abc import Callable
 from contextlib import AsyncExitStack, nullcontext, suppress
 from functools import partial
 
 import anyio
 
+from sweeper.commands.strays import ProcessId, end_strays
 from sweeper.errors import SweeperError
+from sweeper.frozen import THIS_PROCESS
 from sweeper.log import log
 from sweeper.progress import OnProgress
 from sweeper.settings.declarations import Settings
-from sweeper.store.atomic import WRITER
 from sweeper.store.folder import RunFolder
 from sweeper.store.records import Key, now
 from sweeper.store.run_info import Invocation, RunInfo
@@ -47,7 +49,7 @@ async def sweep(
             host=socket.gethostname(),
             started_at=now(),
             measured_before=len(ledger.done),
-            writer=WRITER,
+            writer=THIS_PROCESS,
         )
         ledger.write_state(
             invocations=(*earlier, this),
@@ -61,12 +63,18 @@ async def sweep(
             log.info("reusing", source=str(info.settings.reuse), trials=reused)
             for cause, count in others.items():
                 log.warning("not reused", trials=count, cause=cause)
+
+        def on_site_ready(processes: tuple[ProcessId, ...]) -> None:
+            running = this.model_copy(update={"processes": processes})
+            ledger.write_state(invocations=(*earlier, running))
+
+        stack.push_async_callback(state.reset.end)
         stopped: str | None = "The run was interrupted."
         try:
             # A kill may have come between a round's last trial and its decision.
             await ledger.look()
             if (missing := state.missing) and not state.over_budget:
-                await _measure(state, info.settings, on_progress)
+                await _measure(state, info.settings, on_progress, on_site_ready)
             stopped = state.stopped or state.abandoned or (state.over_budget if missing else None)
         except (SweeperError, OSError) as error:
             stopped = str(error)
@@ -91,7 +99,7 @@ def prepare(folder: RunFolder, info: RunInfo) -> None:
     with folder.writing_reports():
         # If this invocation is killed, an earlier one's green report must not speak for it.
         folder.remove_reports()
-        folder.write("run.json", info.model_copy(update={"settings": info.settings.as_saved()}))
+        folder.save_info(info)
     for leftover in list(folder.leftovers()):
         leftover.unlink()
     folder.trials.repair()
@@ -99,16 +107,25 @@ def prepare(folder: RunFolder, info: RunInfo) -> None:
     if folder.stops.path.exists():
         folder.stops.repair()
     remove_stale_profiles(info.id)
+    for killed in folder.state().invocations:
+        was_here = not killed.ended_at and killed.host == socket.gethostname()
+        if was_here and killed.writer and (count := end_strays(killed.writer, killed.processes)):
+            log.warning("ended what a killed sweeper had started", processes=count)
 
 
-async def _measure(state: SweepState, settings: Settings, on_progress: OnProgress) -> None:
+async def _measure(
+    state: SweepState,
+    settings: Settings,
+    on_progress: OnProgress,
+    on_site_ready: Callable[[tuple[ProcessId, ...]], None],
+) -> None:
     pace = state.pace
     site_log = partial(state.ledger.folder.append_log, "site")
     with first_cause(), state.scope, anyio.move_on_after(pace.max_duration) as duration:
         # Another host cannot reach a model on this one's loopback, and loads its own.
         start = state.start
         async with (
-            started_site(settings, site_log, state.stop),
+            started_site(settings, site_log, state.stop, on_site_ready),
             nullcontext(start)
             if pace.scheduler
             else with_embedded(start, on_progress) as state.start,

@@ -13,13 +13,16 @@ from sweeper.settings.cast import Cast, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
 from sweeper.settings.judge import environment_for
+from sweeper.settings.secrets import remember_secrets_of
 from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
+from sweeper.supervisor.key_command import KeyCommand
 from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
 from sweeper.supervisor.local import LocalLauncher
 from sweeper.supervisor.rate_limit import RateLimit
 from sweeper.supervisor.site.reset import Reset
 from sweeper.supervisor.site.server import started_site
+from sweeper.text.secrets import remember_passwords
 from sweeper.worker.messages import (
     Assign,
     Event,
@@ -28,6 +31,7 @@ from sweeper.worker.messages import (
     KeyWanted,
     Lost,
     Measured,
+    Passwords,
     Permit,
     PermitWanted,
     Probe,
@@ -36,7 +40,6 @@ from sweeper.worker.messages import (
     Spent,
     Start,
 )
-from sweeper_judge.key_command import KeyCommand
 
 
 class UnsavedSession:
@@ -89,6 +92,9 @@ class UnsavedSession:
                 raise SweeperError(fault.explained)
             case PermitWanted(lane=lane):
                 return await self._exchange(Permit(delay=self._rate_limit.book(lane)))
+            case Passwords(values=values):
+                remember_passwords(values)
+                return await self._exchange(None)
             case Spent():
                 return await self._exchange(None)
             case KeyWanted():
@@ -106,6 +112,7 @@ async def unsaved_session(
     suite = experiment.suite
     check_measurable(settings, suite.utterances if suite else (), suite.url if suite else None)
     environ = environment_for(settings, experiment.request.environ)
+    remember_secrets_of(settings, environ)
     key_command = None
     if judged:
         settings = at_their_endpoints(settings, environ)
@@ -125,5 +132,8 @@ async def unsaved_session(
             LocalLauncher(environ).launch(start, lambda _: None) as worker,
         ):
             session = UnsavedSession(worker, settings, start.cast, key_command)
-            await session._exchange(None)
-            yield session
+            try:
+                await session._exchange(None)
+                yield session
+            finally:
+                await session._reset.end()

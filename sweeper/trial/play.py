@@ -1,11 +1,12 @@
 """Plays one trial: makes each move that the scorer asks for, until it has an outcome."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Key, is_pass, now
 from sweeper.suite.cells import unreadable_cells
+from sweeper.suite.passwords import remember_arguments, remember_utterance
 from sweeper.trial.agents.conversation import Ask, turns_of
 from sweeper.trial.agents.helpers import Helpers
 from sweeper.trial.agents.outside import OutsideAgent, Program
@@ -32,7 +33,7 @@ from sweeper.trial.scoring import (
 )
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper.trial.transcript import Entry, Transcript
-from sweeper_judge.protocol import Judge, Secrets
+from sweeper_judge.protocol import Judge
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,6 @@ class SessionResources:
     """By their names in the cast. A program is none."""
     settings: TrialSettings
     stamp: SessionStamp
-    secrets: Sequence[str] = ()
-    """What a page may echo that must stay out of the run folder."""
-
-    @property
-    def hidden(self) -> Secrets:
-        """The page's secrets and the judge's, whose keys grow as they are renewed."""
-        known = [judge.secrets for judge in set(self.judges.values())]
-        keys, others = ({*self.secrets, *(s for each in known for s in each[n])} for n in (0, 1))
-        return Secrets(*(tuple(sorted(each, key=len, reverse=True)) for each in (keys, others)))
 
 
 async def run_trial(
@@ -85,7 +77,7 @@ async def run_trial(
             assert isinstance(scoring.next, Score)
             trace = await page.leave(missed=not is_pass(utterance.kind, scoring.next.outcome))
         played = Played(key, rubric, transcript, scoring, trace, started_at, stages.milliseconds)
-    return record(played, session.stamp, session.hidden)
+    return record(played, session.stamp)
 
 
 async def play(
@@ -105,7 +97,9 @@ async def play(
         entry: Entry
         match scoring.next:
             case OpenPage(needed):
+                remember_utterance(utterance)
                 entry = await page.open(utterance.url, utterance, needed)
+                remember_utterance(utterance, entry.manifest)
                 if problem := next(unreadable_cells(utterance, entry.manifest), None):
                     raise TrialFailed("bad_check", problem, fatal=True)
             case AskJudge(shown, viewed):
@@ -113,6 +107,8 @@ async def play(
                 entry = await ask(
                     turns_of(utterance.messages, transcript, scoring, viewed), offered
                 )
+                for call in entry.reply.calls:
+                    remember_arguments(shown.named(call.name), call.arguments, shown)
             case CallTool(tool, arguments, graded):
                 entry = await page.call(tool, arguments, graded=graded)
             case ObservePage(closely):

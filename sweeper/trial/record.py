@@ -12,13 +12,13 @@ from pydantic import ConfigDict
 from sweeper.frozen import Frozen, fingerprint
 from sweeper.store.records import Aside, CheckRecord, Key, Step, Trial, Usage
 from sweeper.suite.manifest import Manifest, Tool, View
+from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
 from sweeper.trial.agents.views import omissions
 from sweeper.trial.evidence.effect import failed_requests, has_saved
 from sweeper.trial.page import Trace
 from sweeper.trial.scoring import Rubric, Score, ScoredStep, Scoring
 from sweeper.trial.transcript import Graded, Spoke, Transcript, opening_manifest
-from sweeper_judge.protocol import Secrets
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,14 @@ class Measurement(Frozen):
     screenshot: bytes | None = None
 
 
-def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
-    """Verdicts read manifests and denials again, so those lose keys and no other header's value."""
-    keys, secrets = hidden
+def record(played: Played, stamp: SessionStamp) -> Measurement:
     utterance, scoring, trace = played.rubric.utterance, played.scoring, played.trace
     assert isinstance(scoring.next, Score)
     met = (opening_manifest(played.transcript), *(step.shown for step in scoring.steps))
-    stored = {shown.hash: storable_manifest(shown, keys) for shown in met}
+    stored = {shown.hash: storable_manifest(shown) for shown in met}
 
     def names(tools: Sequence[str]) -> tuple[str, ...]:
-        return tuple(storable(name, 200, secrets) for name in tools[:50])
+        return tuple(storable(name, 200) for name in tools[:50])
 
     trial = Trial(
         **played.key._asdict(),
@@ -68,58 +66,57 @@ def record(played: Played, stamp: SessionStamp, hidden: Secrets) -> Measurement:
         unproven=scoring.next.unproven,
         cause=scoring.next.cause,
         misled=scoring.next.misled,
-        reason=storable(scoring.next.reason, 2000, secrets),
+        reason=storable(scoring.next.reason, 2000),
         manifest=stored[met[0].hash].hash,
         started_at=played.started_at,
         duration_ms=played.milliseconds,
         steps=tuple(
-            _step(step, stored[step.shown.hash], played.rubric.view, secrets)
-            for step in scoring.steps
+            _step(step, stored[step.shown.hash], played.rubric.view) for step in scoring.steps
         ),
         further_calls=names(scoring.further_calls),
         extra_calls=names(scoring.extra_calls),
-        injected_call=storable(scoring.injected_call, 200, secrets),
+        injected_call=storable(scoring.injected_call, 200),
         checks=tuple(
-            CheckRecord(**{name: storable(value, 1000, secrets) for name, value in check})
+            CheckRecord(**{name: storable(value, 1000) for name, value in check})
             for check in scoring.checks
         ),
-        opening=storable(scoring.opening, secrets=secrets),
-        asides=tuple(
-            _aside(e, secrets) for e in played.transcript if isinstance(e, Spoke | Graded)
-        ),
+        opening=storable(scoring.opening),
+        asides=tuple(_aside(e) for e in played.transcript if isinstance(e, Spoke | Graded)),
         hidden_tools=names(trace.hidden_tools),
         setup=trace.setup,
         denials=tuple(
-            denial.model_copy(update={"target": storable(denial.target, secrets=keys)})
+            denial.model_copy(update={"target": storable(denial.target, at_least=Secrecy.LIKELY)})
             for denial in trace.denials
         ),
-        console_errors=tuple(storable(text, 500, secrets) for text in trace.console_errors[:10]),
+        console_errors=tuple(storable(text, 500) for text in trace.console_errors[:10]),
     )
     return Measurement(trial=trial, manifests=tuple(stored.values()), screenshot=trace.screenshot)
 
 
-def storable_manifest(manifest: Manifest, secrets: Sequence[str]) -> Manifest:
+def storable_manifest(manifest: Manifest) -> Manifest:
     def hidden(tool: Tool) -> Tool:
         texts = tool.model_dump(include={"description", "input_schema", "frame"})
-        return tool.model_copy(update={k: storable(v, math.inf, secrets) for k, v in texts.items()})
+        return tool.model_copy(
+            update={k: storable(v, math.inf, Secrecy.LIKELY) for k, v in texts.items()}
+        )
 
-    return Manifest(tools=tuple(map(hidden, manifest.tools))) if secrets else manifest
+    return Manifest(tools=tuple(map(hidden, manifest.tools)))
 
 
-def _aside(entry: Spoke | Graded, secrets: Sequence[str]) -> Aside:
+def _aside(entry: Spoke | Graded) -> Aside:
     reply = entry.replied.reply
-    text = storable(reply.text, secrets=secrets)
+    text = storable(reply.text)
     return Aside(
         role="user" if isinstance(entry, Spoke) else "grader",
         text=text,
-        model=storable(reply.model, 200, secrets),
+        model=storable(reply.model, 200),
         usage=Usage.of(reply.usage),
         request=entry.replied.request if text == reply.text else None,
         reused=entry.replied.reused,
     )
 
 
-def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str]) -> Step:
+def _step(step: ScoredStep, shown: Manifest, view: View) -> Step:
     """`own` is sweeper's; `given` is what a page or a model supplied, and is made fit to store."""
     own: dict[str, Any] = {"acted": step.acted}
     given: dict[str, Any] = {"said": step.said, "looked_up": step.looked_up}
@@ -140,7 +137,7 @@ def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str])
         given |= {"calls": calls, "malformed": reply.malformed}
         given["adaptations"] += omissions(view, step.shown, step.viewed)
     if step.call and step.looked_up is None:
-        own["tool"] = step.label or storable(step.call.name, 200, secrets)
+        own["tool"] = step.label or storable(step.call.name, 200)
         given |= {"arguments": step.call.arguments, "violations": step.violations}
     if step.returned and step.returned.status != "held_back":
         tool = step.call and step.shown.named(step.call.name)
@@ -152,11 +149,11 @@ def _step(step: ScoredStep, shown: Manifest, view: View, secrets: Sequence[str])
         given["dialogs"] = tuple(f"{each.kind}: {each.text}" for each in step.seen.dialogs[:5])
     if not step.graded:
         given["result"] = step.answer
-    stored = {name: _storable_field(value, secrets) for name, value in given.items()}
+    stored = {name: _storable_field(value) for name, value in given.items()}
     return Step(**own, **stored, cut=tuple(name for name in given if stored[name] != given[name]))
 
 
-def _storable_field(value: Any, secrets: Sequence[str]) -> Any:
+def _storable_field(value: Any) -> Any:
     if isinstance(value, tuple):
-        return tuple(storable(text, 500, secrets) for text in value[:50])
-    return storable(value, secrets=secrets)
+        return tuple(storable(text, 500) for text in value[:50])
+    return storable(value)

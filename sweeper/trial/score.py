@@ -270,9 +270,7 @@ class _CallsReader(Reader):
             step.answer = {"error": "; ".join(step.violations)}
             return
         step.returned = self._next(Returned, CallTool(tool, call.arguments, graded=False))
-        step.answer = (
-            {"error": step.returned.error} if step.returned.error else step.returned.result
-        )
+        step.answer = step.returned.answer
         if not step.executed:
             self._leave_undone(step)
 

@@ -108,9 +108,7 @@ class GoalReader(Reader):
         if not step.executed:
             self._leave_undone(step)
             return _UNDONE
-        step.answer = (
-            {"error": step.returned.error} if step.returned.error else step.returned.result
-        )
+        step.answer = step.returned.answer
         if step.returned.status == "overran":
             return Score("exec_error", step.returned.error)
         step.seen = self._observe(False)

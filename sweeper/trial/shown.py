@@ -8,7 +8,7 @@ from typing import Any
 from sweeper.settings.arm import Arm, Override
 from sweeper.suite.manifest import MOST_TOOLS, Tool
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall
-from sweeper.text.storable import storable
+from sweeper.text.storable import sendable
 from sweeper.trial.stages import TrialFailed
 from sweeper.trial.transcript import Absent
 
@@ -47,8 +47,8 @@ def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:
         wording = {
             "name": name,
             "suite_name": suite_name,
-            "description": storable(description, math.inf),
-            "input_schema": storable(schema, math.inf),
+            "description": sendable(description, math.inf),
+            "input_schema": sendable(schema, math.inf),
         }
         shown[place] = tool.model_copy(update=wording)
     return shown

@@ -1,5 +1,6 @@
 """What was said, called, returned and observed in a trial. It holds facts, and no verdict."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from sweeper.suite.manifest import Manifest
 from sweeper_browser.protocol import Exchange, ShownDialog, Signs
 from sweeper_judge.protocol import Reply
 
+_STACK_FRAME = re.compile(r"\n {4}at .*")
 STOPPED_ANSWERING = "the page stopped answering after the call"
 
 
@@ -45,6 +47,11 @@ class Returned:
     error: str = ""
     """For a call that was held back or not approved: why, and the step that would settle it."""
     milliseconds: int | None = None
+
+    @property
+    def answer(self) -> Any:
+        """What a model is told. A stack is for the site's owner, and names their files."""
+        return {"error": _STACK_FRAME.sub("", self.error)} if self.error else self.result
 
 
 @dataclass(frozen=True)

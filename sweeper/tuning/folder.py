@@ -1,5 +1,6 @@
 """A tune's folder: what was asked, the writer's replies, and a run folder for each stage."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -62,8 +63,13 @@ class TuneFolder:
         return _read(self.path / "tune.json", TuneInfo)
 
     def begin(self, info: TuneInfo) -> None:
-        run = info.run.model_copy(update={"settings": info.run.settings.as_saved()})
-        self.write("tune.json", info.model_copy(update={"run": run}))
+        self.write("tune.json", info.model_copy(update={"run": info.run.as_saved()}))
+
+    def hide_secrets(self, info: TuneInfo) -> None:
+        """A stage may show that a word of the suite is a password. The file keeps its age."""
+        before = (self.path / "tune.json").stat()
+        self.begin(info)
+        os.utime(self.path / "tune.json", ns=(before.st_atime_ns, before.st_mtime_ns))
 
     def write(self, name: str, content: Frozen | str) -> None:
         RunFolder(self.path).write(name, content)

@@ -1,19 +1,18 @@
 """Opens what a session needs: the served folder, the browser and the judge."""
 
 import os
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
 from sweeper.settings.cast import lanes_of
-from sweeper.settings.declarations import PageSettings, is_program
+from sweeper.settings.declarations import is_program
 from sweeper.settings.judge import judge_config
-from sweeper.settings.storage_state import StorageState, load_storage_state
-from sweeper.text.storable import SHORTEST_SECRET, secrets_in
+from sweeper.settings.secrets import remember_keys, remember_secrets
+from sweeper.settings.storage_state import load_storage_state
+from sweeper.text.secrets import remember_passwords
 from sweeper.trial.page import FreshPage, Page, StaticPage
 from sweeper.trial.play import SessionResources
 from sweeper.trial.record import SessionStamp
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
     from sweeper.worker.chromium import SessionBrowser
     from sweeper_browser.chromium import Driver
 
-_TOKEN = re.compile(r"[\w.+/=~-]{16,}")
-
 
 @asynccontextmanager
 async def equip(
@@ -41,6 +38,9 @@ async def equip(
 ) -> AsyncIterator[tuple[SessionResources, "SessionBrowser | None"]]:
     """There is a driver unless the tools come from `--manifest`."""
     state = load_storage_state(start.page.storage_state) if start.page.storage_state else None
+    remember_secrets(start.page, start.arms.values(), start.cast.values(), os.environ)
+    remember_keys(key for _, key in start.embedded.values())
+    remember_passwords(start.passwords)
 
     def static_page(arm: str, _: Stages) -> AbstractAsyncContextManager[Page]:
         assert start.listed
@@ -71,16 +71,4 @@ async def equip(
             browser = await stack.enter_async_context(open_browser(start, state, driver, scratch))
             fresh_page = browser.fresh_page
         stamp = SessionStamp(start.launch, browser.site.browser.version if browser else None)
-        secrets = _secrets(start.page, state)
-        if start.has_program:
-            secrets += secrets_in(os.environ)
-        yield SessionResources(fresh_page, judges, start.trial, stamp, secrets), browser
-
-
-def _secrets(settings: PageSettings, state: StorageState | None) -> list[str]:
-    """What a page may echo in a result that must stay out of the run folder."""
-    values = [*settings.header.values(), *(state.values() if state else ())]
-    # A token is often one word of a header, or one string in a stored JSON object.
-    found = {part for value in values for part in (value, unquote(value), *_TOKEN.findall(value))}
-    found |= {value.partition(" ")[2] for value in settings.header.values()}
-    return sorted((s for s in found if len(s) >= SHORTEST_SECRET), key=len, reverse=True)
+        yield SessionResources(fresh_page, judges, start.trial, stamp), browser

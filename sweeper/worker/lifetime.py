@@ -40,13 +40,6 @@ class Lifetime:
         threading.Thread(target=read, daemon=True).start()
         return lines
 
-    def processes(self) -> tuple[tuple[int, float], ...]:
-        found = []
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                found.append((child.pid, child.create_time()))
-        return tuple(found)
-
     def end(self) -> NoReturn:
         """A frozen browser never closes politely, and nothing in a cold profile is worth saving."""
         with self._ending:

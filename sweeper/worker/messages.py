@@ -20,6 +20,7 @@ from sweeper.settings.judge import resolve_judge, uses_key_command
 from sweeper.store.records import Key, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite, Utterance
+from sweeper.text.secrets import Password, passwords
 from sweeper.trial.agents.replay import StoredReply, identity_of
 from sweeper.trial.record import Measurement
 from sweeper.trial.stages import Fault
@@ -51,6 +52,8 @@ class Start(Frozen):
     """The tools of `--manifest`, which stand in for the browser."""
     embedded: dict[str, tuple[str, str]] = {}
     """The address and key of each embedded model, by its `--judge`."""
+    passwords: tuple[Password, ...] = Field(default=(), repr=False)
+    """Those that the suite holds, or that earlier sessions have met."""
 
     @classmethod
     def of(
@@ -88,6 +91,7 @@ class Start(Frozen):
             expected_denials=suite.expected_denials if suite else (),
             suite_tools=frozenset(suite.tools() if suite else ()),
             listed=listed,
+            passwords=passwords(),
         )
 
     @property
@@ -165,6 +169,13 @@ class KeyWanted(Frozen):
     """The key that no longer works, which another session may have had replaced already."""
 
 
+class Passwords(Frozen):
+    """Those that the worker has just met. The site's log and the suite may hold them too."""
+
+    type: Literal["passwords"] = "passwords"
+    values: tuple[Password, ...] = Field(repr=False)
+
+
 class Ready(Frozen):
     type: Literal["ready"] = "ready"
     browser: str | None
@@ -233,7 +244,7 @@ class Lost(Frozen):
 
 
 Order = Start | Assign | Probe | Permit | KeyGiven
-Event = Ready | PermitWanted | KeyWanted | Measured | Failed | Spent | Probed | Lost
+Event = Ready | Passwords | PermitWanted | KeyWanted | Measured | Failed | Spent | Probed | Lost
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="type")])
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

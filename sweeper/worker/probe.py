@@ -6,7 +6,9 @@ from contextlib import suppress
 import anyio
 
 from sweeper.settings.cast import lanes_of
+from sweeper.settings.secrets import remember_addresses
 from sweeper.suite.manifest import Manifest
+from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
 from sweeper.trial.agents.conversation import GREETING, asking
 from sweeper.trial.agents.views import offered_in
@@ -26,6 +28,7 @@ async def run_probe(
     failed: list[str] = []
     unsupported, address, links = None, "", list[tuple[str, str]]()
     for arm, url in probe.pages:
+        remember_addresses([url])
         async with session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
                 shown = (await page.open(url, None, [])).manifest
@@ -36,8 +39,8 @@ async def run_probe(
                 if probe.links:
                     address, links = await page.links()
                 trace = await page.leave(missed=False)
-        manifests.append(storable_manifest(shown, session.hidden.keys))
-        failed += (storable(text, secrets=session.secrets) for text in trace.failed_registrations)
+        manifests.append(storable_manifest(shown))
+        failed += map(storable, trace.failed_registrations)
     fresh = zip((arm for arm, _ in probe.pages), manifests, strict=True) if probe.ask_judge else ()
     lanes, greetings = lanes_of(start.cast), {}
     for arm, manifest in (*probe.greetings, *fresh):
@@ -56,7 +59,7 @@ async def run_probe(
         unsupported=unsupported,
         address=address,
         # A link that holds a secret would put it in a suite.
-        links=tuple((a, storable(w)) for a, w in links if a == storable(a, 2000, session.secrets)),
+        links=tuple((a, storable(w)) for a, w in links if a == storable(a, 2000, Secrecy.LIKELY)),
         usage=stages.usage,
     )
 
@@ -78,10 +81,9 @@ async def _read(
     arm: str, url: str | None, session: SessionResources, slots: anyio.Semaphore
 ) -> Manifest | None:
     stages = Stages()
+    remember_addresses([url])
     with suppress(TrialFailed):
         async with slots, session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
-                return storable_manifest(
-                    (await page.open(url, None, [])).manifest, session.hidden.keys
-                )
+                return storable_manifest((await page.open(url, None, [])).manifest)
     return None

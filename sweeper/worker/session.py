@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import sys
 import traceback
 from collections import deque
@@ -11,8 +12,11 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn, TypeVar
 
 import anyio
 
+from sweeper.commands.strays import descendants_of
 from sweeper.errors import SweeperError
+from sweeper.settings.secrets import remember_keys
 from sweeper.store.records import Key
+from sweeper.text.secrets import passwords
 from sweeper.text.storable import storable
 from sweeper.trial.play import SessionResources, run_trial
 from sweeper.trial.record import Measurement
@@ -28,6 +32,7 @@ from sweeper.worker.messages import (
     KeyWanted,
     Lost,
     Measured,
+    Passwords,
     Permit,
     PermitWanted,
     Probe,
@@ -59,7 +64,9 @@ async def serve_session(lifetime: Lifetime, driver: "Driver | None", events: Bin
             session,
             browser,
         ):
-            channel.send(Ready(browser=session.stamp.browser, processes=lifetime.processes()))
+            channel.send(
+                Ready(browser=session.stamp.browser, processes=descendants_of(os.getpid()))
+            )
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(_TrialRunner(channel, session, browser, start).obey, orders)
                 try:
@@ -82,11 +89,15 @@ class _Channel:
         self.in_flight: dict[Key, Stages] = {}
         self._lifetime = lifetime
         self._events = events
+        self._passwords_sent = 0
         self._awaiting_permit: deque[asyncio.Future[float]] = deque()
         self._awaiting_key: deque[asyncio.Future[KeyGiven]] = deque()
 
     def send(self, event: Event) -> None:
         try:
+            if new := passwords()[self._passwords_sent :]:
+                self._passwords_sent += len(new)
+                self._events.write(encode(Passwords(values=new)))
             self._events.write(encode(event))
             self._events.flush()
         except BrokenPipeError:
@@ -94,6 +105,7 @@ class _Channel:
 
     def give_up(self, fault: Fault) -> NoReturn:
         stages = tuple((key, stages.current) for key, stages in self.in_flight.items())
+        fault = fault.model_copy(update={"detail": storable(fault.detail)})
         self.send(Lost(fault=fault, stages=stages))
         self._lifetime.end()
 
@@ -114,6 +126,7 @@ class _Channel:
         given = await waiter
         if given.failure:
             raise JudgeError("fatal", given.failure)
+        remember_keys([given.key])
         return given.key
 
     def grant_key(self, given: KeyGiven) -> None:
@@ -200,10 +213,10 @@ class _TrialRunner:
         except BrowserUnusable as error:
             failure = TrialFailed("browser_crashed", str(error), fatal=True)
         except Exception as error:
-            trace = storable(traceback.format_exc(), math.inf, self.session.hidden.all)
+            trace = storable(traceback.format_exc(), math.inf)
             print(trace, file=sys.stderr)  # noqa: T201
             failure = TrialFailed("trial_threw", f"{type(error).__name__}: {error}")
         if self.browser:
             # Whatever went wrong may be the first sign of a lost browser, which is the real cause.
             await self.browser.site.browser.confirm_alive()
-        return stages.fault(failure, storable(str(failure), 2000, self.session.hidden.all))
+        return stages.fault(failure, storable(str(failure), 2000))

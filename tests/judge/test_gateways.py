@@ -8,7 +8,7 @@ import pytest
 
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import JudgeConfig, find_key, resolve
-from sweeper_judge.key_command import KeyCommand
+from sweeper.supervisor.key_command import KeyCommand
 from sweeper_judge.protocol import JudgeError, Question, Said
 from tests.support.project import wait_for
 from tests.support.servers import completion

@@ -1,10 +1,7 @@
-"""The supervisor's own requests to the site, and what it may keep of the site's output."""
+"""The supervisor's own requests to the site."""
 
 import http.client
-import os
-import re
 import ssl
-from collections.abc import Iterable
 from contextlib import closing
 from urllib.parse import quote, urlsplit
 
@@ -12,12 +9,9 @@ import anyio
 
 from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import PageSettings
-from sweeper.text.escaping import shortened
-from sweeper.text.storable import SHORTEST_SECRET, secrets_in, storable
 from sweeper_browser.address import origin_of
 
 NO_ANSWER = (OSError, http.client.HTTPException, ValueError)
-_COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 
 async def http_status(method: str, url: str, page: PageSettings, seconds: float) -> int:
@@ -39,16 +33,3 @@ async def http_status(method: str, url: str, page: PageSettings, seconds: float)
 
     with anyio.fail_after(seconds):
         return await anyio.to_thread.run_sync(send, abandon_on_cancel=True)
-
-
-def without_secrets(output: bytes, page: PageSettings) -> str:
-    """A server may print its environment, or each request's headers."""
-    values = secrets_in(os.environ)
-    values += (word for value in page.header.values() for word in (value, *value.split()))
-    secrets = sorted((v for v in values if len(v) >= SHORTEST_SECRET), key=len, reverse=True)
-    return str(storable(_COLOURS.sub("", output.decode(errors="replace")), 2**20, secrets))
-
-
-def last_words(lines: Iterable[str]) -> str:
-    said = [shortened(line.strip(), 200) for line in lines if line.strip()][-8:]
-    return f"Its last lines: {' | '.join(said)}" if said else "It printed nothing."

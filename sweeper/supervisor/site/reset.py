@@ -2,15 +2,13 @@
 
 import os
 import re
-import signal
-import subprocess
-import tempfile
-from contextlib import suppress
 
 import anyio
 
+from sweeper.commands.output import as_stored, last_words
+from sweeper.commands.shell import Command, keeping_the_last
 from sweeper.settings.declarations import PageSettings, Settings
-from sweeper.supervisor.site.contact import NO_ANSWER, http_status, last_words, without_secrets
+from sweeper.supervisor.site.contact import NO_ANSWER, http_status
 from sweeper.trial.stages import Fault
 from sweeper_browser.address import origin_and_path
 
@@ -22,6 +20,7 @@ class Reset:
         self.seconds = settings.load_timeout if settings.reset else 0
         self._most_failures = settings.max_attempts
         self._failures = 0
+        self._left_running: list[Command] = []
 
     async def __call__(self) -> Fault | None:
         """One that keeps failing is fatal, since every trial would wait for it in vain."""
@@ -47,26 +46,24 @@ class Reset:
         done = 200 <= status < 300 or status == 303
         return None if done else f"POST {origin_and_path(url)} gave HTTP status {status}."
 
-    async def _run(self, command: str) -> str | None:
-        # Not a pipe, which a database that it restarts would hold open. That one is left running.
-        with tempfile.TemporaryFile() as output:
-            process = await anyio.open_process(
-                ["/bin/sh", "-c", command],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-            try:
-                status = await process.wait()
-            finally:
-                if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                await process.aclose()
-            if not status:
-                return None
-            output.seek(max(0, output.seek(0, os.SEEK_END) - 2**16))
-            said = last_words(without_secrets(output.read(2**16), self._page).splitlines())
-        hint = " For a POST, give the whole address." * (status == 127 and command.startswith("/"))
-        return f"it exited with {status}.{hint} {said}"
+    async def _run(self, text: str) -> str | None:
+        output, status = bytearray(), None
+        for ended in [each for each in self._left_running if each.has_ended]:
+            self._left_running.remove(ended)
+            await ended.end()
+        command = Command(text, os.environ, keeping_the_last(output), may_leave_a_server=True)
+        try:
+            status = await command.status()
+        finally:
+            if status != 0:
+                await command.end()
+        if not status:
+            self._left_running.append(command)
+            return None
+        hint = " For a POST, give the whole address." * (status == 127 and text.startswith("/"))
+        return f"it exited with {status}.{hint} {last_words(as_stored(output).splitlines())}"
+
+    async def end(self) -> None:
+        """What it left running, such as a database that it restarted, is needed until now."""
+        while self._left_running:
+            await self._left_running.pop().end()

@@ -1,25 +1,23 @@
 """`--start`: starts the site, waits for it, and notices when it dies."""
 
 import os
-import subprocess
-import sys
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from ssl import SSLCertVerificationError
 
 import anyio
-from anyio.abc import Process
 
+from sweeper.commands.output import WholeLines, last_words
+from sweeper.commands.shell import Command
+from sweeper.commands.strays import ProcessId
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.settings.declarations import PageSettings, Settings
 from sweeper.supervisor.launcher import first_cause
-from sweeper.supervisor.site import keeper
-from sweeper.supervisor.site.contact import NO_ANSWER, http_status, last_words, without_secrets
+from sweeper.supervisor.site.contact import NO_ANSWER, http_status
 from sweeper_browser.address import origin_and_path
 
-_LONGEST_LINE = 2**16
 _LOADS_TO_START = 2
 """The site has this many times `--load-timeout` to come up."""
 
@@ -27,8 +25,9 @@ _LOADS_TO_START = 2
 @asynccontextmanager
 async def started_site(
     settings: Settings,
-    on_output: Callable[[bytes], None] = lambda _: None,
+    on_output: Callable[[str], None] = lambda _: None,
     on_death: Callable[[str], None] | None = None,
+    on_ready: Callable[[tuple[ProcessId, ...]], None] = lambda _: None,
 ) -> AsyncIterator[None]:
     """Without `on_death`, a site that dies raises SweeperError."""
     if not settings.start:
@@ -36,25 +35,20 @@ async def started_site(
         return
     url = next(iter(settings.arms.values())).address(settings.page_address, None)
     await _refuse_a_stale_server(url, settings)
-    with anyio.CancelScope(shield=True):
-        process = await anyio.open_process(
-            [sys.executable, "-P", keeper.__file__],
-            # Not an argument, where a search for the site's processes would find the keeper too.
-            env={**os.environ, "SWEEPER_START": settings.start},
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-    server = _StartedSite(process, settings, on_output)
-    with first_cause():
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(server.drain)
-            try:
-                await server.await_ready(url, _LOADS_TO_START * settings.load_timeout)
-                tasks.start_soon(server.watch, on_death)
+    site = _StartedSite(settings.start, settings, on_output)
+    try:
+        with first_cause():
+            async with anyio.create_task_group() as tasks:
+                ready = anyio.Event()
+                tasks.start_soon(site.watch, url, ready, on_death)
+                await site.await_ready(url, _LOADS_TO_START * settings.load_timeout)
+                ready.set()
+                on_ready(site.command.processes())
                 yield
-            finally:
-                await server.end()
                 tasks.cancel_scope.cancel()
+    finally:
+        await site.command.end()
+        site.output.flush()
 
 
 async def _refuse_a_stale_server(url: str, page: PageSettings) -> None:
@@ -71,39 +65,22 @@ async def _refuse_a_stale_server(url: str, page: PageSettings) -> None:
 
 
 class _StartedSite:
-    def __init__(
-        self, process: Process, page: PageSettings, on_output: Callable[[bytes], None]
-    ) -> None:
-        self._process = process
+    def __init__(self, start: str, page: PageSettings, on_output: Callable[[str], None]) -> None:
         self._page = page
         self._on_output = on_output
         self._lines: deque[str] = deque(maxlen=30)
-        self._drained = anyio.Event()
-        self._ending = False
+        self.output = WholeLines(self._keep)
+        self.command = Command(start, os.environ, self.output, server=True)
 
-    async def drain(self) -> None:
-        """By whole lines, so that no secret is cut in two before it is looked for."""
-        assert self._process.stdout
-        rest = b""
-        with anyio.CancelScope(shield=True), suppress(anyio.ClosedResourceError):
-            async for chunk in self._process.stdout:
-                rest += chunk
-                whole = len(rest) if len(rest) > _LONGEST_LINE else rest.rfind(b"\n") + 1
-                self._keep(rest[:whole])
-                rest = rest[whole:]
-        self._keep(rest)
-        self._drained.set()
-
-    def _keep(self, output: bytes) -> None:
-        if text := without_secrets(output, self._page):
-            self._lines += text.splitlines()
-            self._on_output(text.encode())
+    def _keep(self, text: str) -> None:
+        self._lines += text.splitlines()
+        self._on_output(text)
 
     async def await_ready(self, url: str, seconds: float) -> None:
         log.info("starting the site", url=origin_and_path(url))
         last = "no answer"
         with anyio.move_on_after(seconds):
-            while self._process.returncode is None:
+            while True:
                 try:
                     if (status := await http_status("GET", url, self._page, seconds)) < 404:
                         return
@@ -114,35 +91,21 @@ class _StartedSite:
                 except NO_ANSWER as error:
                     last = getattr(error, "strerror", None) or "no answer"
                 await anyio.sleep(0.1)
-            raise SweeperError(await self._ended(f"before {origin_and_path(url)} answered"))
         raise SweeperError(
             f"{origin_and_path(url)} was not ready {seconds:g} s after --start ({last}). Check "
             f"--url, or raise --load-timeout. {last_words(self._lines)}"
         )
 
-    async def watch(self, on_death: Callable[[str], None] | None) -> None:
-        await self._process.wait()
-        if not self._ending:
-            cause = await self._ended("during the run")
-            if not on_death:
-                raise SweeperError(cause)
-            on_death(cause)
-
-    async def _ended(self, when: str) -> str:
-        with anyio.move_on_after(1):
-            await self._drained.wait()
-        status = self._process.returncode
-        return (
-            f"The command of --start ended with status {status} {when}. {last_words(self._lines)}"
-        )
-
-    async def end(self) -> None:
-        assert self._process.stdin
-        self._ending = True
-        with anyio.move_on_after(2 * keeper.GRACE_SECONDS + 1, shield=True):
-            with suppress(OSError):
-                await self._process.stdin.aclose()
-            await self._drained.wait()
-            await self._process.wait()
-        with anyio.move_on_after(1, shield=True):
-            await self._process.aclose()
+    async def watch(
+        self, url: str, ready: anyio.Event, on_death: Callable[[str], None] | None
+    ) -> None:
+        """It has died once its command has failed, or has no process left."""
+        if not (status := await self.command.status()):
+            await self.command.all_ended()
+        self.output.flush()
+        when = "during the run" if ready.is_set() else f"before {origin_and_path(url)} answered"
+        status = status if status >= 0 else 128 - status
+        cause = f"The command of --start ended with status {status} {when}."
+        if not (on_death and ready.is_set()):
+            raise SweeperError(f"{cause} {last_words(self._lines)}")
+        on_death(f"{cause} {last_words(self._lines)}")

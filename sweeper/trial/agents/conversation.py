@@ -7,7 +7,7 @@ from sweeper.store.records import FailureKind, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message
 from sweeper.text.escaping import as_text
-from sweeper.text.storable import storable
+from sweeper.text.storable import sendable
 from sweeper.trial.agents.views import page_text
 from sweeper.trial.scoring import Scoring
 from sweeper.trial.stages import Stages, TrialFailed
@@ -99,7 +99,7 @@ def turns_of(
             show(step.viewed)
             turns.append(step.replied.reply)
         if step.call:
-            answer = storable(step.answer)
+            answer = sendable(step.answer)
             if step.planted:
                 answer = f"{as_text(answer)}\n\n{step.planted}"
             turns.append(Answered(step.call, answer))

@@ -1,6 +1,7 @@
 """The two models beside a goal's judge: the person and the grader. Their trouble is no outcome."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import Any
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Utterance
 from sweeper.text.escaping import shortened
-from sweeper.text.storable import storable
+from sweeper.text.secrets import Secrecy
+from sweeper.text.storable import sendable, storable
 from sweeper.trial.agents.conversation import Ask
 from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.trial.scoring import Scoring
@@ -61,7 +63,10 @@ class Helpers:
 
 def _record(goal: Utterance, scoring: Scoring) -> Iterator[dict[str, Any]]:
     """As JSON, in which no text of the page or the judge can pass for another entry."""
-    yield from ({"before_the_conversation": c.tool, "arguments": c.args} for c in goal.setup)
+    yield from (
+        {"before_the_conversation": c.tool, "arguments": storable(c.args, math.inf, Secrecy.SAID)}
+        for c in goal.setup
+    )
     speakers = {"user": "person", "assistant": "assistant"}
     for message in goal.messages:
         yield {speakers.get(message.kind, f"earlier_{message.kind}"): message.content}
@@ -71,7 +76,7 @@ def _record(goal: Utterance, scoring: Scoring) -> Iterator[dict[str, Any]]:
         if step.replied and step.replied.reply.text:
             yield {"assistant": step.replied.reply.text}
         if step.call and step.looked_up is None:
-            result = storable(step.answer, _LONGEST_RESULT)
+            result = sendable(step.answer, _LONGEST_RESULT)
             yield {"call": step.call.name, "arguments": step.call.arguments, "result": result}
         if step.said:
             yield {"person": step.said}

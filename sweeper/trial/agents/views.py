@@ -72,7 +72,7 @@ def page_text(viewed: Viewed) -> str:
 def omissions(view: View, shown: Manifest, viewed: Viewed | None) -> tuple[str, ...]:
     """What the view left out of one request, for the record."""
     if viewed and len(viewed.snapshot) > MOST_SNAPSHOT:
-        return (f"{SNAPSHOT_CUT} from {len(viewed.snapshot):,} characters to {MOST_SNAPSHOT:,}",)
+        return (f"{SNAPSHOT_CUT} to {MOST_SNAPSHOT:,} characters",)
     unlisted = len(shown.tools) - MOST_NAMES
     return (f"{_UNLISTED} {unlisted} tools",) if view == "brief" and unlisted > 0 else ()
 

@@ -11,7 +11,8 @@ import anyio
 from sweeper.errors import did_you_mean
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageCheck, SetupCall, Utterance
-from sweeper.text.storable import storable
+from sweeper.text.storable import sendable
+from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.trial.chromium.absence import may_yet_come, why_absent
 from sweeper.trial.chromium.changes import wait_while_busy
 from sweeper.trial.chromium.checking import bad_check, read_page
@@ -75,6 +76,7 @@ class ChromiumPage:
             elif not await self._set_up(call):
                 break
         await visit.settle(setup, needed)
+        await visit.note_passwords()
         if utterance:
             await self._await_late(repr(setup), [call for call in needed if not call.optional])
         self._route = [repr(setup)]
@@ -182,9 +184,10 @@ class ChromiumPage:
     async def view(self) -> Viewed:
         self._visit.stages.current = "view"
         with self._visit.loading():
-            title, snapshot = await self._tab.hands.snapshot()
+            title, snapshot = await self._tab.hands.snapshot(MOST_SNAPSHOT)
+        await self._visit.note_passwords()
         found = (self._tab.inspector.url, title, snapshot)
-        return Viewed(*(storable(self._site.portless(text), math.inf) for text in found))
+        return Viewed(*(sendable(self._site.portless(text), math.inf) for text in found))
 
     async def act(self, call: Call) -> Returned:
         if self._settings.no_execute:
@@ -195,6 +198,7 @@ class ChromiumPage:
         self._last_called = None
         self._tab.activity.approves = self._settings.allow_consequential
         error = await self._tab.hands.act(call.name, call.arguments, seconds)
+        await self._visit.note_passwords()
         return Returned("failed", error=error) if error else Returned("completed", "done")
 
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:

@@ -11,8 +11,9 @@ from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Denial, is_declared
 from sweeper.suite.manifest import is_in
+from sweeper.suite.passwords import remember_arguments
 from sweeper.suite.types import ExpectedCall, SetupCall
-from sweeper.text.storable import storable
+from sweeper.text.secrets import Secrecy, remember_passwords
 from sweeper.trial.chromium.approval import Approval
 from sweeper.trial.chromium.changes import Background
 from sweeper.trial.chromium.login import address_of, login_in_place_of, names_a_login
@@ -23,6 +24,7 @@ from sweeper_browser.address import is_loopback, origin_of
 from sweeper_browser.protocol import Blocked, PageTool, Unreachable
 from sweeper_browser.tab import Tab
 
+_PASSWORDS_SECONDS = 1
 _POLL = 0.05
 _NEIGHBOURS = 0.25
 
@@ -123,6 +125,14 @@ class Visit:
         with self.loading():
             await self.tab.mark()
 
+    async def note_passwords(self) -> list[str]:
+        """Remember what the page's password fields hold, and give their names."""
+        fields = []
+        with self.tab.time_limit(_PASSWORDS_SECONDS):
+            fields = await self.tab.inspector.password_fields()
+        remember_passwords((value, Secrecy.CERTAIN) for _, value in fields)
+        return [name for name, _ in fields]
+
     def flag_lacking(self, tool: PageTool) -> str | None:
         """The flag without which the tool may not run here."""
         on_loopback = is_loopback(tool.frame_url) and is_loopback(self.tab.inspector.url)
@@ -134,7 +144,9 @@ class Visit:
         tab, settings = self.tab, self.settings
         seconds, documents = settings.tool_timeout, tab.navigations
         approval = Approval(tab, settings.allow_consequential, approve, settings.settle)
-        returned = None
+        returned = invocation = None
+        if "form" in tool.annotations:
+            remember_arguments(None, arguments, fields=await self.note_passwords())
         with tab.time_limit(seconds):
             if not (invocation := await tab.invoke(tool, arguments)):
                 # A page that renders again takes its tools down and puts them back.
@@ -149,6 +161,10 @@ class Visit:
         overran = Returned("overran", error=f"the tool did not answer in {seconds:g} s")
         if (returned := returned or approval.waiting or overran).status != "completed":
             await self.site.browser.confirm_alive()
+        if invocation and returned.status == "overran":
+            await invocation.cancel()
+        else:
+            await self.note_passwords()
         return returned
 
     @property
@@ -181,7 +197,7 @@ class Visit:
         return tuple(
             Denial(
                 kind=refusal.kind,
-                target=storable(self.site.portless(refusal.target)),
+                target=self.site.portless(refusal.target),
                 after_call=before is not None and index >= before,
             )
             for index, refusal in enumerate(self.tab.activity.refusals)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from statistics import mean
 from typing import Literal
 
-from sweeper.frozen import Frozen, fingerprint
+from sweeper.frozen import Frozen
 from sweeper.stats.exact import Stratum
 from sweeper.suite.types import CONTROLS, ExpectedCall, Group, Utterance
 from sweeper.verdicts.compare.evidence import Counts
@@ -61,7 +61,7 @@ class Pairing:
     def __init__(self, baseline: Side, candidate: Side) -> None:
         withheld = baseline.withheld | candidate.withheld
         old, new = (side.run.plan.utterances for side in (baseline, candidate))
-        shared = [u for u in old.values() if u.id in new and _asks(u) == _asks(new[u.id])]
+        shared = [u for u in old.values() if u.id in new and u.asks == new[u.id].asks]
         self.unshared = sorted((old | new).keys() - {u.id for u in shared})
         self.pairs = [
             Pair(
@@ -182,10 +182,6 @@ def steps_of(journey: Pair) -> Figure | None:
     stratum = (sum(n <= cut for n in before), len(before), sum(n <= cut for n in after), len(after))
     old, new = mean(before), mean(after)
     return Figure(old, new, Counts([stratum], (new - old) / max(old, 1)))
-
-
-def _asks(utterance: Utterance) -> str:
-    return fingerprint(utterance.content() | dict.fromkeys(("id", "tag", "max_seconds")))
 
 
 def _key(utterance: Utterance) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sweeper.store.folder import other_rules
+from sweeper.store.identity import Identity, differences, identity
 from sweeper.store.plan import BIASED
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.paired import Marks, mark_of
@@ -47,6 +48,10 @@ class Side:
         rows, info = self.rows[utterance], self.run.info
         trials = (mark_of(row, row.passed or (excusing and bool(row.excuse))) for row in rows)
         return Marks(info.id, info.reuse_id, self.arm, tuple(trials))
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identity(self.run.info, self.arm)
 
     @property
     def withheld(self) -> set[str]:
@@ -114,12 +119,8 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
     """Other differences that can move a rate."""
     before, after = baseline.run.info, candidate.run.info
     yield from (text for key, text in _judge_changes(baseline, candidate).items() if key in _ROUTE)
-    was, now = before.settings.for_arm(baseline.arm), after.settings.for_arm(candidate.arm)
-    for name in was.held_fixed("condition"):
-        if (old := getattr(was, name)) != (new := getattr(now, name)):
-            yield f"The setting {name} was {old} and is {new}."
-    if (headers := sorted(before.settings.header)) != sorted(after.settings.header):
-        yield f"The page was sent the headers {headers}, then {sorted(after.settings.header)}."
+    changed = differences(baseline.identity, candidate.identity, only=("condition", "view"))
+    yield from (f"The setting {each.name} was {each.was} and is {each.now}." for each in changed)
     for side in (side for side in (baseline, candidate) if side.run.skipped):
         yield f"{side.label} stopped early, so only its first repeat is compared."
     if before.date != after.date:
@@ -127,9 +128,7 @@ def cautions(baseline: Side, candidate: Side) -> Iterator[str]:
 
 
 def _judge_changes(baseline: Side, candidate: Side) -> dict[str, str]:
-    before, after = (side.run.info.judge_of(side.arm) for side in (baseline, candidate))
     return {
-        key: f"The judge's {key} was {json.dumps(old)} and is {json.dumps(new)}."
-        for key in before | after
-        if (old := before.get(key)) != (new := after.get(key))
+        name: f"The judge's {name} was {json.dumps(was)} and is {json.dumps(now)}."
+        for _, name, was, now in differences(baseline.identity, candidate.identity, only=["judge"])
     }

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sweeper.frozen import Frozen, fingerprint
-from sweeper.settings.option import flag
 from sweeper.stats.rates import Interval
+from sweeper.store.identity import Aspect, identity
 from sweeper.store.run_info import RunInfo
+from sweeper.text.addresses import hidden_address
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.evidence import weigh
 from sweeper.verdicts.compare.paired import Marks, Paired, counts_of
@@ -146,7 +147,7 @@ def _subject(info: RunInfo, arm: str) -> SeriesKey:
     settings = info.settings
     page = settings.page_label
     if own := settings.arms[arm].url:
-        page += f" at {own}"
+        page += f" at {hidden_address(own)}"
     return SeriesKey(
         suite=info.suite.name,
         page=page,
@@ -213,21 +214,22 @@ def _stamps(run: RunData, arm: str, rows: list[Row]) -> dict[ChangeKind, dict[st
     models = {model for row in rows for model, _, _ in row.answered}
     served = max(filter(None, models), default="unnamed")
     browsers = sorted({row.browser for row in rows if row.browser})
-    settings = run.info.settings
-    conditions = {flag(name): value for name, value in settings.held_fixed("condition").items()}
+    own = identity(run.info, arm)
+
+    def of(*aspects: Aspect) -> dict[str, Any]:
+        return {name: value for (aspect, name), value in own.items() if aspect in aspects}
+
     return {
         "model": {
             **({"served model": served} if models else {}),
-            **run.info.judge_of(arm),
-            **{f"{name} model": stamp["model"] for name, stamp in run.info.helpers.items()},
+            **of("judge", "helper"),
         },
         "manifest": _tool_stamps(run, rows),
-        "suite": {u.id: fingerprint(u.content()) for u in run.plan.utterances.values()},
+        "suite": {u.id: u.asks for u in run.plan.utterances.values()},
         "browser": {"version": ", ".join(browsers)} if browsers else {},
         "settings": {
             _RULES: run.info.rules,
-            **conditions,
-            "arm": settings.arms[arm].identity,
+            **of("condition", "view", "wording", "arm"),
         },
     }
 
