@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -21,17 +21,13 @@ _TUNE = re.compile(rb'\{\s*"format": \d+,\s*"run": \{')
 
 def site_files(root: Path) -> Iterator[Path]:
     """What is published, less what sweeper wrote. `root` is resolved."""
-    return (path for path in _published(root) if not _begins(path, _OWN_FILE))
 
-
-def _published(root: Path) -> Iterator[Path]:
-    """Links are followed as the server follows them, but not round a cycle."""
-
+    # Links are followed as the server follows them, but not round a cycle.
     def under(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
         for path in folder.iterdir():
             if not (os.access(path, os.R_OK) and is_published(root, path)):
                 continue
-            if path.is_file():
+            if path.is_file() and not _begins(path, _OWN_FILE):
                 yield path
             elif path.is_dir() and not _is_a_run(path) and (real := path.resolve()) not in above:
                 yield from under(path, above | {real})
@@ -40,38 +36,22 @@ def _published(root: Path) -> Iterator[Path]:
 
 
 def site_fingerprint(folder: Path) -> str:
-    root = folder.resolve()
-    return _fingerprint(_of_the_experiment(root, site_files(root)))
-
-
-def earlier_fingerprint(folder: Path, moment: datetime) -> str:
-    """As an earlier release took it at `moment`, when sweeper's own files counted too."""
-    root = folder.resolve()
-    files = (p for p in _published(root) if not (_is_newer(p, moment) and _begins(p, _OWN_FILE)))
-    return _fingerprint(_of_the_experiment(root, files))
-
-
-def changed_since(folder: Path, moment: datetime) -> list[str]:
-    root = folder.resolve()
-    files = _of_the_experiment(root, site_files(root))
-    return sorted(name for name in files if _is_newer(files[name], moment))
-
-
-def _fingerprint(files: dict[str, Path]) -> str:
     digests = {}
-    for name, path in files.items():
+    for name, path in _of_the_experiment(folder).items():
         with path.open("rb") as file:
             digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return fingerprint(digests)
 
 
-def _of_the_experiment(root: Path, files: Iterable[Path]) -> dict[str, Path]:
-    kept = (path for path in files if not any(map(path.match, _WRITTEN_BESIDE_A_SITE)))
+def changed_since(folder: Path, moment: datetime) -> list[str]:
+    files = _of_the_experiment(folder)
+    return sorted(name for name in files if files[name].stat().st_mtime > moment.timestamp())
+
+
+def _of_the_experiment(folder: Path) -> dict[str, Path]:
+    root = folder.resolve()
+    kept = (path for path in site_files(root) if not any(map(path.match, _WRITTEN_BESIDE_A_SITE)))
     return {str(path.relative_to(root)): path for path in kept}
-
-
-def _is_newer(path: Path, moment: datetime) -> bool:
-    return path.stat().st_mtime > moment.timestamp()
 
 
 def _begins(path: Path, mark: re.Pattern[bytes]) -> bool:

@@ -24,7 +24,7 @@ from sweeper.settings.judge import uses_key_command
 from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_environment, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
-from sweeper.settings.served import changed_since, earlier_fingerprint, site_fingerprint
+from sweeper.settings.served import changed_since, site_fingerprint
 from sweeper.store.folder import RunFolder
 from sweeper.store.identity import differences, identity
 from sweeper.store.records import now
@@ -231,10 +231,6 @@ def _edits(saved: RunInfo, config: Path | None, keys: list[str]) -> Iterator[str
 
 def first_difference(saved: RunInfo, wanted: RunInfo) -> str | None:
     """How `wanted` is another experiment than `saved`, or a smaller one."""
-    site, served = wanted.settings.serve, saved.fingerprints.get(_SERVED)
-    changed = served not in (None, wanted.fingerprints.get(_SERVED))
-    if site and changed and served == earlier_fingerprint(site, saved.created_at):
-        wanted = wanted.model_copy(update={"fingerprints": wanted.fingerprints | {_SERVED: served}})
     if (arms := list(saved.settings.arms)) != list(wanted.settings.arms):
         return f"the arms were {some(arms)} and are now {some(wanted.settings.arms)}"
     for arm in arms:

@@ -1,12 +1,10 @@
 """A stopped tune resumes, and what sweeper writes is no part of a served site."""
 
-import hashlib
 import json
 import signal
 
 import pytest
 
-from sweeper.frozen import fingerprint
 from tests.support.project import wait_for
 from tests.tuning.test_tune import GOOD, WRITER, arguments, prepare, tune, written
 
@@ -34,24 +32,3 @@ def test_a_signal_loses_no_reply_of_the_writer(faked, stop, code):
     faked.finish(process, code)
     faked.judge.script = sound
     assert (tune(faked, "--resume")["verdict"], len(written(faked))) == ("improved", 3)
-
-
-def test_a_run_whose_fingerprint_counted_a_seal_still_resumes(faked):
-    site = {"index.html": "Shop", "checkpoints/map.html": "Ours"}
-    site["suite.json"] = (faked.path / "suite.json").read_text()
-    seal = {"checkpoints/seals/0a1b2c3d.json": '{"marks":["0123456789abcdef"]}'}
-    (faked.path / "checkpoints/seals").mkdir(parents=True)
-    for name, text in (site | seal).items():
-        (faked.path / name).write_text(text)
-
-    def digest(files):
-        return fingerprint({n: hashlib.sha256(t.encode()).hexdigest() for n, t in files.items()})
-
-    faked.run("--serve", ".", "--metrics-file", "metrics.txt")
-    faked.sweeper("history", ".", "--html", "history.html")
-    text = (faked.out / "run.json").read_text()
-    assert digest(site) in text
-    faked.resume("--sessions", 2)
-    text = (faked.out / "run.json").read_text()
-    (faked.out / "run.json").write_text(text.replace(digest(site), digest(site | seal)))
-    faked.resume("--sessions", 3)
