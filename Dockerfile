@@ -14,11 +14,13 @@ RUN python3 -m venv /opt/sweeper \
     && /opt/sweeper/bin/pip install --no-cache-dir /src
 
 FROM debian:trixie-slim
-# libgomp1 is for the embedded judge: the llama.cpp wheel links to it.
+# libgomp1 is for the embedded judge: the llama.cpp wheel links to it. Without the fonts, a
+# screenshot shows Japanese, Hindi, Thai and emoji as boxes.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
         ca-certificates chromium-headless-shell libgomp1 python3 tini \
+        fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 sweeper \
     && useradd --uid 10001 --gid 10001 --no-create-home --home-dir /tmp sweeper \
