@@ -1,6 +1,8 @@
 """Runs one plan undisturbed and under seeded kills, freezes and outages, and compares the two.
 
-python -m benchmarks.chaos [--trials 2000] [--faults 100] [--seed 1]
+python -m benchmarks.chaos [--trials 2000] [--faults 100] [--seed 1] [--kills 6]
+
+Then it kills sweeper or a worker during `--reset`, `--key-command` and a `command:` judge.
 """
 
 import argparse
@@ -18,8 +20,8 @@ from pathlib import Path
 import psutil
 
 from sweeper.store.folder import RunFolder
-from tests.support.pages import page, register
-from tests.support.project import Project
+from tests.support.pages import page, register, suite
+from tests.support.project import Project, wait_for
 
 PAGE = page(
     register("ping", "() => fetch('api').then(answer => answer.text())"),
@@ -42,6 +44,13 @@ FAULTS = [
     ("outage", "site"),
     ("outage", "judge"),
 ]
+SIGNALS = {"kill": signal.SIGKILL, "terminate": signal.SIGTERM, "hang up": signal.SIGHUP}
+HANG = "if rm trap 2>/dev/null; then trap '' TERM HUP; setsid sleep 600 & sleep 600; fi"
+COMMANDS = {
+    "--reset": ("{}", "ok"),
+    "--key-command": ("{}; echo a-key-for-the-scripted-judge", "ok"),
+    "--judge": ('command:true; {}; echo "$TRIAL_UTTERANCE"', "not_selected"),
+}
 LIMITS = [
     *("--trial-timeout", 8, "--stall-timeout", 12, "--load-timeout", 4),
     *("--tool-timeout", 4, "--judge-timeout", 3),
@@ -69,7 +78,7 @@ def inflict(project: Project, supervisor: subprocess.Popen, action: str, target:
         getattr(project, target).down = False
         return True
     victims = [psutil.Process(supervisor.pid)] if target == "supervisor" else project.find(target)
-    number = {"kill": signal.SIGKILL, "terminate": signal.SIGTERM}.get(action, signal.SIGSTOP)
+    number = SIGNALS.get(action, signal.SIGSTOP)
     for victim in victims:
         with suppress(psutil.Error):
             victim.send_signal(number)
@@ -150,11 +159,65 @@ def chaos(trials: int, faults: int, seed: int) -> dict:
         }
 
 
+def kill_during_commands(kills: int, seed: int) -> dict:
+    """Each command hangs when it finds the file `trap`, and is killed from above while it does."""
+    chance, harm, inflicted = random.Random(seed), Counter(), Counter()
+    for flag, (command, outcome) in COMMANDS.items():
+        with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+            again, trap = [flag, command.format(HANG)], project.path / "trap"
+            project.write_suite(suite(4 * kills))
+            judge = ["--allow-consequential"] if flag == "--judge" else project.judge.flags
+            words = [
+                "suite.json",
+                "--url",
+                project.site.url,
+                "--sessions",
+                1,
+                "--settle",
+                0.3,
+                *judge,
+            ]
+            quiet, supervisor = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}, None
+            for _ in range(kills):
+                trap.touch()
+                if not supervisor:
+                    supervisor = project.start("run", *words, *again, "--out", "run", **quiet)
+                    words = ["--resume"]
+                wait_for(lambda: not trap.exists())  # noqa: B023
+                hung = wait_for(lambda: [p for p in project.processes() if is_hung(p)])
+                target = chance.choice(["supervisor", *["worker"] * (flag == "--judge")])
+                action = chance.choice(["kill", "hang up"])
+                inflicted[f"{action} {target} in {flag}"] += inflict(
+                    project, supervisor, action, target
+                )
+                harm["commands_left"] += len(psutil.wait_procs(hung, timeout=2)[1])
+                if target == "supervisor":
+                    supervisor.wait()
+                    supervisor = None
+            supervisor = supervisor or project.start("run", *words, *again, "--out", "run", **quiet)
+            harm["unfinished"] += supervisor.wait() != 0
+            found = outcomes(project)
+            harm["lost"] += 4 * kills - len(dict(found))
+            harm["recorded_twice"] += len(found) - len(dict(found))
+            harm["other_outcome"] += sum(each != outcome for _, each in found)
+            harm["processes_left"] += len(project.processes())
+    return {"faults": dict(inflicted), "harm": dict(harm)}
+
+
+def is_hung(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.cmdline() == ["sleep", "600"]
+    return False
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000)
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
-    result = chaos(**vars(parser.parse_args()))
+    parser.add_argument("--kills", type=int, default=6, help="during each of the three commands")
+    asked = parser.parse_args()
+    result = chaos(asked.trials, asked.faults, asked.seed)
+    result["commands"] = kill_during_commands(asked.kills, asked.seed)
     print(json.dumps(result, indent=1))
-    sys.exit(any(result["harm"].values()))
+    sys.exit(any([*result["harm"].values(), *result["commands"]["harm"].values()]))

@@ -6,9 +6,9 @@ import os
 import psutil
 import pytest
 
+from sweeper.supervisor.key_command import KeyCommand
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import JudgeConfig, find_key, resolve
-from sweeper.supervisor.key_command import KeyCommand
 from sweeper_judge.protocol import JudgeError, Question, Said
 from tests.support.project import wait_for
 from tests.support.servers import completion

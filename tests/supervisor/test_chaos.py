@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.chaos import chaos
+from benchmarks.chaos import chaos, kill_during_commands
 
 
 @pytest.mark.slow
@@ -9,3 +9,10 @@ def test_a_run_under_random_faults_equals_an_undisturbed_one():
     assert not any(result["harm"].values()), result
     assert sum(result["faults"].values()) >= 4
     assert result["failures"]
+
+
+@pytest.mark.slow
+def test_a_kill_during_each_command_loses_and_leaves_nothing():
+    result = kill_during_commands(kills=2, seed=1)
+    assert not any(result["harm"].values()), result
+    assert sum(result["faults"].values()) == 6
