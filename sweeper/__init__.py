@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sweeper.api.comparison import compare
     from sweeper.api.gate import gate
-    from sweeper.api.runs import Run, load_run
-    from sweeper.api.sweep import run
-    from sweeper.api.tune import tune
     from sweeper.errors import SweeperError
     from sweeper.progress import Progress
     from sweeper.report.figures import Report
+    from sweeper.runs.run import Run, load_run
+    from sweeper.runs.start import run
     from sweeper.store.records import Failure, Trial
     from sweeper.tuning.result import Tuning
+    from sweeper.tuning.tune import tune
     from sweeper.verdicts.compare.result import Comparison
     from sweeper.verdicts.gate.result import Gate
 
@@ -44,15 +44,15 @@ _HOMES = {
     "Gate": "verdicts.gate.result",
     "Progress": "progress",
     "Report": "report.figures",
-    "Run": "api.runs",
+    "Run": "runs.run",
     "SweeperError": "errors",
     "Trial": "store.records",
     "Tuning": "tuning.result",
     "compare": "api.comparison",
     "gate": "api.gate",
-    "load_run": "api.runs",
-    "run": "api.sweep",
-    "tune": "api.tune",
+    "load_run": "runs.run",
+    "run": "runs.start",
+    "tune": "tuning.tune",
 }
 
 if not TYPE_CHECKING:

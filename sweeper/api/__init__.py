@@ -1,1 +1,1 @@
-"""Wires the layers into what the commands and the Python API do."""
+"""Finds the input of a command or a public function, and hands it to its topic."""

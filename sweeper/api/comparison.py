@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.api.runs import Run, load_run
 from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.runs.run import Run, load_run
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import StrPath

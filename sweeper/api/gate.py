@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sweeper.api.runs import Run
 from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
+from sweeper.runs.run import Run
 from sweeper.settings.declarations import Thresholds
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import StrPath, refuse_empty

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from sweeper.api.doctor import doctor
 from sweeper.cli.options import (
     JUDGE,
     PAGE,
@@ -17,6 +16,7 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
+from sweeper.doctor import doctor
 from sweeper.text.blocks import Table
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from sweeper.api.starter import Started, init
 from sweeper.cli.options import GroupedCommand, given, json_option, setting_options
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
 from sweeper.errors import SweeperError
 from sweeper.files.places import shown
 from sweeper.starter.drafts import undrafted_text
+from sweeper.starter.init import Started, init
 from sweeper.text.addresses import hidden_address
 from sweeper.text.blocks import Line
 from sweeper.text.escaping import some

@@ -5,11 +5,11 @@ import sys
 
 import click
 
-from sweeper.api.runs import Run, export_csv, load_run, rebuild_reports
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show, tell
 from sweeper.errors import naming_file_errors
 from sweeper.report.view import report_blocks
+from sweeper.runs.run import Run, export_csv, load_run, rebuild_reports
 
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 

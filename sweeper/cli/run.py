@@ -5,9 +5,7 @@ from typing import Any
 
 import click
 
-from sweeper.api import sweep
 from sweeper.api.attempt import Attempt
-from sweeper.api.runs import load_run
 from sweeper.cli.options import (
     GroupedCommand,
     config_option,
@@ -21,6 +19,8 @@ from sweeper.cli.progress import run_with_progress
 from sweeper.errors import Stopped
 from sweeper.report.estimate import estimate_blocks
 from sweeper.report.view import report_blocks
+from sweeper.runs import start
+from sweeper.runs.run import load_run
 from sweeper.settings.declarations import Settings
 
 
@@ -75,13 +75,13 @@ def command(as_json: bool, log_format: str, dry_run: bool, **arguments: Any) -> 
       sweeper run --resume
     """
     if dry_run:
-        estimate = sweep.dry_run(**given(arguments))
+        estimate = start.dry_run(**given(arguments))
         show(estimate, estimate_blocks(estimate), as_json=as_json)
         return 0
     exit_code = None
     try:
         run = run_with_progress(
-            lambda display: sweep.run(**given(arguments), on_progress=display),
+            lambda display: start.run(**given(arguments), on_progress=display),
             json_logs=log_format == "json",
         )
     except Stopped as stopped:

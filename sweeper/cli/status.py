@@ -2,10 +2,10 @@
 
 import click
 
-from sweeper.api.runs import load_run, status
 from sweeper.cli.options import json_option, run_argument
 from sweeper.cli.output import show
 from sweeper.report.status import status_blocks
+from sweeper.runs.run import load_run, status
 
 
 @click.command("status")

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from sweeper.api.tune import NOT_FOR_A_TUNE, dry_tune, tune
 from sweeper.cli.options import (
     GroupedCommand,
     config_option,
@@ -18,6 +17,7 @@ from sweeper.cli.output import show, tell
 from sweeper.cli.progress import ProgressDisplay, run_with_progress
 from sweeper.settings.declarations import Settings
 from sweeper.tuning.result import Tuning, tune_estimate_blocks, tuning_blocks
+from sweeper.tuning.tune import NOT_FOR_A_TUNE, dry_tune, tune
 
 
 @click.command("tune", cls=GroupedCommand)

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from sweeper.api import gate
-from sweeper.api.runs import load_run
 from sweeper.cli.options import given, json_option, run_argument, setting_options
 from sweeper.cli.output import show
+from sweeper.runs.run import load_run
 from sweeper.verdicts.validity.result import validity_table
 
 

@@ -1,1 +1,1 @@
-"""What `sweeper init` writes."""
+"""`sweeper init`: a first configuration and suite, from a site's tools."""

@@ -10,11 +10,11 @@ import pytest
 from click.testing import CliRunner
 from rich.console import Console
 
-from sweeper.api.sweep import dry_run
 from sweeper.cli.main import cli
 from sweeper.cli.output import for_terminal
 from sweeper.errors import SweeperError
 from sweeper.report.status import status_blocks
+from sweeper.runs.start import dry_run
 from sweeper.settings.request import Request
 from sweeper.starter.files import config_text
 from sweeper.stats.rates import rate_of

@@ -10,9 +10,9 @@ import psutil
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from sweeper.api.candidates import writer_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.judge import judge_config
+from sweeper.tuning.candidates import writer_of
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
 from sweeper_judge.config import Endpoint, JudgeConfig

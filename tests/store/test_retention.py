@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.api.sweep import _is_valid
+from sweeper.runs.start import _is_valid
 from sweeper.store.folder import RunFolder, own_names
 from sweeper.store.retention import remove_old_runs
 from tests.support.runs import STARTED, FakeRun, utterance

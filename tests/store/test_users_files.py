@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from sweeper.api.runs import Run, rebuild_reports
+from sweeper.runs.run import Run, rebuild_reports
 from sweeper.store.folder import DERIVED, RunFolder
 from tests.support.project import wait_for
 from tests.support.runs import FakeRun

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from sweeper.api.comparison import compare
-from sweeper.api.runs import load_run
 from sweeper.errors import SweeperError
+from sweeper.runs.run import load_run
 from tests.support.runs import FakeRun
 
 

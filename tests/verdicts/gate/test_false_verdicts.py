@@ -4,8 +4,8 @@ import pytest
 
 from sweeper.api.comparison import compare
 from sweeper.api.gate import gate
-from sweeper.api.runs import Run
 from sweeper.errors import SweeperError
+from sweeper.runs.run import Run
 from sweeper.store.plan import Plan
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import SetupCall

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from sweeper.api.gate import gate
-from sweeper.api.runs import Run
 from sweeper.errors import SweeperError
+from sweeper.runs.run import Run
 from tests.support.runs import FakeRun, manifest, utterance
 
 

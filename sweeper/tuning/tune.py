@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sweeper.api.candidates import Candidates, writer_of
-from sweeper.api.stages import TuneStages, outcomes_of
 from sweeper.errors import SweeperError, did_you_mean, naming_file_errors
 from sweeper.progress import OnProgress, Progress
 from sweeper.report.estimate import estimate
@@ -26,6 +24,7 @@ from sweeper.supervisor.planning import describe_run
 from sweeper.supervisor.resume import describe_resumed_run
 from sweeper.text.blocks import as_markdown
 from sweeper.text.secrets import passwords
+from sweeper.tuning.candidates import Candidates, writer_of
 from sweeper.tuning.folder import TuneFolder, TuneInfo, use_seal
 from sweeper.tuning.proof import SEALED_REPEATS, Proof, prove
 from sweeper.tuning.result import (
@@ -38,6 +37,7 @@ from sweeper.tuning.result import (
 )
 from sweeper.tuning.seal import Halves, mark_of
 from sweeper.tuning.search import FINALS, MOST_WATCHED, ROUNDS, Outcomes, Search
+from sweeper.tuning.stages import TuneStages, outcomes_of
 from sweeper.tuning.wording import Wording, Wordings, load_candidates, reworded
 from sweeper.tuning.writer import PROPOSALS
 from sweeper.verdicts.rows import RunData, grouped, read_run

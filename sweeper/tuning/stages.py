@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sweeper.api.runs import Run
-from sweeper.api.sweep import carry_out
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress, Progress
+from sweeper.runs.run import Run
+from sweeper.runs.start import carry_out
 from sweeper.settings.arm import Arm
 from sweeper.settings.cast import stamps_of
 from sweeper.store.records import RULES, Usage, now

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.api.attempt import Attempt
-from sweeper.api.runs import Run, load_baseline, rebuild_reports
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.report.estimate import Estimate, estimate
 from sweeper.report.metrics import METRICS_MARK, metrics
+from sweeper.runs.run import Run, load_baseline, rebuild_reports
 from sweeper.settings.cast import cast_of
 from sweeper.settings.judge import environment_for
 from sweeper.settings.request import Request, StrPath, path_or_variable

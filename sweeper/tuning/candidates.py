@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
-from sweeper.api.stages import TuneStages
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.settings.cast import USER, Speaker, at_their_endpoints, cast_of
@@ -17,6 +16,7 @@ from sweeper.text.storable import storable
 from sweeper.tuning.folder import TuneInfo, WriterReply
 from sweeper.tuning.seal import Halves
 from sweeper.tuning.search import Outcomes
+from sweeper.tuning.stages import TuneStages
 from sweeper.tuning.wording import Wording, Wordings, objection_to, read_proposal
 from sweeper.tuning.writer import WRITER, briefs, proposal_in
 from sweeper_judge.protocol import Judge, JudgeError, Question, Said
