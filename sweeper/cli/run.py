@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from sweeper.api.attempt import Attempt
 from sweeper.cli.options import (
     GroupedCommand,
     config_option,
@@ -22,6 +21,7 @@ from sweeper.report.view import report_blocks
 from sweeper.runs import start
 from sweeper.runs.run import load_run
 from sweeper.settings.declarations import Settings
+from sweeper.store.last_start import StartTracker
 
 
 class _RunCommand(GroupedCommand):
@@ -35,7 +35,7 @@ class _RunCommand(GroupedCommand):
             said = self.make_context("run", list(typed), None, **lenient).params
             if not {"--resume", "--dry-run"} & set(typed):
                 named = said.get("argument") or said.get("suite")
-                Attempt(named, said.get("config"), said).refused(error.message)
+                StartTracker(named, said.get("config"), said).refused(error.message)
             raise
 
 

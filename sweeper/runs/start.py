@@ -6,7 +6,6 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from sweeper.api.attempt import Attempt
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.report.estimate import Estimate, estimate
@@ -18,6 +17,7 @@ from sweeper.settings.request import Request, StrPath, path_or_variable
 from sweeper.settings.secrets import remember_secrets_of
 from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
+from sweeper.store.last_start import StartTracker
 from sweeper.store.retention import note_use, remove_old_runs
 from sweeper.store.run_info import RunInfo, State
 from sweeper.supervisor.launcher import SessionLauncher
@@ -43,7 +43,7 @@ async def run(
     Raises SweeperError if the run cannot start. One that starts and cannot finish is returned,
     with `report.gate.exit_code` 2. Cancelling it leaves a run that can be resumed.
     """
-    start = Attempt(suite, config, settings, recorded=not resume)
+    start = StartTracker(suite, config, settings, recorded=not resume)
     with start.watched(), naming_file_errors():
         request, path = Request.of(suite, config, settings), path_or_variable(out, "SWEEPER_OUT")
         info, continued = choose_run(request, path, resume=resume, auto_resume=auto_resume)
