@@ -22,7 +22,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     names = list(dict.fromkeys(known))
     if near := near_name(word, names):
         return f'Did you mean "{near}"?'
-    return f"Choose from: {', '.join(names[:_MOST_CHOICES])}{', …' * (len(names) > _MOST_CHOICES)}."
+    more = ", …" if len(names) > _MOST_CHOICES else ""
+    return f"Choose from: {', '.join(names[:_MOST_CHOICES])}{more}."
 
 
 @contextmanager

@@ -88,7 +88,8 @@ def _duplicates(suite: Suite) -> Iterator[Finding]:
     firsts: dict[str, Utterance] = {}
     for utterance in suite.utterances:
         said = [(m.kind, m.tool, plain(str(m.content))) for m in utterance.messages]
-        said += [("user", "", plain(utterance.text))] * bool(utterance.scenario)
+        if utterance.scenario:
+            said.append(("user", "", plain(utterance.text)))
         setup = [call.model_dump() for call in utterance.setup]
         first = firsts.setdefault(fingerprint([said, utterance.url, setup]), utterance)
         if first is not utterance:

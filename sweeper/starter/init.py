@@ -145,21 +145,25 @@ async def init(
                 )
         placeholders = {f.label: [placeholder(f.tool)] for f in unasked if f.label not in drafts}
         said = drafts | placeholders | labelled.by_tool
-        counts = sum(map(len, drafts.values())), len(requests) - len(labelled.unlabelled)
+        draft_count = sum(map(len, drafts.values()))
+        label_count = len(requests) - len(labelled.unlabelled)
         additions = Additions(
             [(each, said[each.label]) for each in found if each.label in said],
             labelled.controls,
-            resolve_judge(author).model if author and any(counts) else None,
+            resolve_judge(author).model if author and (draft_count or label_count) else None,
         )
         if not (suite and settings.suite):
             files = _write_new(settings, flags, additions)
-        elif files := [os.path.relpath(settings.suite)] * bool(additions.size):
+        elif additions.size:
+            files = [os.path.relpath(settings.suite)]
             extend_suite(settings.suite, additions)
+        else:
+            files = []
     saved_url = settings.url if "url" in flags and not add else None
     return Started(
         files=tuple(files),
         tools=tuple(crawled.found),
-        drafted=counts[0],
+        drafted=draft_count,
         placeholders=tuple(placeholders),
         author=additions.author,
         author_is_judge=is_same_model(additions.author, judge),
@@ -169,7 +173,7 @@ async def init(
         skipped=tuple(crawled.skipped),
         failed=crawled.failed,
         unvisited=len(crawled.waiting),
-        labelled=counts[1],
+        labelled=label_count,
         unlabelled=tuple(labelled.unlabelled),
         undrafted=undrafted,
         stripped_url=hidden_address(saved_url)

@@ -61,7 +61,9 @@ def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int, vetoe
     if not tools:
         return "No tool is weak on the open half. To try one anyway, name it with --tools."
     if not proof:
-        cause = "did better on the open half" + " without taking others' requests" * vetoed
+        cause = "did better on the open half"
+        if vetoed:
+            cause += " without taking others' requests"
         return (
             f"No candidate {cause if measured else 'was fit to be measured'}, so the seal stays "
             "closed. More utterances are unlikely to change that; other candidates might."
@@ -123,7 +125,8 @@ def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
         yield Table(("Part", "Before", "After"), rows)
     for judge, shifts in tuning.sealed.judges.items() if tuning.sealed else ():
         assert tuning.sealed
-        yield Heading("The sealed half" + f", under {judge}" * (len(tuning.sealed.judges) > 1))
+        under = f", under {judge}" if len(tuning.sealed.judges) > 1 else ""
+        yield Heading(f"The sealed half{under}")
         rows = [(k, str(s.utterances), _cell(s.before), _cell(s.after)) for k, s in shifts.items()]
         yield Table(("Tool", "Utterances", "Before", "After"), rows, (1, 2, 3))
     if tuning.sealed:

@@ -107,7 +107,8 @@ def dry_tune(
     names = info.tools or tuple(tool for tool in halves.tools if not halves.lacking(tool))
     arms = max(map(len, info.candidates.values()), default=ROUNDS * PROPOSALS)
     most = len(halves.open) + FINALS * (len(halves.open) + 2 * len(names))
-    most += arms * (sum(u.tool in names for u in halves.open) + MOST_WATCHED * bool(info.writer))
+    watched = MOST_WATCHED if info.writer else 0
+    most += arms * (sum(u.tool in names for u in halves.open) + watched)
     most += 2 * SEALED_REPEATS * len(_judges(run)) * len(halves.sealed)
     said = run.suite.model_copy(update={"utterances": (*halves.open, *halves.sealed)})
     rough = estimate(Plan(said, run.settings), run.settings, most, run.listed, 0, {})
@@ -171,7 +172,10 @@ def _check(info: TuneInfo, halves: Halves) -> None:
             raise SweeperError(f'--tools: the suite has no "{tool}". {hint}')
         if not (info.writer or tool in info.candidates):
             raise SweeperError(f"--candidates has nothing for {tool}. Add it, or leave it out.")
-    halves.refuse_short(info.tools or halves.tools * all(map(halves.lacking, halves.tools)))
+    if info.tools:
+        halves.refuse_short(info.tools)
+    elif all(map(halves.lacking, halves.tools)):
+        halves.refuse_short(halves.tools)
     if info.rename and not info.writer:
         raise SweeperError("--rename needs --writer, since --candidates holds only descriptions.")
     judges = (arm.judge or info.run.settings.judge for arm in info.run.settings.arms.values())
@@ -217,13 +221,9 @@ async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:
         uses = use_seal(info.run, {mark_of(u) for u in halves.sealed if u.tool in best})
         proof = await _open_seal(stages, judges, halves, page, best)
     improved = bool(proof and proof.holds)
-    warnings = {
-        halves.shortage(short): short,
-        "No control is sealed, so nothing shows whether a wording draws calls that nobody asked "
-        "for. Add some.": not any(u.kind == "control" for u in halves.sealed),
-        f"This sealed half has now been used {uses} times. Each try gives luck another chance, so "
-        "add new utterances.": uses > 1,
-    }
+    vetoes = [] if best else list(dict.fromkeys(search.vetoes))
+    if proof:
+        vetoes += proof.vetoes
     return Tuning(
         verdict="improved" if improved else "no_gain",
         reason=reason_for(proof, tools, search.measured, bool(search.vetoes)),
@@ -235,11 +235,26 @@ async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:
         seal_uses=uses,
         candidates=search.measured,
         dropped=source.dropped,
-        vetoes=(*dict.fromkeys(search.vetoes * (not best)), *(proof.vetoes if proof else ())),
-        warnings=tuple(filter(warnings.get, warnings)),
+        vetoes=tuple(vetoes),
+        warnings=tuple(_warnings(halves, short, uses)),
         trials=sum(len(read_run(stage).rows) for stage in stages.folder.stages()),
         spending=stages.spending(),
     )
+
+
+def _warnings(halves: Halves, short_tools: list[str], seal_uses: int) -> Iterator[str]:
+    if short_tools:
+        yield halves.shortage(short_tools)
+    if not any(u.kind == "control" for u in halves.sealed):
+        yield (
+            "No control is sealed, so nothing shows whether a wording draws calls that nobody "
+            "asked for. Add some."
+        )
+    if seal_uses > 1:
+        yield (
+            f"This sealed half has now been used {seal_uses} times. Each try gives luck another "
+            "chance, so add new utterances."
+        )
 
 
 def _weak(survey: RunData) -> Iterator[str]:
