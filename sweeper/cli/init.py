@@ -12,7 +12,7 @@ from sweeper.cli.progress import run_with_progress
 from sweeper.errors import SweeperError
 from sweeper.files.places import shown
 from sweeper.starter.drafts import undrafted_text
-from sweeper.starter.init import Started, init
+from sweeper.starter.init import InitResult, init
 from sweeper.text.addresses import hidden_address
 from sweeper.text.blocks import Line
 from sweeper.text.escaping import some
@@ -67,7 +67,7 @@ def command(as_json: bool, crawl: int, **options: Any) -> None:
     show(started, _lines(started, crawled=crawl > 0), as_json=as_json)
 
 
-def _crawl_lines(started: Started) -> Iterator[Line]:
+def _crawl_lines(started: InitResult) -> Iterator[Line]:
     yield Line(f"Links followed: {len(started.followed)}.")
     if started.unvisited:
         yield Line(f"Links left: {started.unvisited}. Raise --crawl to follow them.", "warn")
@@ -81,7 +81,7 @@ def _crawl_lines(started: Started) -> Iterator[Line]:
     )
 
 
-def _lines(started: Started, *, crawled: bool) -> Iterator[Line]:
+def _lines(started: InitResult, *, crawled: bool) -> Iterator[Line]:
     urls = started.urls
     tools = ", ".join(f"{tool} ({urls[tool]})" if tool in urls else tool for tool in started.tools)
     yield Line(f"Found {len(started.tools)} tools: {tools}.")

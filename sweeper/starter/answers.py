@@ -33,7 +33,7 @@ class _Answer(Frozen):
     truncated: str | None = None
 
 
-class KeptJudge:
+class CachedJudge:
     """Asks the model only what its journal has no answer to."""
 
     def __init__(self, model: Judge, path: Path) -> None:
@@ -92,10 +92,10 @@ class Answers:
         self.folder = runs_dir / _FOLDER
         self.used = False
 
-    def keeping(self, model: Judge, settings: JudgeSettings) -> KeptJudge:
+    def keeping(self, model: Judge, settings: JudgeSettings) -> CachedJudge:
         self.used, resolved = True, resolve_judge(settings)
         name = fingerprint([resolved.stamp, resolved.base_url])
-        return KeptJudge(model, self.folder / f"{name}.jsonl")
+        return CachedJudge(model, self.folder / f"{name}.jsonl")
 
     def journals(self) -> list[Path]:
         return list(self.folder.glob("*.jsonl")) if self.used else []

@@ -25,7 +25,7 @@ _NOT_A_PAGE = re.compile(
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundTool:
     """A tool, and the first page that offered it."""
 
     tool: Tool
@@ -41,7 +41,7 @@ class Found:
 class Crawled:
     """Its links have no secrets."""
 
-    found: dict[str, Found] = field(default_factory=dict)
+    found: dict[str, FoundTool] = field(default_factory=dict)
     """By label."""
     followed: list[str] = field(default_factory=list)
     skipped: dict[str, None] = field(default_factory=dict)
@@ -71,7 +71,7 @@ async def crawl(
         [page] = probed.manifests
         known, saved = len(crawled.found), url and address_without_secrets(url)
         for tool in page.tools:
-            crawled.found.setdefault(page.label(tool), Found(tool, page, saved))
+            crawled.found.setdefault(page.label(tool), FoundTool(tool, page, saved))
         if url and saved != url and len(crawled.found) > known:
             crawled.stripped.append(hidden_address(url))
         seen.add(landed := page_of(probed.address))

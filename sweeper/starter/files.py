@@ -11,7 +11,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from sweeper.starter.crawl import Found
+from sweeper.starter.crawl import FoundTool
 from sweeper.starter.drafts import Draft
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import PLACEHOLDER
@@ -65,7 +65,7 @@ def config_text(settings: Mapping[str, Any], tool: Tool) -> str:
 class Additions:
     """What goes into a new suite, or onto the end of one."""
 
-    tools: list[tuple[Found, list[Draft]]]
+    tools: list[tuple[FoundTool, list[Draft]]]
     controls: list[Draft]
     author: str | None
 

@@ -30,8 +30,8 @@ from sweeper.settings.judge import (
 )
 from sweeper.settings.layers import DEFAULT_CONFIG
 from sweeper.settings.request import Request
-from sweeper.starter.answers import Answers, KeptJudge, kept_answers
-from sweeper.starter.crawl import Crawled, Found, crawl, from_root, page_of
+from sweeper.starter.answers import Answers, CachedJudge, kept_answers
+from sweeper.starter.crawl import Crawled, FoundTool, crawl, from_root, page_of
 from sweeper.starter.drafts import (
     AUTHOR_PROMPT,
     STYLES,
@@ -59,7 +59,7 @@ from sweeper.text.addresses import address_secrets, address_without_secrets, hid
 _DRAFT_TIMEOUT = 300
 
 
-class Started(Frozen):
+class InitResult(Frozen):
     files: tuple[str, ...]
     tools: tuple[str, ...]
     drafted: int
@@ -95,7 +95,7 @@ async def init(
     requests_file: Path | None = None,
     on_progress: OnProgress,
     **flags: Any,
-) -> Started:
+) -> InitResult:
     """Writes into the working folder, and never over a file; or with `add`, into the suite."""
     experiment, start = _existing(flags) if add else (_fresh(flags), None)
     settings, suite, environ = experiment.settings, experiment.suite, experiment.request.environ
@@ -160,7 +160,7 @@ async def init(
         else:
             files = []
     saved_url = settings.url if "url" in flags and not add else None
-    return Started(
+    return InitResult(
         files=tuple(files),
         tools=tuple(crawled.found),
         drafted=draft_count,
@@ -197,7 +197,7 @@ async def _look(
 @asynccontextmanager
 async def _asking(
     answers: Answers, environ: Mapping[str, str], on_progress: OnProgress, speaker: Speaker
-) -> AsyncIterator[KeptJudge]:
+) -> AsyncIterator[CachedJudge]:
     async with judge_in_this_process(speaker, environ, on_progress) as model:
         yield answers.keeping(model, speaker)
 
@@ -268,7 +268,7 @@ def _author_settings(settings: Settings, model: str) -> Speaker:
 
 
 async def _draft(
-    model: KeptJudge, found: list[Found], per_tool: int, on_progress: OnProgress
+    model: CachedJudge, found: list[FoundTool], per_tool: int, on_progress: OnProgress
 ) -> tuple[dict[str, list[Draft]], dict[str, str]]:
     """By tool, its drafts or else why it has none."""
     drafts, causes = dict[str, list[Draft]](), dict[str, str]()

@@ -11,7 +11,7 @@ from sweeper.files.places import Mistake
 from sweeper.files.sheets import Sheet, is_sheet, unfenced_lines
 from sweeper.files.text import read_text
 from sweeper.progress import OnProgress, Progress
-from sweeper.starter.crawl import Found
+from sweeper.starter.crawl import FoundTool
 from sweeper.starter.drafts import Draft, stated_arguments
 from sweeper.text.storable import storable
 from sweeper_judge.protocol import Judge, JudgeError, Question, Reply, Said, ToolSpec
@@ -72,7 +72,7 @@ def _column(text: str) -> list[str]:
 
 
 async def label_requests(
-    model: Judge, requests: list[str], found: Iterable[Found], on_progress: OnProgress
+    model: Judge, requests: list[str], found: Iterable[FoundTool], on_progress: OnProgress
 ) -> Labelled:
     tools = {each.tool.name: each for each in found}
     specs = [ToolSpec(name, f.tool.description, f.tool.object_schema) for name, f in tools.items()]

@@ -174,7 +174,7 @@ class Step(Frozen):
     """The fields that were shortened or cleaned for storage."""
 
 
-class Aside(Frozen):
+class HelperReply(Frozen):
     """One reply of the model that plays the person, or of the grader."""
 
     role: Literal["user", "grader"]
@@ -239,7 +239,7 @@ class Trial(_Line):
     checks: tuple[CheckRecord, ...] = ()
     opening: str = ""
     """The first message of a scenario's person."""
-    asides: tuple[Aside, ...] = ()
+    asides: tuple[HelperReply, ...] = ()
     hidden_tools: tuple[str, ...] = ()
     """Annotated as for debugging, and so not shown to the judge."""
     setup: tuple[str, ...] = ()
@@ -261,7 +261,7 @@ class Trial(_Line):
     @property
     def charged(self) -> Usage:
         """What its own requests cost. A reused reply was paid for by another run."""
-        replies: tuple[Step | Aside, ...] = (*self.steps, *self.asides)
+        replies: tuple[Step | HelperReply, ...] = (*self.steps, *self.asides)
         return sum((each.usage for each in replies if each.usage and not each.reused), Usage())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
-from sweeper.store.records import Aside, CheckRecord, Key, Step, Trial, Usage
+from sweeper.store.records import CheckRecord, HelperReply, Key, Step, Trial, Usage
 from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
@@ -103,10 +103,10 @@ def storable_manifest(manifest: Manifest) -> Manifest:
     return Manifest(tools=tuple(map(hidden, manifest.tools)))
 
 
-def _aside(entry: Spoke | Graded) -> Aside:
+def _aside(entry: Spoke | Graded) -> HelperReply:
     reply = entry.replied.reply
     text = storable(reply.text)
-    return Aside(
+    return HelperReply(
         role="user" if isinstance(entry, Spoke) else "grader",
         text=text,
         model=storable(reply.model, 200),

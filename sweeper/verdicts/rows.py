@@ -14,10 +14,10 @@ from sweeper.stats.sequential import final_rate
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
 from sweeper.store.records import (
-    Aside,
     Cause,
     Denial,
     Failure,
+    HelperReply,
     Key,
     Outcome,
     Step,
@@ -113,7 +113,9 @@ class Reused(NamedTuple):
 
     @classmethod
     def of(cls, trial: Trial) -> "Reused | None":
-        asked: list[Step | Aside] = [step for step in trial.steps if step.judge_ms is not None]
+        asked: list[Step | HelperReply] = [
+            step for step in trial.steps if step.judge_ms is not None
+        ]
         asked += trial.asides
         if not (origins := [each.reused for each in asked if each.reused]):
             return None

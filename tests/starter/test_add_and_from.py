@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sweeper.errors import SweeperError
-from sweeper.starter.crawl import Found
+from sweeper.starter.crawl import FoundTool
 from sweeper.starter.drafts import Draft
 from sweeper.starter.extend import check_extendable, extend_suite
 from sweeper.starter.files import Additions, placeholder
@@ -16,7 +16,7 @@ from tests.support.fakes import FakeLauncher, FakeTool
 
 ODD = '=Pays "now", # or\n- never\u2028; é'
 TOOL = FakeTool("pay", ODD).listed()
-FOUND = Found(TOOL, Manifest(tools=(TOOL,)), "/#/cart")
+FOUND = FoundTool(TOOL, Manifest(tools=(TOOL,)), "/#/cart")
 BLOCK = """\
 # Ours
 tools:   # all of them

@@ -23,7 +23,7 @@ from sweeper.frozen import fingerprint
 from sweeper.suite.formats.evals import Eval, EvalsFile, is_eval
 from sweeper.suite.formats.goals import Simulation, SimulationsFile, is_simulation
 from sweeper.suite.formats.native import Authoring, SubjectPart, SuiteFile
-from sweeper.suite.formats.parts import Findings, Part, filled, numbered, validated
+from sweeper.suite.formats.parts import Part, Tally, filled, numbered, validated
 from sweeper.suite.formats.sheet import SheetFile
 from sweeper.suite.tool_list import is_suite
 from sweeper.suite.types import EVERY_TOOL, Suite, Utterance
@@ -124,7 +124,7 @@ class _Loader:
         self._seen: set[str] = set()
         self._bytes = 0
         self._yaml = YamlTally()
-        self._findings = Findings()
+        self._tally = Tally()
 
     def read(self, path: Path, text: str, above: tuple[_File, ...]) -> Iterator[_File]:
         file = _File(path, os.path.relpath(path, above[0].path.parent) if above else path.name)
@@ -161,7 +161,7 @@ class _Loader:
     def _fill(self, file: _File, text: str) -> None:
         if is_sheet(file.path):
             sheet = SheetFile(text, file.label)
-            file.placed += sheet.placed_utterances(self._findings)
+            file.placed += sheet.placed_utterances(self._tally)
             file.warnings += sheet.warnings()
         else:
             file.document = parse_document(file.path, text, self._yaml)
@@ -200,8 +200,8 @@ class _Loader:
         return None
 
     def _fill_from_native(self, file: _File, document: Any) -> None:
-        self._findings.own_keys = None
-        native = validated(SuiteFile.model_validate, document, self._findings)
+        self._tally.own_keys = None
+        native = validated(SuiteFile.model_validate, document, self._tally)
         file.placed += native.placed_utterances()
         file.subject = native.subject or file.subject
         file.author = (native.authoring or Authoring()).model_id
@@ -223,14 +223,14 @@ class _Loader:
     def _fill_from_evals(
         self, file: _File, entries: Any, root: Steps = (), rest: Any = None
     ) -> None:
-        own_keys = self._findings.own_keys = {}
-        file.subject = validated(SubjectPart.model_validate, rest or {}, self._findings)
+        own_keys = self._tally.own_keys = {}
+        file.subject = validated(SubjectPart.model_validate, rest or {}, self._tally)
         try:
             evals: SimulationsFile | EvalsFile
             if any(map(is_simulation, entries)):
-                evals = validated(SimulationsFile.model_validate, entries, self._findings)
+                evals = validated(SimulationsFile.model_validate, entries, self._tally)
             else:
-                evals = validated(EvalsFile.model_validate, entries, self._findings)
+                evals = validated(EvalsFile.model_validate, entries, self._tally)
         except Mistake as mistake:
             raise Mistake(str(mistake), *root, *mistake.steps) from None
         listed: Sequence[Simulation | Eval | None] = evals.root

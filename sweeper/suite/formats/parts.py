@@ -162,7 +162,7 @@ def numbered(entries: Iterable[T | None]) -> Iterator[tuple[int, T]]:
 
 
 @dataclass
-class Findings:
+class Tally:
     """What the parts note while a file is read."""
 
     utterances: int = 0
@@ -186,10 +186,10 @@ def _count(entries: Any, info: ValidationInfo) -> Any:
 Utterances = Annotated[Entries[T], BeforeValidator(_count)]
 
 
-def validated(validate: Callable[..., T], document: Any, findings: Findings) -> T:
+def validated(validate: Callable[..., T], document: Any, tally: Tally) -> T:
     """Runs a pydantic validator, and raises its first complaint as a Mistake."""
     try:
-        return validate(document, context=findings)
+        return validate(document, context=tally)
     except ValidationError as failure:
         error = failure.errors(include_url=False)[0]
     steps = error["loc"]

@@ -9,7 +9,7 @@ from sweeper.files.places import Mistake, shown
 from sweeper.files.sheets import Sheet, cell_place
 from sweeper.suite.cells import json_in
 from sweeper.suite.formats.native import checked_control_tag, folded
-from sweeper.suite.formats.parts import MAX_UTTERANCES, Findings, is_authors_own, is_near
+from sweeper.suite.formats.parts import MAX_UTTERANCES, Tally, is_authors_own, is_near
 from sweeper.suite.types import ExpectedCall, Group, Message, Utterance
 from sweeper.text.escaping import some
 
@@ -46,9 +46,9 @@ class SheetFile:
             except Mistake as mistake:
                 raise Mistake(f"{cell_place(self._sheet.header_row, at)}: {mistake}") from None
 
-    def placed_utterances(self, findings: Findings) -> Iterator[tuple[str, Utterance]]:
+    def placed_utterances(self, tally: Tally) -> Iterator[tuple[str, Utterance]]:
         # Counted first, so that a sheet over the limit is refused at once.
-        findings.count(rows := sum(1 for _ in islice(self._sheet.rows(), MAX_UTTERANCES + 1)))
+        tally.count(rows := sum(1 for _ in islice(self._sheet.rows(), MAX_UTTERANCES + 1)))
         if not rows:
             raise Mistake("there are no rows under the header. Add some.")
         for row, cells in self._sheet.rows():
