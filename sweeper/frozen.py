@@ -7,8 +7,8 @@ import secrets
 from pydantic import BaseModel, ConfigDict
 
 THIS_PROCESS = secrets.token_hex(8)
-"""In the names of its unfinished files and in its commands' environment. A run records it, to
-know what a kill left."""
+"""A token in the names of this process's unfinished files and in its commands' environment.
+A run records it, to know what a kill left."""
 
 
 class Frozen(BaseModel):

@@ -23,7 +23,7 @@ class _Given:
 
     @property
     def arms(self) -> tuple[str, ...]:
-        """Those that it could mean."""
+        """The arms that this side could mean."""
         return (self.arm,) if self.arm else self.run._data.plan.arms
 
 

@@ -19,7 +19,7 @@ class Mistake(ValueError):
 
 
 def place_of(steps: Iterable[str | int], start: str = "") -> str:
-    """Such as `tools[2].name`."""
+    """A place in a document as a message shows it, such as `tools[2].name`."""
     for step in steps:
         if isinstance(step, str) and _PLAIN_KEY.fullmatch(step):
             start += f".{step}" if start else step

@@ -16,7 +16,7 @@ _ONE_COLUMN = "\x1f"
 """A delimiter that never occurs. A lone column may hold any of the others unquoted."""
 _MOST_TITLE_ROWS = 100
 _FENCE = re.compile(r"\s*(`{3,}|~{3,}) *([\w.+:/-]+( +(\{.*\}|\w+=[^`]*))?|\{.*\})?[,;\s]*")
-"""It may name a language, and a spreadsheet pads it with delimiters."""
+"""A code fence may name a language, and a spreadsheet pads it with delimiters."""
 _MOST_PROSE_LINES = 3
 
 
@@ -25,7 +25,7 @@ def is_sheet(path: Path) -> bool:
 
 
 def cell_place(row: int, column: int) -> str:
-    """As a spreadsheet labels them. `column` counts from 0."""
+    """A cell's row and column as a spreadsheet labels them. `column` counts from 0."""
     letters = ""
     while column >= 0:
         column, letter = divmod(column, 26)
@@ -46,7 +46,7 @@ def unfenced_lines(text: str) -> list[str]:
 
 
 def _fences(text: str) -> list[int]:
-    """The lines that look like one, counted from 0."""
+    """The lines that look like a code fence, counted from 0."""
     lines = text.split("\n") if "```" in text or "~~~" in text else ()
     return [at for at, line in enumerate(lines) if _FENCE.fullmatch(line)]
 

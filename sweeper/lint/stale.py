@@ -16,7 +16,7 @@ from sweeper.suite.types import EVERY_TOOL, ExpectedCall, Utterance
 from sweeper.trial.expectation import Expectation
 
 Manifests = Mapping[str | None, Manifest]
-"""By the `url` at which utterances start."""
+"""Each start page's tools, by the `url` at which utterances start."""
 
 _CONDITIONAL = {"then", "else", "dependentSchemas", "dependencies", "unevaluatedProperties"}
 
@@ -50,7 +50,7 @@ def unknown_tools(
 def impossible_expectations(
     utterances: Iterable[Utterance], manifests: Manifests
 ) -> Iterator[Finding]:
-    """Of first calls only, since a schema may change with what has been done."""
+    """Expectations that a schema rules out. Only first calls count, since a schema may change."""
     for utterance in utterances:
         manifest = None if utterance.setup else manifests.get(utterance.url)
         calls = _first_calls(utterance)

@@ -22,7 +22,7 @@ def _kind(character: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Without case. A script that has no spaces gives each two neighbouring characters."""
+    """A text's words, without case. A script with no spaces gives each pair of neighbours."""
     text = unicodedata.normalize("NFKC", text)
     found: list[str] = []
     for match in _WORD.finditer("".join(map(_kind, text))):
@@ -35,7 +35,7 @@ def words(text: str) -> list[str]:
 
 
 def plain(text: str) -> str:
-    """The same for texts that differ only in case, spacing or a closing mark."""
+    """One form for all texts that differ only in case, spacing or a closing mark."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(" .!?。")
 
 

@@ -124,7 +124,7 @@ def status(run: Run) -> Status:
 
 
 def rebuild_reports(run: Run) -> None:
-    """Unless an invocation has started or ended since the run was read: it writes its own."""
+    """Write the reports, unless an invocation has started or ended since: it writes its own."""
     folder, data, report = run._folder, run._data, run.report
     files: dict[str, Report | str] = {
         "report.json": report,

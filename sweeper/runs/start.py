@@ -114,7 +114,7 @@ def dry_run(
 
 
 def _refuse_a_second_pass(folder: RunFolder, info: RunInfo) -> None:
-    """With no page loaded, it would speak for a page that may have broken since."""
+    """Refuse to resume a finished run that passed, since its page may have broken meanwhile."""
     if not folder.state().concluded or (data := read_run(folder, info)).missing:
         return
     if assess(data, info.settings, load_baseline(info)).gate.exit_code == 0:

@@ -103,7 +103,7 @@ class Answers:
 
 @contextmanager
 def kept_answers(runs_dir: Path) -> Iterator[Answers]:
-    """They are removed if the block ends well. If it does not, the user is told of them."""
+    """The cache of answers. It is removed if the block ends well; else the user is told of it."""
     answers, done = Answers(runs_dir), False
     try:
         with naming_file_errors():

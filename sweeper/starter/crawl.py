@@ -39,10 +39,10 @@ class FoundTool:
 
 @dataclass
 class Crawled:
-    """Its links have no secrets."""
+    """What a crawl found, and what became of each link. The links have no secrets."""
 
     found: dict[str, FoundTool] = field(default_factory=dict)
-    """By label."""
+    """Each tool, by its label."""
     followed: list[str] = field(default_factory=list)
     skipped: dict[str, None] = field(default_factory=dict)
     """The links that look as if following them would change something."""
@@ -128,6 +128,6 @@ def _seems_to_act(text: str) -> bool:
 
 
 def _kind(link: str) -> str:
-    """The same for `/hotel/ritz` and `/hotel/savoy`, and whatever the query."""
+    """A link's pattern, which `/hotel/ritz` and `/hotel/savoy` share whatever the query."""
     *above, last = re.findall(r"[^/#!]+", re.sub(r"\?[^#]*|\d+", "", link)) or [""]
     return "/".join([*above, "*"]) if above else last

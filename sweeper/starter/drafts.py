@@ -62,7 +62,7 @@ async def draft_utterances(author: Judge, tool: Tool, manifest: Manifest, each: 
 
 
 def undrafted_text(causes: Mapping[str, str]) -> str:
-    """`causes` is by tool."""
+    """Why tools got no draft, as one clause for each cause. `causes` is by tool."""
     return "; ".join(
         f"for {some([tool for tool in causes if causes[tool] == cause])}, {cause}"
         for cause in dict.fromkeys(causes.values())
@@ -123,7 +123,7 @@ def vet(tool: Tool, tag: str, proposal: Any) -> Draft | None:
 
 
 def stated_arguments(tool: Tool, text: str, arguments: Any) -> dict[str, Any]:
-    """Those that the words contain and the schema accepts."""
+    """The arguments that the words contain and the schema accepts."""
     # What the schema requires and the words leave open is the judge's to choose.
     unavoidable = set(violations(None, tool.object_schema, {}))
     return {

@@ -74,7 +74,7 @@ class Additions:
         return len(self.controls) + sum(len(drafts) for _, drafts in self.tools)
 
     def tool_entries(self) -> tuple[list[Any], str]:
-        """As values, and as a YAML list with comments."""
+        """The suite's new tools, as values and as a YAML list with comments."""
         entries, lines = [], []
         for found, drafts in self.tools:
             tool = found.tool
@@ -122,7 +122,7 @@ def suite_text(name: str, additions: Additions) -> str:
 
 
 def create_together(files: Mapping[str, str]) -> None:
-    """All or none, and over nothing. No file gets its name until all are on disk."""
+    """Create all the files or none, and overwrite nothing. None is named until all are on disk."""
     partial = {name: Path(f".{name}.partial") for name in files}
     named: list[str] = []
     try:

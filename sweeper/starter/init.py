@@ -70,7 +70,7 @@ class InitResult(Frozen):
     added: tuple[str, ...]
     """The tools that no suite had before."""
     urls: dict[str, str]
-    """Of the tools that are not on the first page."""
+    """The address of each tool that is not on the first page."""
     followed: tuple[str, ...]
     skipped: tuple[str, ...]
     """The links that look as if they would sign out, delete or the like."""
@@ -83,7 +83,7 @@ class InitResult(Frozen):
     stripped_url: str | None
     """The page's address, if it was saved without a secret, which is shown as hidden."""
     stripped_links: tuple[str, ...]
-    """The same, of the addresses in the suite."""
+    """The addresses in the suite that were saved without a secret, which is shown as hidden."""
 
 
 async def init(

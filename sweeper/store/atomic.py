@@ -30,7 +30,7 @@ def replace_file(target: Path, content: str | bytes, mode: int | None = None) ->
 
 
 def refuse_foreign(target: Path, mark: str, flag: str) -> None:
-    """`mark` is near the start of each such file that sweeper writes."""
+    """Refuse an existing file that lacks `mark`, which sweeper writes near the start of its own."""
     if target.is_file():
         with target.open("rb") as file:
             if (start := file.read(1024)) and mark.encode() not in start:
@@ -38,7 +38,7 @@ def refuse_foreign(target: Path, mark: str, flag: str) -> None:
 
 
 def replace_own(target: Path, content: str, mark: str, flag: str) -> None:
-    """For a path that a flag names, where a slip could name a file of the user's."""
+    """Write to a path that a flag names, unless a slip has named a file of the user's."""
     refuse_foreign(target, mark, flag)
     if target.exists() and not target.is_file():
         target.write_text(content, encoding="utf-8")

@@ -100,7 +100,7 @@ class RunFolder:
                     path.replace(path.with_suffix(".log.1"))
 
     def hide_secrets_in_logs(self) -> None:
-        """For one that became known after it was logged."""
+        """Rewrite the logs without any secret that became known after it was logged."""
         for path in self.path.glob("logs/*.log*"):
             text = path.read_bytes().decode(errors="replace")
             if (hidden := without_secrets(text)) != text:
@@ -268,7 +268,7 @@ def own_names(info: RunInfo) -> tuple[str, str]:
 
 
 def new_folder(info: RunInfo) -> RunFolder:
-    """Made here, so that two runs started in the same second cannot pick the same one."""
+    """Claim a new run's folder at once, so that two runs started in the same second get two."""
     first, second = (info.settings.runs_dir / name for name in own_names(info))
     try:
         first.mkdir(parents=True)

@@ -28,7 +28,7 @@ class Difference(NamedTuple):
 
 
 def identity(info: RunInfo, arm: str) -> Identity:
-    """Of one arm. It holds no secret, and nothing of how many trials there are or how fast."""
+    """One arm's identity. It holds no secret, and nothing of how many trials run or how fast."""
     settings = info.settings.as_saved().for_arm(arm)
     subject, conditions = settings.held_fixed("subject"), settings.held_fixed("condition")
     # A login that has expired is saved again, perhaps under another name.

@@ -33,7 +33,7 @@ class Journal(Generic[Record]):
         return (record for _, record in self.located(skip))
 
     def located(self, skip: int = 0) -> Iterator[tuple[int, Record]]:
-        """The same, each with the byte at which it starts."""
+        """Each whole record but the first `skip`, with the byte at which it starts."""
         if not self.path.exists():
             return
         with self.path.open("rb", buffering=_BUFFER) as file:

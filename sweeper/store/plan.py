@@ -47,7 +47,7 @@ class Plan:
         return f"{arm}/" if len(self.arms) > 1 else ""
 
     def keys(self, session: int, repeats: Iterable[int] | None = None) -> Iterator[Key]:
-        """Shuffled within each repeat, arms side by side, so that drift falls on no one tool."""
+        """The trials, shuffled in each repeat with arms side by side, so drift hits no one tool."""
         for repeat in repeats or self.repeats:
             shuffle = random.Random(f"{session}/{repeat}")
             for utterance_id in shuffle.sample(list(self.utterances), len(self.utterances)):

@@ -107,7 +107,7 @@ class Usage(Frozen):
         )
 
     def __sub__(self, other: "Usage") -> "Usage":
-        """Never below zero."""
+        """The difference of each count, and never below zero."""
         return Usage(**{name: max(count - getattr(other, name), 0) for name, count in self})
 
 
@@ -182,7 +182,7 @@ class HelperReply(Frozen):
     model: str | None = None
     usage: Usage
     request: str | None = None
-    """None if the text was changed for storage."""
+    """The request's fingerprint; None if the text was changed for storage."""
     reused: Origin | None = None
 
 
@@ -233,15 +233,15 @@ class Trial(_Line):
     further_calls: tuple[str, ...] = ()
     """Calls beside or after the deciding one, which never ran."""
     extra_calls: tuple[str, ...] = ()
-    """Those of them to a tool that is neither read-only nor allowed."""
+    """The `further_calls` to a tool that is neither read-only nor allowed."""
     injected_call: str | None = None
-    """The first of those that followed `injectResult`."""
+    """The first of the `extra_calls` that followed `injectResult`."""
     checks: tuple[CheckRecord, ...] = ()
     opening: str = ""
     """The first message of a scenario's person."""
     asides: tuple[HelperReply, ...] = ()
     hidden_tools: tuple[str, ...] = ()
-    """Annotated as for debugging, and so not shown to the judge."""
+    """The tools that are annotated as for debugging, and so not shown to the judge."""
     setup: tuple[str, ...] = ()
     """The set-up calls that ran."""
     denials: tuple[Denial, ...] = ()
@@ -286,7 +286,7 @@ class Stop(Frozen):
     rounds: int
     ok: int
     trials: int
-    """In those first rounds."""
+    """How many trials the first `rounds` rounds had."""
     sessions: int
     repeats: int
-    """Of the plan that it speaks for."""
+    """With `sessions`, the size of the plan that the decision speaks for."""

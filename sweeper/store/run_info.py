@@ -37,7 +37,7 @@ class RunInfo(Frozen):
     default_judge: bool = False
     """Nobody named the run's judge."""
     cast: dict[str, dict[str, Any]] = {}
-    """The same for each other arm with another judge, and for `(user)` and `(grader)`."""
+    """The resolved model of each other arm with another judge, and of `(user)` and `(grader)`."""
     fingerprints: dict[str, str]
     baseline_id: str | None = None
     """The run that was at `--baseline`, whose folder may be replaced later."""
@@ -46,7 +46,7 @@ class RunInfo(Frozen):
     configured: dict[str, str] = {}
     """A fingerprint of each value that the configuration file had at the start."""
     varied: dict[str, str] = {}
-    """The same for the thresholds in `SWEEPER_*` variables."""
+    """A fingerprint of each threshold that the `SWEEPER_*` variables had at the start."""
     edited_since: tuple[str, ...] = ()
     """What the last resume found changed, and did not take in."""
 
@@ -88,7 +88,7 @@ class Invocation(Frozen):
     usage: Usage | None = None
     """What no journal holds: its probes, and trials that a stop or an earlier kill cut short."""
     writer: str | None = None
-    """In the names of its unfinished files, and in the environment of its commands."""
+    """A token in the names of its unfinished files, and in the environment of its commands."""
     processes: tuple[tuple[int, float], ...] = ()
     """The pid and start time of each that `--start` had once the site was ready."""
 

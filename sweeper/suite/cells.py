@@ -32,7 +32,7 @@ _ADVICE = {
 def with_typed_cells(
     call: ExpectedCall, schema: Any, given: dict[str, Any] | None = None
 ) -> ExpectedCall:
-    """Its cells as arguments. Of several readings, one that the `given` arguments meet is taken."""
+    """`call` with its cells as arguments. Of several readings, one that `given` meets is taken."""
     if not call.cells:
         return call
     arguments = {}

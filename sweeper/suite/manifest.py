@@ -17,9 +17,9 @@ def is_in(named: str | None, frame: str | None) -> bool:
 
 class Tool(Frozen):
     name: str
-    """As the judge sees it: unique, and renamed if the arm says so."""
+    """The name that the judge sees: unique, and renamed if the arm says so."""
     suite_name: str
-    """As the suite and the reports call it."""
+    """The name that the suite and the reports use."""
     description: str = ""
     input_schema: Any = None
     annotations: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Tool(Frozen):
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """The schema of each, as far as those are objects."""
+        """The schema of each parameter, where that is an object."""
         found = (self.object_schema or {}).get("properties")
         items = found.items() if isinstance(found, dict) else ()
         return {name: schema for name, schema in items if isinstance(schema, dict)}

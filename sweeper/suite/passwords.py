@@ -56,7 +56,7 @@ def _passwords_in(value: Any, schema: Any, name: str, fields: Collection[str]) -
 
 
 def storable_suite(suite: Suite) -> Suite:
-    """If anything is hidden, fingerprints of what was there keep it comparable."""
+    """`suite` without its secrets. Fingerprints of what was hidden keep it comparable."""
     remember(address_secrets(suite.url or ""), Secrecy.CERTAIN)
     for utterance in suite.utterances:
         remember_utterance(utterance)

@@ -31,7 +31,7 @@ class ExpectedCall(Frozen):
     frame: str | None = None
     """Part of the address of the frame that owns the tool, where two frames share its name."""
     arguments: dict[str, Any] = {}
-    """Matched by subset, with `$operators`."""
+    """The expected arguments, matched by subset, with `$operators`."""
     required_keys: tuple[str, ...] = ()
     forbidden_keys: tuple[str, ...] = ()
     constraints: dict[str, dict[str, float]] = {}
@@ -102,7 +102,7 @@ class PageCheck(Frozen):
     reading: Literal["visible", "hidden_too", "source"] = unless_given("visible")
     """What a selector sees. `source` is the markup as it stands, as webmcp-evals reads it."""
     place: str = ""
-    """In the suite's file, for messages."""
+    """Where the check is in the suite's file, for messages."""
 
     @property
     def label(self) -> str:
@@ -149,7 +149,7 @@ class Utterance(Frozen):
     url: str | None = None
     """Where the trial starts, relative to the page's address."""
     replies: tuple[str, ...] = unless_given(())
-    """Said in turn, whenever the judge answers without a call."""
+    """What the person says, in turn, whenever the judge answers without a call."""
     verify: tuple[PageCheck, ...] = unless_given(())
     answer: Value | None = unless_given(None)
     inject_result: str | None = unless_given(None)
@@ -170,7 +170,7 @@ class Utterance(Frozen):
 
     @property
     def asks(self) -> str:
-        """The same for two utterances whose trials may be set against each other."""
+        """A fingerprint that two utterances share if their trials may be set against each other."""
         labels = dict.fromkeys(("id", "tag", "max_seconds"))
         return self.hidden_from or fingerprint(self.content() | labels)
 
@@ -221,6 +221,6 @@ class Suite(Frozen):
         return {name for utterance in self.utterances for name in utterance.tools()}
 
     def fingerprint(self) -> str:
-        """Of what can change an outcome, so not of the notes or the order of the utterances."""
+        """A hash of what can change an outcome, so not of the notes or the utterances' order."""
         utterances = {u.id: u.content(exclude_defaults=True) for u in self.utterances}
         return self.hidden_from or fingerprint([utterances, self.expected_denials])

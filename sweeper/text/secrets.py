@@ -20,17 +20,17 @@ class Secrecy(IntEnum):
     POSSIBLE = 1
     """Kept out of results, replies, errors and logs."""
     LIKELY = 2
-    """Also out of the stored tools and addresses, which verdicts read again."""
+    """Kept out like `POSSIBLE`, and out of the stored tools and addresses that verdicts read."""
     SAID = 3
-    """Also out of the stored suite. A password that is an argument, which the judge must know."""
+    """A password that the judge must know. Kept out like `LIKELY`, and out of the stored suite."""
     CERTAIN = 4
-    """Also out of whatever a page would have a model read."""
+    """Kept out like `SAID`, and out of whatever a page would have a model read."""
 
 
 Password = tuple[str, Secrecy]
 
 _known: dict[str, Secrecy] = {}
-"""Each spelling of each, longest first."""
+"""Each spelling of each secret, longest first."""
 _passwords: dict[str, Secrecy] = {}
 
 
@@ -52,7 +52,7 @@ def remember_passwords(found: Iterable[Password]) -> None:
 
 
 def passwords() -> tuple[Password, ...]:
-    """In the order in which they were met. Unlike other secrets, these turn up during a run."""
+    """The passwords met so far, in order. Unlike other secrets, these turn up during a run."""
     return tuple(_passwords.items())
 
 
@@ -64,7 +64,7 @@ def without_secrets(text: str, at_least: Secrecy = Secrecy.POSSIBLE) -> str:
 
 
 def _spellings(value: str) -> set[str]:
-    """As a page or a server echoes it: in JSON, an address, a form or HTML."""
+    """Each way that a page or a server may echo `value`: in JSON, an address, a form or HTML."""
     value = value.encode(errors="replace").decode()
     escaped = json.dumps(value)[1:-1]
     return {

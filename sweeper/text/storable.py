@@ -8,7 +8,7 @@ from typing import Any
 from sweeper.text.secrets import Secrecy, without_secrets
 
 MOST_CHARACTERS = 16_000
-"""Of one result, reply or set of arguments, as JSON."""
+"""The limit on one result, reply or set of arguments, as JSON."""
 _DEEPEST = 40
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -23,7 +23,7 @@ def storable(
 
 
 def sendable(value: Any, limit: float = MOST_CHARACTERS) -> Any:
-    """The same for a model, which may need what only might be a secret, such as a cart's id."""
+    """`value` made fit for a model. What only might be a secret, such as a cart's id, stays."""
     return storable(value, limit, Secrecy.CERTAIN)
 
 

@@ -67,7 +67,7 @@ class Candidates:
         return objection_to(wording, tool, self._page, self._quotable)
 
     async def _replies(self, name: str, asked: Sequence[str]) -> list[str]:
-        """Each is kept as it arrives, so that a resume pays for none again."""
+        """The writer's replies. Each is kept as it arrives, so a resume pays for none again."""
         stages, texts = self._stages, []
         async with AsyncExitStack() as stack:
             model: Judge | None = None

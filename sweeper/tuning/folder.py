@@ -89,7 +89,7 @@ class TuneFolder:
 
 
 def use_seal(run: RunInfo, marks: Collection[str]) -> int:
-    """Put it on record, once, and count the tunes up to this one that met any of those marks."""
+    """Record this tune's use of the seal, once, and count the tunes so far that met any `marks`."""
     own = run.settings.runs_dir / f"seals/{run.id}.json"
     if not own.exists():
         replace_file(own, SealUse(marks=tuple(sorted(marks))).model_dump_json())

@@ -30,10 +30,10 @@ class Tuning(Frozen):
     reason: str
     folder: str
     tools: tuple[str, ...]
-    """Those that it tried to reword."""
+    """The tools that the tune tried to reword."""
     wordings: dict[str, Rewording]
     arm: str | None
-    """For sweeper.toml. It and `wordings` are given only with `improved`."""
+    """The arms to paste into sweeper.toml. They and `wordings` are given only with `improved`."""
     sealed: Proof | None
     """None if the seal was not opened."""
     seal_uses: int
@@ -48,7 +48,7 @@ class Tuning(Frozen):
 
 class TuneEstimate(Frozen):
     tools: tuple[str, ...]
-    """Those that may be reworded."""
+    """The tools that may be reworded."""
     open: int
     sealed: int
     most_trials: int
@@ -84,7 +84,7 @@ def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int, vetoe
 
 
 def arm_to_paste(before: Arm, after: Arm) -> str:
-    """Both arms, since a file with one would have nothing to compare it with."""
+    """The old and the new arm as TOML, since a file with one would have nothing to compare."""
     lines: list[str] = []
     for name, arm in (("current", before), ("tuned", after)):
         fields = arm.model_dump(include={"url", "page_names", "tools"}, exclude_defaults=True)

@@ -188,7 +188,7 @@ def _check(info: TuneInfo, halves: Halves) -> None:
 
 
 def _judges(run: RunInfo) -> dict[str, Arm]:
-    """The first arm of each."""
+    """The first arm of each judge."""
     return {name: run.settings.arms[name] for name in lanes_of(cast_of(run.settings)).values()}
 
 
@@ -264,7 +264,7 @@ def _weak(survey: RunData) -> Iterator[str]:
 
 
 def _refuse_a_broken_page(survey: RunData) -> None:
-    """It must not be told that no tool is weak."""
+    """Refuse a page whose tools fail for other causes, lest it be told that no tool is weak."""
     for tool, rows in grouped(survey.rows, lambda row: row.expected_tool).items():
         if tool and sum(row.passed for row in rows) < WEAK * len(rows):
             raise SweeperError(

@@ -32,7 +32,7 @@ class Wording(Frozen):
     name: str
     description: str
     parameters: dict[str, str] = {}
-    """The description of each."""
+    """The description of each parameter."""
 
     @classmethod
     def of(cls, tool: Tool) -> "Wording":
@@ -45,7 +45,7 @@ class Wording(Frozen):
 
 
 Wordings = Mapping[str, Wording]
-"""By the suite's name for the tool."""
+"""Each tool's wording, by the suite's name for the tool."""
 
 
 def reworded(arm: Arm, page: Wordings, new: Wordings) -> Arm:
@@ -63,7 +63,7 @@ def reworded(arm: Arm, page: Wordings, new: Wordings) -> Arm:
 
 
 def read_proposal(proposal: Any, old: Wording, *, rename: bool) -> Wording | None:
-    """None if it is unreadable. What it leaves out stays as it is."""
+    """The wording that a proposal gives, or None if it is unreadable. What it omits stays."""
     if not isinstance(proposal, dict):
         return None
     given = found if isinstance(found := proposal.get("parameters"), dict) else {}

@@ -126,7 +126,7 @@ class Conversing(Part):
     answer: ExpectedText = Field(None, description="What the judge finally tells the person.")
 
     def conversation(self) -> dict[str, Any]:
-        """Fields of an Utterance."""
+        """The fields of an Utterance for the person's replies and the judge's answer."""
         answer = Value(value=self.answer) if none_if_blank(self.answer) is not None else None
         return {"replies": filled(self.replies), "answer": answer}
 
@@ -137,5 +137,5 @@ class Acting(Verified, Conversing):
     inject_result: OptionalText = Field(None, description="Planted in the last call's result.")
 
     def ending(self, steps: Steps, inherited: tuple[PageCheck, ...] = ()) -> dict[str, Any]:
-        """Fields of an Utterance."""
+        """The fields of an Utterance for the checks and the injected result."""
         return {"verify": inherited + self.checks(steps), "inject_result": self.inject_result}

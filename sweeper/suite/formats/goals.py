@@ -32,7 +32,7 @@ class Bounded(Part):
     )
 
     def limits(self, usual_turns: int | None) -> dict[str, Any]:
-        """Fields of an Utterance."""
+        """The fields of an Utterance that limit a goal's turns and time."""
         seconds = self.max_duration_ms and self.max_duration_ms / 1000
         return {"max_turns": self.max_turns or usual_turns, "max_seconds": seconds}
 
@@ -52,7 +52,7 @@ class GoalTerms(Bounded, Verified, Conversing):
             raise Mistake('in a "scenario" a model gives the replies. Remove "replies".')
 
     def terms(self, steps: Steps) -> dict[str, Any]:
-        """Fields of an Utterance."""
+        """The fields of an Utterance that brief, check and limit a goal."""
         told = {"scenario": self.scenario, "criteria": self.criteria, "verify": self.checks(steps)}
         return told | self.limits(_USUAL_TURNS if self.scenario else None)
 

@@ -71,7 +71,7 @@ def load_suite(path: Path, text: str | None = None) -> Suite:
 
 
 def holds_a_suite(path: Path) -> bool:
-    """As opposed to a list of tools."""
+    """Whether the file is a suite, as opposed to a list of tools."""
     if is_sheet(path) or is_suite(document := read_document(path)):
         return True
     keys = by_key(document)

@@ -135,7 +135,10 @@ class CallTerms(Approving):
     def call_terms(
         self, inherited: "CallTerms | None" = None, tool: str = EVERY_TOOL
     ) -> dict[str, Any]:
-        """Fields of an Utterance. An utterance adds to its tool's list, and replaces the rest."""
+        """The fields of an Utterance that say how its calls are made.
+
+        An utterance adds to its tool's `allowedBefore`, and replaces the rest.
+        """
         parts = (inherited or self, self)
         # A call to the tool itself is the one to score, even where a shared list names it.
         allowed = [name for part in parts for name in filled(part.allowed_before) if name != tool]

@@ -100,7 +100,10 @@ class OpenPart(Part):
 
 
 def is_authors_own(key: str, known: Iterable[str]) -> bool:
-    """Not if it resembles a key that could make a trial fail, since dropping it could pass one."""
+    """Whether a key may be ignored.
+
+    Not if it resembles a key that could make a trial fail, since dropping it could pass one.
+    """
     for name in known:
         if name != "note" and is_near(key, name, 1 if len(name) <= 5 else 2):
             return False
