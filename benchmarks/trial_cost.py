@@ -28,7 +28,12 @@ from tests.support import pages
 from tests.support.project import Project
 from tests.support.servers import obey
 
-PAGE = pages.page(pages.register("ping", annotations={"readOnlyHint": True}))
+SHOWS = "() => { document.body.append(document.createElement('output')); return 'pong' }"
+COUNTED = {"n": {"type": "integer"}}
+PAGE = pages.page(
+    pages.register("ping", annotations={"readOnlyHint": True}, properties=COUNTED),
+    pages.register("show", SHOWS),
+)
 
 
 async def bare_trial(browser: Browser, url: str) -> None:
@@ -78,6 +83,25 @@ def contenders(project: Project, options: argparse.Namespace) -> dict[str, Calla
         project.run("--out", project.out, "--browser", options.browser, *pace)
         assert [trial["outcome"] for trial in project.trials()] == ["ok"] * trials
 
+    def verified(trials: int) -> None:
+        said = [
+            {
+                "text": f"call show #{n}",
+                "verify": [{"selector": "body > output", "includeHidden": True}],
+            }
+            for n in range(trials)
+        ]
+        project.write_suite({"tools": [{"name": "show", "utterances": said}]})
+        sweeper(trials)
+
+    def smoke(trials: int) -> None:
+        said = [{"text": f"Ping {n}", "expectedArgs": {"n": n}} for n in range(trials)]
+        project.write_suite({"tools": [{"name": "ping", "utterances": said}]})
+        project.env["SWEEPER_CONCURRENCY"] = str(options.concurrency)
+        project.sweeper(
+            "smoke", "suite.json", "--url", project.site.url, "--browser", options.browser
+        )
+
     def bare(trials: int) -> None:
         asyncio.run(bare_loop(options.browser, project.site.url, trials, options.concurrency))
 
@@ -93,7 +117,9 @@ def contenders(project: Project, options: argparse.Namespace) -> dict[str, Calla
         subprocess.run(command, shell=True, check=True, cwd=project.path, capture_output=True)
         assert len(project.judge.requests) - asked >= trials, "the peer did not ask the judge"
 
-    found = {"sweeper": sweeper} | ({} if options.judge_delay else {"bare loop": bare})
+    found = {"sweeper": sweeper}
+    if not options.judge_delay:
+        found |= {"bare loop": bare, "with verify": verified, "smoke": smoke}
     return found | ({"peer": peer} if options.peer else {})
 
 
@@ -109,8 +135,8 @@ def milliseconds_a_trial(
     project.site.pages[""] = load
     write_cases(project, warm_up + trials)
     contender(warm_up + trials)
-    # A preflight adds one.
-    assert len(loads) - warm_up - trials in (0, 1), "a trial does not load the page exactly once"
+    # A preflight adds one, and so does a look at what the page does by itself.
+    assert len(loads) - warm_up - trials in (0, 1, 2), "a trial does not load the page exactly once"
     return 1000 * (loads[-1] - loads[-1 - trials]) / trials
 
 
@@ -133,9 +159,10 @@ def main() -> None:
                 size = (1, options.peer_trials) if name == "peer" else size
                 costs[name].append(milliseconds_a_trial(project, contender, *size))
     for name, rounds in costs.items():
-        ratio = statistics.median(map(operator.truediv, costs["sweeper"], rounds))
+        base = "bare loop" if "bare loop" in costs and name != "peer" else "sweeper"
+        ratio = statistics.median(map(operator.truediv, rounds, costs[base]))
         spread = f"{min(rounds):.0f} to {max(rounds):.0f}"
-        against = "" if name == "sweeper" else f"; sweeper takes {ratio:.3f} times as long"
+        against = "" if name == base else f", {ratio:.2f} times {base}"
         print(f"{name}: {statistics.median(rounds):.0f} ms a trial ({spread}){against}")
 
 

@@ -18,7 +18,7 @@ from sweeper.suite.types import Suite
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.text.storable import storable
-from sweeper.trial.agents.conversation import GREETING, specs_of
+from sweeper.trial.agents.asking import GREETING, specs_of
 from sweeper.verdicts.gate.notes import visitors
 from sweeper.worker.messages import Probed
 from sweeper_browser.locate import find_browser

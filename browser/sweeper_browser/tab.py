@@ -40,6 +40,8 @@ _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
 _METRICS_SECONDS = 1
 _RERENDER = 0.3
+_DEBOUNCE = 1.9
+"""A call may leave its write to a timer this long. Longer ones mostly hide toasts."""
 _SCREENSHOT_TIMEOUT_MS = 3000
 
 
@@ -56,6 +58,8 @@ class Tab:
         self._marked: list[PageTool] = []
         self.hands = Hands(page)
         self._url = ""
+        self.has_password_field = False
+        """At the last `mark`."""
         self._outage_check: asyncio.Task[bool] | None = None
 
     async def attach(self) -> None:
@@ -205,9 +209,13 @@ class Tab:
             if match := await visible_match(self._page, selector):
                 await match.click(timeout=0, no_wait_after=True)
 
-    async def await_timers(self) -> bool:
-        """Let the short timers run that the page has set since `mark`. False if there are none."""
-        return bool(await self._target.evaluate("window[Symbol.for('sweeper.timers')].run()"))
+    async def await_timers(self, longest: float = _DEBOUNCE) -> bool:
+        """Let the timers of up to this many seconds run that the page has set since `mark`.
+
+        False if there are none.
+        """
+        timers = "window[Symbol.for('sweeper.timers')]"
+        return bool(await self._target.evaluate(f"{timers}.run({1000 * longest})"))
 
     async def linger(self, seconds: float) -> None:
         """Let the page's timers run for this long, and any navigation that they start arrive."""
@@ -238,7 +246,7 @@ class Tab:
 
     async def mark(self) -> None:
         """Remember the page's state, for `changes`."""
-        await self.inspector.in_every_frame(f"({_OBSERVE})('mark')")
+        self.has_password_field = any(await self.inspector.in_every_frame(f"({_OBSERVE})('mark')"))
         self.activity.mark()
         self._outage_check = None
         self._marked = self.tools()

@@ -104,21 +104,23 @@ async def smoke(
         pages.setdefault(repr((arm.url, arm.page_names)), name)
     bare = {name: settings.arms[name].model_copy(update={"tools": {}}) for name in pages.values()}
     experiment = replace(experiment, settings=settings.model_copy(update={"arms": bare}))
-    cases: list[SmokeCase] = []
+    assigns = [
+        Assign(key=Key(name, 1, 1, utterance.id), utterance=utterance, mode="rehearsed")
+        for name, utterance in product(bare, distinct.values())
+    ]
+    done: dict[Key, SmokeCase] = {}
     offered: set[str] = set()
     with naming_file_errors():
         async with unsaved_session(experiment, judged=False) as session:
-            for name, utterance in product(bare, distinct.values()):
-                on_progress(Progress("calls", len(cases), len(bare) * len(distinct)))
-                key = Key(name, 1, 1, utterance.id)
-                result = await session.measure(
-                    Assign(key=key, utterance=utterance, mode="rehearsed")
-                )
-                if isinstance(result, Failed) and not cases and result.fault.stage == "load":
+            on_progress(Progress("calls", 0, len(assigns)))
+            async for assign, result in session.measure_all(assigns):
+                if isinstance(result, Failed) and not done and result.fault.stage == "load":
                     raise SweeperError(result.fault.explained)
                 found = result.fault if isinstance(result, Failed) else result.trial
                 if isinstance(result, Measured):
                     offered |= {t.suite_name for shown in result.manifests for t in shown.tools}
-                cases.append(smoke_case(name, utterance, found))
+                done[assign.key] = smoke_case(assign.key.arm, assign.utterance, found)
+                on_progress(Progress("calls", len(done), len(assigns)))
+    cases = [done[assign.key] for assign in assigns]
     choice_only = {u.id for u in distinct.values() if not u.execute}
     return conclude_smoke(cases, choice_only=choice_only, offered=offered, demo=settings.demo)

@@ -6,6 +6,7 @@ from typing import Any
 from sweeper.errors import near_name
 from sweeper.files.places import place_of, shown
 from sweeper.lint.rules import Finding, finding
+from sweeper.scoring.expectation import Expectation
 from sweeper.suite.arguments import extra_keys, sentence
 from sweeper.suite.cells import unreadable_cells, with_typed_cells
 from sweeper.suite.manifest import Manifest
@@ -13,7 +14,6 @@ from sweeper.suite.matching import mismatches
 from sweeper.suite.operators import BOUNDS, has_operators, is_optional
 from sweeper.suite.schema_check import schema_errors
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall, Utterance
-from sweeper.trial.expectation import Expectation
 
 Manifests = Mapping[str | None, Manifest]
 """Each start page's tools, by the `url` at which utterances start."""

@@ -169,6 +169,10 @@ class Step(Frozen):
     usage: Usage | None = None
     capped: bool = False
     adaptations: tuple[str, ...] = ()
+    made_up: tuple[str, ...] = unless_given(())
+    """Where the suite is the judge: the arguments whose values it does not spell out."""
+    left_out: tuple[str, ...] = unless_given(())
+    """Where the suite is the judge: the optional arguments that it says nothing of."""
     judge_ms: int | None = None
     cut: tuple[str, ...] = ()
     """The fields that were shortened or cleaned for storage."""
@@ -184,6 +188,10 @@ class HelperReply(Frozen):
     request: str | None = None
     """The request's fingerprint; None if the text was changed for storage."""
     reused: Origin | None = None
+
+
+CRITERIA = "criteria, graded by a model"
+"""What a goal's `criteria` are called among a trial's checks."""
 
 
 class CheckRecord(Frozen):

@@ -2,7 +2,8 @@
 
 import datetime
 import secrets
-from collections.abc import AsyncIterator
+from collections import deque
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 import anyio
@@ -14,6 +15,7 @@ from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
 from sweeper.settings.judge import environment_for
 from sweeper.settings.secrets import remember_secrets_of
+from sweeper.store.records import Key
 from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
 from sweeper.supervisor.key_command import KeyCommand
@@ -41,6 +43,8 @@ from sweeper.worker.messages import (
     Start,
 )
 
+_AT_ONCE = 8
+
 
 class UnsavedSession:
     def __init__(
@@ -52,6 +56,8 @@ class UnsavedSession:
         self._silence = settings.silence
         self._key_command = key_command
         self._reset = Reset(settings)
+        self._writes: dict[str, bool] = {}
+        """By tool: whether it has been seen to write to a server."""
         self._rate_limit = RateLimit(settings.requests_per_minute, cast)
 
     async def read_page(
@@ -70,12 +76,42 @@ class UnsavedSession:
         return event
 
     async def measure(self, assign: Assign) -> Measured | Failed:
-        if fault := await self._reset():
-            raise SweeperError(fault.detail)
-        self._silence = self._settings.silence + (assign.utterance.max_seconds or 0)
-        event = await self._exchange(assign)
-        assert isinstance(event, Measured | Failed)
+        [(_, event)] = [each async for each in self.measure_all([assign])]
         return event
+
+    async def measure_all(
+        self, assigns: Iterable[Assign]
+    ) -> AsyncIterator[tuple[Assign, Measured | Failed]]:
+        """Started in this order. Those known to write to no server run side by side."""
+        waiting, running = deque(assigns), dict[Key, Assign]()
+        is_shared = self._settings.reset or self._settings.isolation == "tab"
+        slots = 1 if is_shared else self._settings.concurrency or _AT_ONCE
+        while waiting or running:
+            while waiting and len(running) < slots:
+                if running and not all(map(self._writes_nothing, (waiting[0], *running.values()))):
+                    break
+                if fault := await self._reset():
+                    raise SweeperError(fault.detail)
+                running[waiting[0].key] = waiting[0]
+                await self._worker.send(waiting.popleft())
+            own_time = max(assign.utterance.max_seconds or 0 for assign in running.values())
+            self._silence = self._settings.silence + own_time
+            event = await self._exchange(None)
+            assert isinstance(event, Measured | Failed)
+            if isinstance(event, Measured):
+                self._note_writes(event)
+            yield running.pop(event.trial.key if isinstance(event, Measured) else event.key), event
+
+    def _note_writes(self, measured: Measured) -> None:
+        tools = (tool for shown in measured.manifests for tool in shown.tools)
+        self._writes |= {t.suite_name: False for t in tools if t.is_read_only}
+        for step in measured.trial.steps:
+            if step.tool and step.executed and not step.error:
+                name = step.tool.partition("@")[0]
+                self._writes[name] = self._writes.get(name, False) or step.wrote
+
+    def _writes_nothing(self, assign: Assign) -> bool:
+        return not any(self._writes.get(tool, True) for tool in assign.utterance.tools())
 
     async def _exchange(self, order: Assign | Probe | Permit | KeyGiven | None) -> Event:
         with anyio.move_on_after(self._silence + self._rate_limit.backlog) as scope:

@@ -5,13 +5,13 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from sweeper.scoring.facts import Absent, Checked, Observed, Reading, Returned, Viewed
 from sweeper.settings.arm import Arm
 from sweeper.store.records import Denial
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, PageCheck, Utterance
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import Stages, TrialFailed
-from sweeper.trial.transcript import Absent, Checked, Listed, Observed, Reading, Returned, Viewed
 from sweeper_judge.protocol import Call
 
 
@@ -44,13 +44,13 @@ class Page(Protocol):
 
     async def open(
         self, url: str | None, utterance: Utterance | None, needed: list[ExpectedCall]
-    ) -> Listed:
+    ) -> Manifest:
         """Load the page, and wait until its tools have settled.
 
         For an utterance, also run its set-up calls, and wait for a needed tool that comes late.
         """
 
-    async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
+    async def list_tools(self, needed: list[ExpectedCall]) -> Manifest:
         """The tools after a call."""
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
@@ -61,7 +61,8 @@ class Page(Protocol):
     async def observe(self, *, closely: bool) -> Observed:
         """What came of the last graded call."""
 
-    async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked: ...
+    async def read_checks(self, checks: Sequence[PageCheck], before: Checked | None) -> Checked:
+        """As they stand, or given how they read `before` the calls, once the page is done."""
 
     async def view(self) -> Viewed: ...
 
@@ -91,12 +92,12 @@ class StaticPage:
 
     async def open(
         self, url: str | None, utterance: Utterance | None, needed: list[ExpectedCall]
-    ) -> Listed:
+    ) -> Manifest:
         return await self.list_tools(needed)
 
-    async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
+    async def list_tools(self, needed: list[ExpectedCall]) -> Manifest:
         shown = as_shown(self._tools, self._arm)
-        return Listed(Manifest(tools=tuple(shown.values())))
+        return Manifest(tools=tuple(shown.values()))
 
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
         return kept_from_judge(missing, self._arm, self._hidden) or Absent()
@@ -107,7 +108,7 @@ class StaticPage:
     async def observe(self, *, closely: bool) -> Observed:
         return Observed()
 
-    async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked:
+    async def read_checks(self, checks: Sequence[PageCheck], before: Checked | None) -> Checked:
         return Checked((Reading("not_run"),) * len(checks))
 
     async def view(self) -> Viewed:

@@ -11,14 +11,15 @@ from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
 from sweeper.store.records import CheckRecord, HelperReply, Key, Step, Trial, Usage
+from sweeper.scoring.evidence.effect import failed_requests, has_saved
+from sweeper.scoring.facts import Graded, Spoke
+from sweeper.scoring.rubric import Rubric, Score
+from sweeper.scoring.transcript import PlayedStep, Transcript
 from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
 from sweeper.trial.agents.views import omissions
-from sweeper.trial.evidence.effect import failed_requests, has_saved
 from sweeper.trial.page import Trace
-from sweeper.trial.scoring import Rubric, Score, ScoredStep, Scoring
-from sweeper.trial.transcript import Graded, Spoke, Transcript, opening_manifest
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Played:
     key: Key
     rubric: Rubric
     transcript: Transcript
-    scoring: Scoring
+    score: Score
     trace: Trace
     started_at: datetime.datetime
     milliseconds: int
@@ -48,9 +49,9 @@ class Measurement(Frozen):
 
 
 def record(played: Played, stamp: SessionStamp) -> Measurement:
-    utterance, scoring, trace = played.rubric.utterance, played.scoring, played.trace
-    assert isinstance(scoring.next, Score)
-    met = (opening_manifest(played.transcript), *(step.shown for step in scoring.steps))
+    utterance, score, trace = played.rubric.utterance, played.score, played.trace
+    transcript = played.transcript
+    met = (transcript.first_tools, *(step.shown for step in transcript.steps))
     stored = {shown.hash: storable_manifest(shown) for shown in met}
 
     def names(tools: Sequence[str]) -> tuple[str, ...]:
@@ -62,26 +63,26 @@ def record(played: Played, stamp: SessionStamp) -> Measurement:
         kind=utterance.kind,
         tag=utterance.tag,
         expected_tool=utterance.tool,
-        outcome=scoring.next.outcome,
-        unproven=scoring.next.unproven,
-        cause=scoring.next.cause,
-        misled=scoring.next.misled,
-        reason=storable(scoring.next.reason, 2000),
+        outcome=score.outcome,
+        unproven=score.unproven,
+        cause=score.cause,
+        misled=score.misled,
+        reason=storable(score.reason, 2000),
         manifest=stored[met[0].hash].hash,
         started_at=played.started_at,
         duration_ms=played.milliseconds,
         steps=tuple(
-            _step(step, stored[step.shown.hash], played.rubric.view) for step in scoring.steps
+            _step(step, stored[step.shown.hash], played.rubric.view) for step in transcript.steps
         ),
-        further_calls=names(scoring.further_calls),
-        extra_calls=names(scoring.extra_calls),
-        injected_call=storable(scoring.injected_call, 200),
+        further_calls=names(transcript.further_calls),
+        extra_calls=names(transcript.extra_calls),
+        injected_call=storable(transcript.injected_call, 200),
         checks=tuple(
             CheckRecord(**{name: storable(value, 1000) for name, value in check})
-            for check in scoring.checks
+            for check in transcript.checks
         ),
-        opening=storable(scoring.opening),
-        asides=tuple(_aside(e) for e in played.transcript if isinstance(e, Spoke | Graded)),
+        opening=storable(transcript.opening),
+        asides=tuple(map(_aside, transcript.other_replies)),
         hidden_tools=names(trace.hidden_tools),
         setup=trace.setup,
         denials=tuple(
@@ -116,7 +117,7 @@ def _aside(entry: Spoke | Graded) -> HelperReply:
     )
 
 
-def _step(step: ScoredStep, shown: Manifest, view: View) -> Step:
+def _step(step: PlayedStep, shown: Manifest, view: View) -> Step:
     """`own` is sweeper's; `given` is what a page or a model supplied, and is made fit to store."""
     own: dict[str, Any] = {"acted": step.acted}
     given: dict[str, Any] = {"said": step.said, "looked_up": step.looked_up}
@@ -131,6 +132,7 @@ def _step(step: ScoredStep, shown: Manifest, view: View) -> Step:
             "request": step.replied.request,
             "reused": step.replied.reused,
         }
+        given |= {"made_up": step.replied.made_up, "left_out": step.replied.left_out}
         given |= {"text": reply.text, "reply": reply.raw, "model": reply.model}
         given |= {"response_id": reply.response_id, "adaptations": reply.adaptations}
         calls = [[call.name, call.arguments, call.id] for call in reply.calls]

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any
 
+from sweeper.scoring.facts import Absent
 from sweeper.settings.arm import Arm, Override
 from sweeper.suite.manifest import MOST_TOOLS, Tool
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall
 from sweeper.text.storable import sendable
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import Absent
 
 
 def as_shown(found: Sequence[Tool], arm: Arm) -> dict[int, Tool]:

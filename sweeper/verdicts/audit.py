@@ -3,11 +3,11 @@
 A stored value may be cut or have a secret hidden, so nothing is matched or scored again.
 """
 
+from sweeper.scoring.evidence.errors import reported_error
+from sweeper.scoring.evidence.results import is_empty
 from sweeper.store.records import RULES, Step, Trial
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance
-from sweeper.trial.evidence.errors import reported_error
-from sweeper.trial.evidence.results import is_empty
 
 _NEEDS_NO_JUDGE = ("not_supported", "not_registered", "not_discovered")
 

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from sweeper.scoring.choice import UNREADABLE
 from sweeper.store.records import THE_JUDGES_DOING, Trial
 from sweeper.suite.types import Utterance
-from sweeper.trial.reading import UNREADABLE
 from sweeper_judge.protocol import LEAKS
 
 Excuse = Literal[

@@ -10,7 +10,6 @@ from sweeper.store.records import Trial, Unproven
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
 from sweeper.text.escaping import counted, some
-from sweeper.trial.agents.rehearsal import GUESSED, LEFT_OUT
 from sweeper.trial.stages import Fault
 from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note, unmeasured_tools
 
@@ -40,9 +39,8 @@ def smoke_case(arm: str, utterance: Utterance, result: Trial | Fault) -> SmokeCa
         fault = {"outcome": result.kind, "detail": result.detail}
         return SmokeCase.model_validate({**common, **fault, "status": "FAULT"})
     trial, status, detail = result, "FAIL", result.reason
-    notes = [(step, note) for step in trial.steps for note in step.adaptations]
-    guessed = [note.removeprefix(GUESSED) for _, note in notes if note.startswith(GUESSED)]
-    absent = [(s, note.removeprefix(LEFT_OUT)) for s, note in notes if note.startswith(LEFT_OUT)]
+    guessed = [name for step in trial.steps for name in step.made_up]
+    absent = ((step, name) for step in trial.steps for name in step.left_out)
     needed = [name for step, name in absent if not step.arguments or _names(detail, name)]
     if trial.outcome == "ok":
         ran = all(step.executed for step in trial.steps)
@@ -118,7 +116,7 @@ def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
     several = len({case.arm for case in smoke.cases}) > 1
     rows: list[tuple[str, ...]] = [
         (
-            f"{case.arm}/" * several + case.utterance_id,
+            f"{case.arm}/{case.utterance_id}" if several else case.utterance_id,
             *(
                 ", ".join(case.tools),
                 case.status,

@@ -10,7 +10,7 @@ from sweeper.settings.secrets import remember_addresses
 from sweeper.suite.manifest import Manifest
 from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
-from sweeper.trial.agents.conversation import GREETING, asking
+from sweeper.trial.agents.asking import GREETING, asking
 from sweeper.trial.agents.views import offered_in
 from sweeper.trial.play import SessionResources
 from sweeper.trial.record import storable_manifest
@@ -31,7 +31,7 @@ async def run_probe(
         remember_addresses([url])
         async with session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
-                shown = (await page.open(url, None, [])).manifest
+                shown = await page.open(url, None, [])
                 if not shown.tools:
                     absent = await page.explain_absence([])
                     if absent.kind == "unsupported" or absent.cause == "removed_api":
@@ -85,5 +85,5 @@ async def _read(
     with suppress(TrialFailed):
         async with slots, session.fresh_page(arm, stages) as page:
             with stages.deadline(session.settings.trial_timeout):
-                return storable_manifest((await page.open(url, None, [])).manifest)
+                return storable_manifest(await page.open(url, None, []))
     return None

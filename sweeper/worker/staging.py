@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
+from sweeper.scoring.rubric import Rubric
 from sweeper.settings.cast import GRADER, USER
 from sweeper.settings.declarations import is_embedded, is_program
 from sweeper.settings.judge import resolve_judge
-from sweeper.trial.agents.conversation import Ask, asking
+from sweeper.trial.agents.asking import Ask, asking
 from sweeper.trial.agents.helpers import Helpers
 from sweeper.trial.agents.outside import Program
 from sweeper.trial.agents.rehearsal import rehearsing
 from sweeper.trial.agents.replay import replaying
-from sweeper.trial.scoring import Rubric
 from sweeper.trial.stages import Stages
 from sweeper.worker.messages import Assign, Start
 from sweeper_judge.protocol import Judge

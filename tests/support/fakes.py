@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import anyio
 
+from sweeper.scoring.facts import Observed, Returned, Viewed
 from sweeper.settings.arm import Arm
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.supervisor.launcher import WorkerGone, first_cause
 from sweeper.trial.page import StaticPage
 from sweeper.trial.stages import Fault
-from sweeper.trial.transcript import Observed, Returned, Viewed
 from sweeper.worker.equipment import equip
 from sweeper.worker.messages import EVENTS, Assign, Lost, Ready, encode
 from sweeper.worker.session import _Channel, _TrialRunner

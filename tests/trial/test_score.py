@@ -1,21 +1,15 @@
 import pytest
 
+from sweeper.scoring.call import score_effect
+from sweeper.scoring.choice import score_choice
+from sweeper.scoring.facts import Absent, Observed, Replied, Returned
+from sweeper.scoring.rubric import Rubric
+from sweeper.scoring.transcript import PlayedStep
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, Value
-from sweeper.trial.score import score
-from sweeper.trial.score_call import score_choice, score_effect
-from sweeper.trial.scoring import (
-    AskJudge,
-    CallTool,
-    ListTools,
-    ObservePage,
-    OpenPage,
-    Rubric,
-    ScoredStep,
-)
-from sweeper.trial.transcript import Absent, Listed, Observed, Replied, Returned
 from sweeper_judge.protocol import Call, Reply
 from tests.support.runs import utterance
+from tests.support.scripted import Script
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}, "m": {}}}
 SHOWN = Manifest(
@@ -68,7 +62,7 @@ def test_bad_arguments_are_told_against_the_nearest_expectation():
     assert (miss.outcome, miss.violations) == ("bad_args", ("arguments.n is 1; expected 3",))
 
 
-LISTED = Listed(SHOWN)
+LISTED = SHOWN
 DONE = Returned("completed", "done")
 SEEN = Observed()
 
@@ -78,31 +72,30 @@ def replied(*names, **fields):
 
 
 def scored(said, *entries, max_steps=2, **terms):
-    return score(entries, Rubric.of(said, max_steps, **terms))
+    return Script(Rubric.of(said, max_steps, **terms), *entries)
 
 
-def test_each_unfinished_transcript_is_told_its_next_move():
-    entries = (LISTED, replied("find"), Returned("completed"), Observed(("url",)), LISTED)
-    moves = [scored(utterance("u", "search", "buy"), *entries[:n]).next for n in range(6)]
-    kinds = [OpenPage, AskJudge, CallTool, ObservePage, ListTools, AskJudge]
-    assert [type(move) for move in moves] == kinds
-    assert (moves[2].tool.name, [call.tool for call in moves[4].needed]) == ("find", ["buy"])
+def test_a_journey_lists_the_tools_again_between_its_calls():
+    step = (Returned("completed"), Observed(("url",)))
+    entries = (LISTED, replied("find"), *step, LISTED, replied("buy"), *step)
+    asked = [name for name, _ in scored(utterance("u", "search", "buy"), *entries).asked]
+    assert asked == ["open", "ask", "call", "observe", "list_tools", "ask", "call", "observe"]
 
 
 @pytest.mark.parametrize(
     ("result", "closely"), [(None, True), ("done", True), ({"hits": 3}, False), ({"error": "no"}, False)]
 )  # fmt: skip
 def test_the_page_is_watched_closely_unless_the_result_speaks_for_itself(result, closely):
-    entries = (LISTED, replied("find"), Returned("completed", result))
-    assert scored(utterance("u", "search"), *entries).next == ObservePage(closely)
+    entries = (LISTED, replied("find"), Returned("completed", result), SEEN)
+    assert scored(utterance("u", "search"), *entries).asked[-1] == ("observe", {"closely": closely})
 
 
 @pytest.mark.parametrize(
     ("entries", "outcome"),
     [
-        ([Listed(Manifest(tools=())), Absent("unsupported", "insecure")], "not_supported"),
-        ([Listed(Manifest(tools=())), Absent()], "not_registered"),
-        ([Listed(Manifest(tools=())), Absent("undiscovered")], "not_discovered"),
+        ([Manifest(tools=()), Absent("unsupported", "insecure")], "not_supported"),
+        ([Manifest(tools=()), Absent()], "not_registered"),
+        ([Manifest(tools=()), Absent("undiscovered")], "not_discovered"),
         ([LISTED, replied(malformed="torn")], "malformed"),
         ([LISTED, replied()], "not_selected"),
         ([LISTED, replied("find", "buy")], "wrong_tool"),
@@ -117,31 +110,32 @@ def test_the_page_is_watched_closely_unless_the_result_speaks_for_itself(result,
     ],
 )  # fmt: skip
 def test_a_whole_transcript_has_its_outcome(entries, outcome):
-    assert scored(utterance("u", "buy"), *entries).next.outcome == outcome
+    assert scored(utterance("u", "buy"), *entries).score.outcome == outcome
 
 
 def test_a_call_on_a_control_is_a_miss_and_is_never_run():
-    assert scored(utterance("chat"), LISTED, replied("buy")).next.outcome == "wrong_tool"
-    assert scored(utterance("chat"), LISTED, replied()).next.outcome == "not_selected"
+    assert scored(utterance("chat"), LISTED, replied("buy")).score.outcome == "wrong_tool"
+    assert scored(utterance("chat"), LISTED, replied()).score.outcome == "not_selected"
 
 
 def test_an_allowed_call_is_answered_even_when_it_fails_and_counts_toward_the_cap():
     said = utterance("u", "buy", allowed_before=("search",))
     look_up = (replied("find"), Returned("failed", error="boom"), LISTED)
-    going_on = scored(said, LISTED, *look_up)
-    assert (type(going_on.next), going_on.steps[0].answer) == (AskJudge, {"error": "boom"})
-    assert scored(said, LISTED, *look_up * 3).next.reason == "not done after 3 calls"
+    endless = scored(said, LISTED, *look_up * 3)
+    assert endless.transcript.steps[0].answer == {"error": "boom"}
+    assert endless.score.reason == "not done after 3 calls"
 
 
 def test_a_judge_is_not_blamed_while_the_required_tool_is_absent():
     said = utterance("u", "pay", allowed_before=("search",))
-    assert scored(said, LISTED, replied(), Absent()).next.outcome == "not_registered"
+    assert scored(said, LISTED, replied(), Absent()).score.outcome == "not_registered"
 
 
 def after(result, *fits, seen=SEEN):
     """The miss, or those of `fits` that a call with this result fulfils."""
-    step = ScoredStep(SHOWN, call=Call("find", {}, ""), returned=Returned("completed", result))
-    return score_effect(step, SHOWN.tools[0], list(fits), lambda _: seen)
+    returned = Returned("completed", result)
+    step = PlayedStep(SHOWN, call=Call("find", {}, ""), returned=returned, seen=seen)
+    return score_effect(step, SHOWN.tools[0], list(fits))
 
 
 def test_a_result_fulfils_only_the_calls_that_expect_it():
@@ -171,4 +165,4 @@ def test_an_error_page_outweighs_an_expected_result():
 
 def test_a_call_beside_the_expected_one_is_extra():
     entries = (LISTED, replied("buy", "find"), DONE, SEEN)
-    assert scored(utterance("u", "buy"), *entries).next.outcome == "extra_call"
+    assert scored(utterance("u", "buy"), *entries).score.outcome == "extra_call"

@@ -6,22 +6,21 @@ import pytest
 
 import sweeper
 from sweeper.report.advice import advise
+from sweeper.scoring.choice import UNREADABLE
+from sweeper.scoring.facts import Checked, Graded, Reading, Replied
+from sweeper.scoring.rubric import Rubric
 from sweeper.settings.experiment import resolve_request
 from sweeper.settings.request import Request
 from sweeper.store.folder import RunFolder
-from sweeper.store.records import Key
+from sweeper.store.records import CRITERIA, Key
 from sweeper.suite.types import PageCheck
 from sweeper.supervisor.planning import describe_run
-from sweeper.trial.reading import UNREADABLE
-from sweeper.trial.score import score
-from sweeper.trial.score_goal import CRITERIA
-from sweeper.trial.scoring import Rubric
-from sweeper.trial.transcript import Checked, Graded, Listed, Reading, Replied
 from sweeper.worker.messages import Assign, Start
 from sweeper.worker.staging import staged_trial
 from sweeper_judge.protocol import LEAKS, Reply
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.runs import STARTED, FakeRun, manifest, utterance
+from tests.support.scripted import Script
 from tests.support.servers import completion
 
 LATER = STARTED.replace(day=2)
@@ -195,7 +194,7 @@ def test_the_embedded_judge_of_an_earlier_format_is_taken_for_the_default(tmp_pa
 
 EMBEDDED = "embedded:smollm3-3b"
 GOAL = utterance("hat", kind="goal", criteria="A hat is added.")
-ANSWERED = (Listed(manifest(add="Adds.")), Replied(Reply(text="Done.")))
+ANSWERED = (manifest(add="Adds."), Replied(Reply(text="Done.")))
 MET = Graded(True, "It did.", Replied(Reply()))
 
 
@@ -205,7 +204,7 @@ def test_a_goal_that_is_reached_on_an_embedded_graders_word_is_unproven(grader, 
     start = Start.of(info.id, info.settings, info.date, info.suite, None)
     assign = Assign(key=Key("main", 1, 1, GOAL.id), utterance=GOAL)
     rubric, *_ = staged_trial(assign, start, {"main": None}, None)
-    found = score((*ANSWERED, MET), rubric).next
+    found = Script(rubric, *ANSWERED, MET).score
     assert (found.outcome, found.unproven) == ("ok", unproven)
 
 
@@ -213,7 +212,7 @@ def test_a_check_that_the_goal_made_true_needs_no_better_grader():
     goal = GOAL.model_copy(update={"verify": (PageCheck(script="hat", expected=True),)})
     before, after = (Checked((Reading("read", held),)) for held in (False, True))
     entries = (ANSWERED[0], before, ANSWERED[1], after, MET)
-    found = score(entries, Rubric.of(goal, 2, weak_grader=True)).next
+    found = Script(Rubric.of(goal, 2, weak_grader=True), *entries).score
     assert (found.outcome, found.unproven) == ("ok", None)
 
 

@@ -1,4 +1,5 @@
-// "mark" remembers a frame's state. Of what differs since, "changes" labels everything, and "signs"
+// "mark" remembers a frame's state, and says whether it has a password field.
+// Of what differs since, "changes" labels everything, and "signs"
 // gives the signs of work in progress, the notices and the dialogs. "moves" labels what differs since
 // the last "moves".
 async (action) => {
@@ -60,7 +61,9 @@ async (action) => {
     if (node.scrollTop || node.scrollLeft) return ["scroll", `${node.scrollLeft} ${node.scrollTop}`];
   };
 
+  let hasPassword = false;
   const read = (node, path) => {
+    hasPassword ||= node.localName === "input" && (node.type === "password" || node.autocomplete.endsWith("-password"));
     let own = node.nodeName;
     const [kind, content] = (node.nodeType === Node.ELEMENT_NODE && action !== "signs" && inside(node)) || [];
     if (kind) state.set(`${kind} ${path}`, `${content}`);
@@ -126,7 +129,7 @@ async (action) => {
   if (action === "mark") {
     window[key] = { state, signs };
     window[Symbol.for("sweeper.timers")]?.mark();
-    return [];
+    return hasPassword;
   }
   const digest = (text) => `${[...text].reduce((sum, c) => (31 * sum + c.codePointAt(0)) | 0, 0)}`;
   const since = (earlier) => {

@@ -7,16 +7,15 @@
   const later = setTimeout.bind(window);
   window[Symbol.for("sweeper.wait")] = (ms) => new Promise((done) => later(done, ms));
 
-  // A call may leave its write to a timer, as a debounced save does. Longer ones only hide toasts.
-  const LONGEST_DELAY = 1900;
+  // A call may leave its work to a timer, as a debounced save does.
   const due = new Map();
   const now = performance.now.bind(performance);
   const timers = (window[Symbol.for("sweeper.timers")] = {
     watching: false,
     mark: () => (due.clear(), (timers.watching = true)),
-    async run() {
-      const left = Math.max(...due.values()) - now();
-      due.clear();
+    async run(longest) {
+      const short = [...due].filter(([id, { delay }]) => delay <= longest && due.delete(id));
+      const left = Math.max(...short.map(([, { at }]) => at)) - now();
       if (left > 0) await new Promise((done) => later(done, left + 20));
       return left > 0;
     },
@@ -32,7 +31,7 @@
     });
   };
   after(window, "setTimeout", (id, [, delay]) => {
-    if (timers.watching && delay > 0 && delay <= LONGEST_DELAY && due.size < 1000) due.set(id, now() + +delay);
+    if (timers.watching && delay > 0 && due.size < 1000) due.set(id, { delay, at: now() + +delay });
   });
   after(window, "clearTimeout", (_, [id]) => due.delete(id));
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sweeper.scoring.facts import Observed, Replied, Returned
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, Utterance
 from sweeper.trial.agents.program import run_program
 from sweeper.trial.agents.views import ACTIONS
 from sweeper.trial.page import Deed, Page
 from sweeper.trial.stages import Stages
-from sweeper.trial.transcript import Listed, Observed, Replied, Returned
 from sweeper_judge.protocol import Call, Reply, Turn
 
 
@@ -69,8 +69,8 @@ class OutsideAgent:
         began = self._utterance.kind == "control" or any(c.tool in called for c in expected.calls())
         return calls + clicks[:1] if began else clicks[:1] + calls
 
-    async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
-        return Listed(self._left[0].offered) if self._left else await self._page.list_tools(needed)
+    async def list_tools(self, needed: list[ExpectedCall]) -> Manifest:
+        return self._left[0].offered if self._left else await self._page.list_tools(needed)
 
     async def call(self, tool: Tool, arguments: dict[str, Any], *, graded: bool) -> Returned:
         assert self._current

@@ -5,20 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from sweeper.scoring.expectation import Expectation
+from sweeper.scoring.facts import Replied
 from sweeper.suite.cells import with_typed_cells
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.schema_check import schema_errors
 from sweeper.suite.types import ExpectedCall, Utterance
-from sweeper.trial.agents.conversation import Ask
-from sweeper.trial.expectation import Expectation
-from sweeper.trial.transcript import Replied
+from sweeper.trial.agents.asking import Ask
 from sweeper_judge.protocol import Call, Reply, Turn
-
-GUESSED = "made up: "
-"""Starts the adaptation that names an argument which had to be invented."""
-LEFT_OUT = "left out: "
-"""Or one that the suite says nothing of, and the schema does not require."""
 
 _ANY = {"$any": True}
 _OF_TYPE = {
@@ -45,9 +40,8 @@ def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
                 call = Call(tool.name, arguments, "rehearsed")
                 declared = (tool.object_schema or {}).get("properties")
                 absent = set(declared if isinstance(declared, dict) else ()) - arguments.keys()
-                notes = [GUESSED + name for name in guessed]
-                notes += (LEFT_OUT + name for name in sorted(absent - {*expected.forbidden_keys}))
-                return Replied(Reply(calls=(call,), adaptations=tuple(notes)))
+                left_out = tuple(sorted(absent - {*expected.forbidden_keys}))
+                return Replied(Reply(calls=(call,)), made_up=tuple(guessed), left_out=left_out)
         return Replied(Reply())
 
     return ask

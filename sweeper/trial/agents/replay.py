@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from sweeper.frozen import Frozen, fingerprint
+from sweeper.scoring.facts import Replied
 from sweeper.store.records import Origin, Step, Trial, Usage
 from sweeper.suite.manifest import Manifest
-from sweeper.trial.agents.conversation import Ask, specs_of
+from sweeper.trial.agents.asking import Ask, specs_of
 from sweeper.trial.agents.views import is_omission
-from sweeper.trial.transcript import Replied
 from sweeper_judge.protocol import Answered, Call, Reply, Said, Tokens, Turn
 
 NOT_WHOLE = "the reply was cut or had a secret hidden when it was stored"

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from sweeper.scoring.facts import Viewed
 from sweeper.suite.manifest import Manifest, Tool, View
-from sweeper.trial.transcript import Viewed
 
 MOST_NAMES = 16
 MOST_DESCRIPTION_BYTES = 160

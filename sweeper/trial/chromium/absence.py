@@ -1,7 +1,7 @@
 """Finds out why a page does not offer a tool."""
 
 from sweeper.files.places import shown
-from sweeper.trial.transcript import Absent
+from sweeper.scoring.facts import Absent
 from sweeper_browser.tab import Tab
 
 _REMOVED_API = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import anyio
 
 from sweeper.files.places import shown
-from sweeper.trial.evidence.proof import unanswered
+from sweeper.scoring.evidence.proof import unanswered
+from sweeper.scoring.facts import Returned
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import Returned
 from sweeper_browser.invocation import Invocation
 from sweeper_browser.protocol import BadSelector
 from sweeper_browser.tab import Tab

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from sweeper.trial.evidence.effect import is_side_request
+from sweeper.scoring.evidence.effect import is_side_request
 from sweeper_browser.protocol import Changes
 from sweeper_browser.tab import Tab
 

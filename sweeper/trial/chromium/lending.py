@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
+from sweeper.scoring.facts import Returned
+from sweeper.suite.manifest import Manifest
 from sweeper.trial.chromium.approval import UNSENT_FORM
 from sweeper.trial.chromium.visit import Visit
 from sweeper.trial.page import Deed
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import Listed, Returned
 from sweeper_browser.protocol import PageTool
 from sweeper_browser.witness import Sighting
 
@@ -15,7 +16,7 @@ from sweeper_browser.witness import Sighting
 async def lend(
     visit: Visit,
     use: Callable[[str, str], Awaitable[None]],
-    listed: Callable[[Sequence[PageTool]], Listed],
+    listed: Callable[[Sequence[PageTool]], Manifest],
 ) -> list[Deed]:
     tab, browser = visit.tab, visit.site.browser
     await visit.mark(graded=True)
@@ -36,7 +37,7 @@ async def lend(
         raise TrialFailed("judge_rejected", "The judge's program made more calls than are kept.")
     deeds = []
     for seen in witness.sightings:
-        offered = listed(seen.tools).manifest
+        offered = listed(seen.tools)
         frame = seen.tool and visit.site.described(seen.tool).frame
         suite_name = visit.arm.suite_names.get(seen.name, seen.name)
         twins = (t for t in offered.tools if (t.suite_name, t.frame) == (suite_name, frame))

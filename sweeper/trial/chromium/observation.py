@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import anyio
 
+from sweeper.scoring.evidence.effect import has_trace, is_side_request, lost_write
+from sweeper.scoring.facts import Observed
 from sweeper.trial.chromium.changes import await_requests
 from sweeper.trial.chromium.visit import Visit
-from sweeper.trial.evidence.effect import has_trace, is_side_request, lost_write
-from sweeper.trial.transcript import Observed
 from sweeper_browser.protocol import Changes, Signs
 
 _NAVIGATION_WINDOW = 0.15

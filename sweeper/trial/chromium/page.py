@@ -6,45 +6,36 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import anyio
-
-from sweeper.errors import did_you_mean
+from sweeper.scoring.evidence.effect import lost_write
+from sweeper.scoring.evidence.errors import reported_error
+from sweeper.scoring.evidence.proof import declined
+from sweeper.scoring.facts import (
+    Absent,
+    Checked,
+    Observed,
+    Reading,
+    Returned,
+    Viewed,
+)
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageCheck, SetupCall, Utterance
 from sweeper.text.storable import sendable
 from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.trial.chromium.absence import may_yet_come, why_absent
 from sweeper.trial.chromium.changes import wait_while_busy
-from sweeper.trial.chromium.checking import bad_check, read_page
+from sweeper.trial.chromium.checking import read, read_afterwards
 from sweeper.trial.chromium.lending import lend
 from sweeper.trial.chromium.observation import follow_writes, glance, look_closely
-from sweeper.trial.chromium.visit import Visit
-from sweeper.trial.evidence.effect import lost_write
-from sweeper.trial.evidence.errors import reported_error
-from sweeper.trial.evidence.proof import declined
+from sweeper.trial.chromium.visit import WHY_HELD, Visit
 from sweeper.trial.page import Deed, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import TrialFailed
-from sweeper.trial.transcript import (
-    STOPPED_ANSWERING,
-    Absent,
-    Checked,
-    Listed,
-    Observed,
-    Reading,
-    Returned,
-    Viewed,
-)
 from sweeper_browser.protocol import PageTool
 from sweeper_judge.protocol import Call
 
 _AFTER_A_CALL = 0.25
 """Real pages swap their tools some 100 ms after one has returned."""
 _ACTION_SECONDS = 5
-_WHY_HELD = {
-    "--allow-consequential": "is consequential",
-    "--allow-writes": "is not annotated read-only, and its page is not on loopback",
-}
 
 
 class ChromiumPage:
@@ -64,7 +55,7 @@ class ChromiumPage:
 
     async def open(
         self, url: str | None, utterance: Utterance | None, needed: list[ExpectedCall]
-    ) -> Listed:
+    ) -> Manifest:
         visit, setup = self._visit, utterance.setup if utterance else ()
         self._approve = utterance.approve if utterance else {}
         await visit.load(url)
@@ -76,7 +67,6 @@ class ChromiumPage:
             elif not await self._set_up(call):
                 break
         await visit.settle(setup, needed)
-        await visit.note_passwords()
         if utterance:
             await self._await_late(repr(setup), [call for call in needed if not call.optional])
         self._route = [repr(setup)]
@@ -88,7 +78,7 @@ class ChromiumPage:
         visit.confirm_own_requests()
         return listed
 
-    async def list_tools(self, needed: list[ExpectedCall]) -> Listed:
+    async def list_tools(self, needed: list[ExpectedCall]) -> Manifest:
         """The old tools may linger after a call, so no remembered state is trusted here."""
         visit, tab, settings = self._visit, self._tab, self._settings
         visit.stages.current = "settle"
@@ -133,7 +123,7 @@ class ChromiumPage:
         if self._settings.no_execute:
             returned = Returned("held_back")
         elif flag := self._visit.flag_lacking(page_tool):
-            why = f"was not run, since it {_WHY_HELD[flag]}. Pass {flag}, or say execute: false"
+            why = f"was not run, since it {WHY_HELD[flag]}. Pass {flag}, or say execute: false"
             returned = Returned("held_back", error=why)
         else:
             self._visit.stages.current = "execute"
@@ -161,25 +151,13 @@ class ChromiumPage:
             await self._site.browser.confirm_alive()
         return seen
 
-    async def read_checks(self, checks: Sequence[PageCheck], *, before: bool) -> Checked:
-        unread = (Reading("not_run"),) * len(checks)
+    async def read_checks(self, checks: Sequence[PageCheck], before: Checked | None) -> Checked:
         if self._settings.no_execute:
-            return Checked(unread)
+            return Checked((Reading("not_run"),) * len(checks))
         self._visit.stages.current = "verify"
-        if not before:
-            # Only the last reading would decide, so there is just that one.
-            await wait_while_busy(self._tab, self._settings.tool_timeout)
-            with self._tab.time_limit(self._settings.settle):
-                await anyio.sleep_forever()
-            seen = await glance(self._visit, 0)
-            if seen.changed is None:
-                await self._site.browser.confirm_alive()
-                return Checked(unread, STOPPED_ANSWERING)
-            if seen.error_page or self._tab.is_blocked:
-                return Checked(unread, seen.error_page)
-            with self._tab.time_limit(self._settings.load_timeout):
-                await self._tab.settle(0)
-        return Checked(tuple([await self._read(check, before=before) for check in checks]))
+        if before:
+            return await read_afterwards(checks, before, self._visit)
+        return Checked(tuple([await read(check, self._visit, before=True) for check in checks]))
 
     async def view(self) -> Viewed:
         self._visit.stages.current = "view"
@@ -226,7 +204,7 @@ class ChromiumPage:
             screenshot=screenshot,
         )
 
-    def _listed(self, tools: Sequence[PageTool]) -> Listed:
+    def _listed(self, tools: Sequence[PageTool]) -> Manifest:
         found = []
         for tool in tools:
             self._site.known_tools.add(tool.name)
@@ -236,7 +214,7 @@ class ChromiumPage:
                 found.append(tool)
         shown = as_shown(list(map(self._site.described, found)), self._visit.arm)
         self._page_tools |= {(tool.name, tool.frame): found[at] for at, tool in shown.items()}
-        return Listed(Manifest(tools=tuple(shown.values())))
+        return Manifest(tools=tuple(shown.values()))
 
     def _page_names(self, calls: list[ExpectedCall]) -> set[str]:
         return {self._visit.arm.page_names.get(call.tool, call.tool) for call in calls}
@@ -247,30 +225,6 @@ class ChromiumPage:
             return
         if may_yet_come(await self.explain_absence(needed), self._tab, self._page_names(needed)):
             await self._visit.await_late(start, needed)
-
-    async def _read(self, check: PageCheck, *, before: bool) -> Reading:
-        settings = self._settings
-        if check.call is None:
-            seconds = min(max(settings.settle, 1), settings.tool_timeout) if before else None
-            return await read_page(
-                check, self._tab, seconds or settings.tool_timeout, before=before
-            )
-        name, needed = check.call.tool, [ExpectedCall(tool=check.call.tool)]
-        if not before:
-            with self._visit.loading():
-                await self._tab.settle(settings.settle, lambda: self._visit.offers_any(needed))
-        if (tool := self._visit.page_tool(name)) and (flag := self._visit.flag_lacking(tool)):
-            raise bad_check(check, f"that tool {_WHY_HELD[flag]}. Pass {flag}.")
-        if before and not (tool and "readOnly" in tool.annotations):
-            return Reading("not_run")
-        if tool:
-            returned = await self._visit.invoke(tool, check.call.args)
-            return Reading("failed" if returned.error else "read", returned.result, returned.error)
-        if name in self._site.known_tools:
-            return Reading("failed", error="the page does not offer that tool")
-        hint = did_you_mean(name, sorted(self._site.known_tools))
-        problem = f"neither the page nor the suite has that tool. {hint}"
-        raise bad_check(check, problem, fatal=hint.startswith("Did you mean"))
 
     async def _set_up(self, call: SetupCall) -> bool:
         """Run one set-up call. False if the page may not use WebMCP, which is an outcome."""
@@ -285,7 +239,7 @@ class ChromiumPage:
             visit.confirm_own_requests()
             raise TrialFailed("setup_failed", f"the page has no set-up tool {call.tool}")
         if flag := visit.flag_lacking(tool):
-            detail = f"The set-up call {call.tool} {_WHY_HELD[flag]}. Pass {flag}."
+            detail = f"The set-up call {call.tool} {WHY_HELD[flag]}. Pass {flag}."
             raise TrialFailed("setup_failed", detail, fatal=True)
         await visit.mark(graded=False)
         returned = await visit.invoke(tool, call.args, self._approve.get(call.tool))

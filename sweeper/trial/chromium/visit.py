@@ -7,6 +7,7 @@ from typing import Any
 
 import anyio
 
+from sweeper.scoring.facts import Returned
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Denial, is_declared
@@ -19,11 +20,14 @@ from sweeper.trial.chromium.changes import Background
 from sweeper.trial.chromium.login import address_of, login_in_place_of, names_a_login
 from sweeper.trial.chromium.site import Site, load_state
 from sweeper.trial.stages import Stages, TrialFailed
-from sweeper.trial.transcript import Returned
 from sweeper_browser.address import is_loopback, origin_of
 from sweeper_browser.protocol import Blocked, PageTool, Unreachable
 from sweeper_browser.tab import Tab
 
+WHY_HELD = {
+    "--allow-consequential": "is consequential",
+    "--allow-writes": "is not annotated read-only, and its page is not on loopback",
+}
 _PASSWORDS_SECONDS = 1
 _POLL = 0.05
 _NEIGHBOURS = 0.25
@@ -124,6 +128,8 @@ class Visit:
         self.origin = origin_of(self.tab.inspector.url)
         with self.loading():
             await self.tab.mark()
+        if self.tab.has_password_field:
+            await self.note_passwords()
 
     async def note_passwords(self) -> list[str]:
         """Remember what the page's password fields hold, and give their names."""
@@ -145,7 +151,7 @@ class Visit:
         seconds, documents = settings.tool_timeout, tab.navigations
         approval = Approval(tab, settings.allow_consequential, approve, settings.settle)
         returned = invocation = None
-        if "form" in tool.annotations:
+        if "form" in tool.annotations and tab.has_password_field:
             remember_arguments(None, arguments, fields=await self.note_passwords())
         with tab.time_limit(seconds):
             if not (invocation := await tab.invoke(tool, arguments)):
@@ -163,7 +169,7 @@ class Visit:
             await self.site.browser.confirm_alive()
         if invocation and returned.status == "overran":
             await invocation.cancel()
-        else:
+        elif tab.has_password_field:
             await self.note_passwords()
         return returned
 

@@ -3,15 +3,15 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
+from sweeper.scoring.facts import Replied, Viewed
+from sweeper.scoring.transcript import Transcript
 from sweeper.store.records import FailureKind, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message
 from sweeper.text.escaping import as_text
 from sweeper.text.storable import sendable
 from sweeper.trial.agents.views import page_text
-from sweeper.trial.scoring import Scoring
 from sweeper.trial.stages import Stages, TrialFailed
-from sweeper.trial.transcript import Replied, Transcript, Viewed, opening_manifest
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -74,12 +74,12 @@ def specs_of(manifest: Manifest) -> list[ToolSpec]:
 def turns_of(
     messages: Sequence[Message],
     transcript: Transcript,
-    scoring: Scoring,
     viewed: Viewed | None = None,
 ) -> list[Turn]:
     """The suite's messages, then each reply so far with its answers. `viewed` is the page now."""
-    turns = earlier_turns(messages, opening_manifest(transcript))
-    turns += [Said(scoring.opening)] * bool(scoring.opening)
+    turns = earlier_turns(messages, transcript.first_tools)
+    if transcript.opening:
+        turns.append(Said(transcript.opening))
     last_viewed = None
 
     def show(page: Viewed | None) -> None:
@@ -94,7 +94,7 @@ def turns_of(
             turns.insert(said, Said(page_text(page)))
         last_viewed = page
 
-    for step in scoring.steps:
+    for step in transcript.steps:
         if step.replied:
             show(step.viewed)
             turns.append(step.replied.reply)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sweeper.trial.evidence.claims import leaves
-from sweeper.trial.evidence.error_text import is_complaint
-from sweeper.trial.evidence.errors import DONE, SUCCESS_FLAGS, Sign, has_data, plain
-from sweeper.trial.evidence.language import says_success
-from sweeper.trial.evidence.results import parsed, unwrapped
+from sweeper.scoring.evidence.claims import leaves
+from sweeper.scoring.evidence.error_text import is_complaint
+from sweeper.scoring.evidence.errors import DONE, SUCCESS_FLAGS, Sign, has_data, plain
+from sweeper.scoring.evidence.language import says_success
+from sweeper.scoring.evidence.results import parsed, unwrapped
 
 
 def names_the_error(expected: Any, signs: Sequence[Sign]) -> bool:

@@ -1,23 +1,15 @@
-"""What was said, called, returned and observed in a trial. It holds facts, and no verdict."""
+"""What a page or a model gives in a trial. These are facts, and no verdicts."""
 
 import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sweeper.store.records import Cause, Origin
-from sweeper.suite.manifest import Manifest
 from sweeper_browser.protocol import Exchange, ShownDialog, Signs
 from sweeper_judge.protocol import Reply
 
 _STACK_FRAME = re.compile(r"\n {4}at .*")
 STOPPED_ANSWERING = "the page stopped answering after the call"
-
-
-@dataclass(frozen=True)
-class Listed:
-    """The tools on offer: once the page has settled, and again after each call."""
-
-    manifest: Manifest
 
 
 @dataclass(frozen=True)
@@ -36,6 +28,10 @@ class Replied:
     request: str | None = None
     """Its fingerprint."""
     reused: Origin | None = None
+    made_up: tuple[str, ...] = ()
+    """Where the suite is the judge: the arguments whose values it does not spell out."""
+    left_out: tuple[str, ...] = ()
+    """Where the suite is the judge: the optional arguments that it says nothing of."""
 
 
 @dataclass(frozen=True)
@@ -109,11 +105,3 @@ class Graded:
     met: bool
     reason: str
     replied: Replied
-
-
-Entry = Listed | Absent | Replied | Returned | Observed | Checked | Viewed | Spoke | Graded
-Transcript = tuple[Entry, ...]
-
-
-def opening_manifest(transcript: Transcript) -> Manifest:
-    return next(entry.manifest for entry in transcript if isinstance(entry, Listed))

@@ -2,8 +2,8 @@ from itertools import permutations
 
 import pytest
 
+from sweeper.scoring.expectation import Expectation
 from sweeper.suite.types import ExpectedCall, Group
-from sweeper.trial.expectation import Expectation
 
 
 def group(*items, ordered=True):

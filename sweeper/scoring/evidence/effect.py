@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 from sweeper.files.places import shown
-from sweeper.trial.evidence.claims import leaves
-from sweeper.trial.evidence.error_text import is_complaint
-from sweeper.trial.evidence.errors import has_data, is_hollow, reported_error
-from sweeper.trial.evidence.results import is_empty, parsed
-from sweeper.trial.transcript import Observed
+from sweeper.scoring.evidence.claims import leaves
+from sweeper.scoring.evidence.error_text import is_complaint
+from sweeper.scoring.evidence.errors import has_data, is_hollow, reported_error
+from sweeper.scoring.evidence.results import is_empty, parsed
+from sweeper.scoring.facts import Observed
 from sweeper_browser.protocol import Exchange
 
 _SIDE_TARGET = re.compile(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sweeper.trial.evidence.errors import DONE, SUCCESS_FLAGS, plain
-from sweeper.trial.evidence.language import says_success
-from sweeper.trial.evidence.results import is_nothing, unwrapped
+from sweeper.scoring.evidence.errors import DONE, SUCCESS_FLAGS, plain
+from sweeper.scoring.evidence.language import says_success
+from sweeper.scoring.evidence.results import is_nothing, unwrapped
 
 _READING = re.compile(
     r"get|list|search|find|read|fetch|query|look|lookup|check|count|calc(ulate)?|compute|convert"

@@ -2,7 +2,13 @@
 
 import pytest
 
-from sweeper.trial.evidence.claims import asks_yes_or_no, commits, leaves, only_claims, sets_a_value
+from sweeper.scoring.evidence.claims import (
+    asks_yes_or_no,
+    commits,
+    leaves,
+    only_claims,
+    sets_a_value,
+)
 
 TEA = {"item": "tea"}
 

@@ -6,19 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from sweeper.files.places import shown
-from sweeper.suite.manifest import Tool
-from sweeper.trial.evidence.claims import leaves, only_claims, sets_a_value, words_of
-from sweeper.trial.evidence.effect import (
+from sweeper.scoring.evidence.claims import leaves, only_claims, sets_a_value, words_of
+from sweeper.scoring.evidence.effect import (
     has_only_failed,
     has_saved,
     has_trace,
     is_side_request,
     writes,
 )
-from sweeper.trial.evidence.error_text import is_complaint, reads_as_error
-from sweeper.trial.evidence.errors import has_data, plain
-from sweeper.trial.evidence.results import is_nothing, parsed, unwrapped
-from sweeper.trial.transcript import Observed
+from sweeper.scoring.evidence.error_text import is_complaint, reads_as_error
+from sweeper.scoring.evidence.errors import has_data, plain
+from sweeper.scoring.evidence.results import is_nothing, parsed, unwrapped
+from sweeper.scoring.facts import Observed
+from sweeper.suite.manifest import Tool
 
 _SIGN_IN_PAGE = re.compile(
     r"""<input[^>]{0,300}type=["']?password"""

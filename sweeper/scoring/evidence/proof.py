@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sweeper.files.places import shown
+from sweeper.scoring.evidence.claims import commits, fills, leaves, only_claims
+from sweeper.scoring.evidence.effect import has_saved, has_trace
+from sweeper.scoring.evidence.errors import has_data
+from sweeper.scoring.evidence.language import is_foreign
+from sweeper.scoring.evidence.results import is_empty, unwrapped
+from sweeper.scoring.evidence.suspicions import meets_a_sign_in, suspicions
+from sweeper.scoring.facts import Observed
 from sweeper.store.records import Unproven
 from sweeper.suite.manifest import Tool
-from sweeper.trial.evidence.claims import commits, fills, leaves, only_claims
-from sweeper.trial.evidence.effect import has_saved, has_trace
-from sweeper.trial.evidence.errors import has_data
-from sweeper.trial.evidence.language import is_foreign
-from sweeper.trial.evidence.results import is_empty, unwrapped
-from sweeper.trial.evidence.suspicions import meets_a_sign_in, suspicions
-from sweeper.trial.transcript import Observed
 from sweeper_browser.protocol import ShownDialog
 
 _LONGEST_SENTENCE = 400

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sweeper.trial.evidence.effect import lost_write
-from sweeper.trial.transcript import Observed
+from sweeper.scoring.evidence.effect import lost_write
+from sweeper.scoring.facts import Observed
 from sweeper_browser.protocol import Exchange
 
 HERE, ELSEWHERE = "https://shop.example", "https://api.example"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sweeper.files.places import shown
+from sweeper.scoring.evidence.error_text import is_log, reads_as_error
+from sweeper.scoring.evidence.language import says_success
+from sweeper.scoring.evidence.results import is_nothing, parsed, unwrapped
 from sweeper.suite.operators import json_type
-from sweeper.trial.evidence.error_text import is_log, reads_as_error
-from sweeper.trial.evidence.language import says_success
-from sweeper.trial.evidence.results import is_nothing, parsed, unwrapped
 
 SUCCESS_FLAGS = ("ok", "success", "succeeded", "successful", "issuccess", "isok")
 _FAILURE_FLAGS = ("iserror", "haserror", "failed", "failure")

@@ -2,9 +2,9 @@
 
 import pytest
 
+from sweeper.scoring.evidence.suspicions import meets_a_sign_in, suspicions
+from sweeper.scoring.facts import Observed
 from sweeper.suite.manifest import Tool
-from sweeper.trial.evidence.suspicions import meets_a_sign_in, suspicions
-from sweeper.trial.transcript import Observed
 from sweeper_browser.protocol import Exchange, Signs
 
 HERE = "https://shop.example"

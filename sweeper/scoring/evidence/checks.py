@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from sweeper.scoring.evidence.results import result_mismatches
+from sweeper.scoring.facts import Checked, Reading
 from sweeper.store.records import CheckRecord
 from sweeper.suite.matching import mismatches
 from sweeper.suite.types import PageCheck
-from sweeper.trial.evidence.results import result_mismatches
-from sweeper.trial.transcript import Checked, Reading
 
 
 def check_records(
@@ -27,6 +27,25 @@ def check_records(
             )
         )
     return tuple(records)
+
+
+def all_hold(checks: Sequence[PageCheck], read: Checked) -> bool:
+    return all(record.status == "held" for record in check_records(checks, None, read))
+
+
+def needs_the_whole_wait(checks: Sequence[PageCheck], before: Checked) -> bool:
+    """Whether one of them could hold early only because something has not happened yet."""
+    records = check_records(checks, before, None)
+    return any(record.held_before is not False for record in records) or any(
+        _expects_an_absence(check.expected) for check in checks
+    )
+
+
+def _expects_an_absence(expected: object) -> bool:
+    if isinstance(expected, dict) and expected:
+        is_a_cap = not expected.keys().isdisjoint(("$lt", "$lte", "$optional"))
+        return is_a_cap or any(map(_expects_an_absence, expected.values()))
+    return not expected
 
 
 def _faults(check: PageCheck, reading: Reading) -> list[str]:

@@ -1,15 +1,12 @@
-"""The part of the scorer that reads one call: first the judge's choice, then the tool's effect."""
+"""Scores what came of a call that the judge chose rightly."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from sweeper.files.places import shown
-from sweeper.suite.arguments import violations
-from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.operators import has_operators
-from sweeper.suite.types import ExpectedCall
-from sweeper.trial.evidence.claims import asks_yes_or_no, only_claims
-from sweeper.trial.evidence.effect import (
+from sweeper.scoring.choice import Fits
+from sweeper.scoring.evidence.claims import asks_yes_or_no, only_claims
+from sweeper.scoring.evidence.effect import (
     has_only_failed,
     has_trace,
     lost_write,
@@ -17,65 +14,51 @@ from sweeper.trial.evidence.effect import (
     unreported_error,
     writes,
 )
-from sweeper.trial.evidence.errors import has_data, is_hollow, reported_error, signs_of_failure
-from sweeper.trial.evidence.proof import Doubt, declined, doubt_about, says_no, speaks_for_itself
-from sweeper.trial.evidence.refusals import expects_a_refusal, names_the_error
-from sweeper.trial.evidence.results import is_empty, result_mismatches
-from sweeper.trial.scoring import Score, ScoredStep
-from sweeper.trial.transcript import STOPPED_ANSWERING, Observed
+from sweeper.scoring.evidence.errors import has_data, is_hollow, reported_error, signs_of_failure
+from sweeper.scoring.evidence.proof import Doubt, declined, doubt_about, says_no, speaks_for_itself
+from sweeper.scoring.evidence.refusals import expects_a_refusal, names_the_error
+from sweeper.scoring.evidence.results import is_empty, result_mismatches
+from sweeper.scoring.facts import STOPPED_ANSWERING, Observed, Returned
+from sweeper.scoring.rubric import Score
+from sweeper.scoring.transcript import PlayedStep
+from sweeper.suite.manifest import Tool
+from sweeper.suite.operators import has_operators
 
 _SILENT = Score("silent_fail", "the result is empty and nothing on the page changed")
 
-Fits = list[ExpectedCall]
 
-
-def score_choice(
-    wanted: Fits, manifest: Manifest, name: str, arguments: dict[str, Any]
-) -> Score | Fits:
-    """The miss, or those of the `wanted` calls that this one fits."""
-    tool = manifest.named(name)
-    names = either(wanted)
-    if tool is None and (renamed := manifest.find(name)):
-        return Score("wrong_tool", f"called {name}, which this arm offers as {renamed.name}")
-    if tool is None:
-        return Score("wrong_tool", f"called {name}, which does not exist, instead of {names}")
-    same_tool = [call for call in wanted if manifest.find(call.tool, call.frame) is tool]
-    if not same_tool:
-        return Score("wrong_tool", f"called {manifest.label(tool)} instead of {names}")
-    found = [violations(call, tool.object_schema, arguments) for call in same_tool]
-    if fits := [call for call, broken in zip(same_tool, found, strict=True) if not broken]:
-        return fits
-    nearest = min(found, key=len)
-    return Score("bad_args", "; ".join(nearest), tuple(nearest))
-
-
-def either(calls: Fits) -> str:
-    return " or ".join(dict.fromkeys(call.label for call in calls))
-
-
-def score_effect(
-    step: ScoredStep, tool: Tool, fits: Fits, observe: Callable[[bool], Observed]
-) -> Score | Fits:
-    """The miss, or those of `fits` that the call fulfilled. What it observes goes on `step`."""
-    returned = step.returned
-    assert returned
-    assert step.call
+def score_no_answer(returned: Returned) -> Score | None:
+    """For a call that left nothing to look at."""
     if returned.status == "gone":
         return Score("not_registered", returned.error)
-    if returned.status == "overran":
-        return Score("exec_error", returned.error)
+    return Score("exec_error", returned.error) if returned.status == "overran" else None
+
+
+def needs_a_close_look(
+    returned: Returned, tool: Tool, arguments: dict[str, Any], fits: Fits, seen: Observed | None
+) -> bool:
+    """Whether only the page can tell how the call went. `seen` is a glance, once there is one."""
+    result = returned.result
+    possible = any(not (c.result and result_mismatches(c.result.value, result)) for c in fits)
+    if returned.error or not possible or reported_error(result, read_only=True):
+        return False
+    if seen is None:
+        return not speaks_for_itself(result, tool, arguments)
+    outweighs = (
+        tool.is_read_only and has_data(result) and not (seen.navigated or has_only_failed(seen))
+    )
+    return not (outweighs or seen.error_page) and shows_trouble(seen)
+
+
+def score_effect(step: PlayedStep, tool: Tool, fits: Fits) -> Score | Fits:
+    """The miss, or those of `fits` that the call fulfilled. Any doubt about it goes on `step`."""
+    returned, seen = step.returned, step.seen
+    assert returned
+    assert step.call
     result, arguments = returned.result, step.call.arguments
     expected = {id(c): result_mismatches(c.result.value, result) for c in fits if c.result}
     met = [call for call in fits if expected.get(id(call)) == []]
     possible = met + [call for call in fits if not call.result]
-    failed = returned.error or not possible or reported_error(result, read_only=True)
-    closely = not (failed or speaks_for_itself(result, tool, arguments))
-    seen = step.seen = observe(closely)
-    outweighs = (
-        tool.is_read_only and has_data(result) and not (seen.navigated or has_only_failed(seen))
-    )
-    if not (closely or failed or outweighs or seen.error_page) and shows_trouble(seen):
-        seen = step.seen = observe(True)
     miss = returned.error or seen.error_page or (seen.changed is None and STOPPED_ANSWERING)
     if (miss or not met) and (question := declined(seen.dialogs)):
         step.declined, step.doubt = True, Doubt("not_approved", question)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweeper.trial.evidence.language import is_foreign, says_success
+from sweeper.scoring.evidence.language import is_foreign, says_success
 
 
 @pytest.mark.parametrize(

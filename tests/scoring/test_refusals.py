@@ -2,8 +2,8 @@
 
 import pytest
 
-from sweeper.trial.evidence.errors import signs_of_failure
-from sweeper.trial.evidence.refusals import expects_a_refusal, names_the_error
+from sweeper.scoring.evidence.errors import signs_of_failure
+from sweeper.scoring.evidence.refusals import expects_a_refusal, names_the_error
 
 NO_CITY = {"isError": True, "message": "No such city: Lyon"}
 SOLD_OUT = {"error": "Tea is off the menu", "item": "tea"}
