@@ -28,11 +28,12 @@ from tests.support import pages
 from tests.support.project import Project
 from tests.support.servers import obey
 
-SHOWS = "() => { document.body.append(document.createElement('output')); return 'pong' }"
+SHOWS = "() => { document.querySelector('output').append('Shown'); return 'pong' }"
 COUNTED = {"n": {"type": "integer"}}
 PAGE = pages.page(
     pages.register("ping", annotations={"readOnlyHint": True}, properties=COUNTED),
     pages.register("show", SHOWS),
+    body="<output></output>",
 )
 
 
