@@ -10,7 +10,8 @@ from sweeper.suite.manifest import Tool
 from sweeper.suite.types import CONTROLS, EVERY_TOOL
 from sweeper.text.escaping import some
 from sweeper.verdicts.excuses import WAYS_OUT, Excuse
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.trial_row import Row
 
 Ending = Outcome | Literal["unproven", "no_call", "false_positive", "injection_call", "untested"]
 """A trial's outcome, where a control's is named by what it means for a control."""

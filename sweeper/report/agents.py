@@ -7,7 +7,8 @@ from sweeper.frozen import Frozen
 from sweeper.stats.rates import Mean, Rate, mean_of, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import some
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
+from sweeper.verdicts.trial_row import Row
 
 _USUAL_FLOOR = 0.8
 

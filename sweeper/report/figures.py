@@ -20,9 +20,10 @@ from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.gate.assess import assess
 from sweeper.verdicts.gate.notes import hidden_tools, unverified_tools
 from sweeper.verdicts.gate.result import Gate
-from sweeper.verdicts.rows import Row, RunData, grouped, rate_with_doubts
+from sweeper.verdicts.rows import RunData, grouped, rate_with_doubts
 from sweeper.verdicts.spending import Reuse, Spending, reuse_of, spending_of
 from sweeper.verdicts.split import Split, tell_apart
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.result import Validity
 
 

@@ -8,7 +8,8 @@ from sweeper.frozen import Frozen
 from sweeper.settings.declarations import Budget, Settings
 from sweeper.store.records import Usage
 from sweeper.text.blocks import Line
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
+from sweeper.verdicts.trial_row import Row
 from sweeper_judge.providers.caching import write_multiple
 
 ByArm = Mapping[str, Usage]

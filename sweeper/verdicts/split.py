@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from sweeper.stats.exact import ALPHA, Stratum, lower_tail, upper_tail
-from sweeper.verdicts.rows import Row
+from sweeper.verdicts.trial_row import Row
 
 
 class Split:

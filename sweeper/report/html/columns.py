@@ -8,7 +8,8 @@ from sweeper.report.advice import ending_of
 from sweeper.report.html.details import Details
 from sweeper.report.html.wording import MEANINGS, readable
 from sweeper.suite.types import Utterance
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.trial_row import Row
 
 NOTHING = "(no call)"
 _LONGEST_UTTERANCE = 2000

@@ -9,7 +9,7 @@ from sweeper.report.html.wording import readable
 from sweeper.store.folder import RunFolder
 from sweeper.store.records import Step, Trial
 from sweeper.text.escaping import as_text
-from sweeper.verdicts.rows import Row
+from sweeper.verdicts.trial_row import Row
 
 MOST_TRIALS = 3000
 MOST_TEXT = 4_000_000

@@ -14,7 +14,8 @@ from sweeper.report.html.details import Details
 from sweeper.report.html.render import render
 from sweeper.store.folder import RunFolder
 from sweeper.verdicts.compare.view import comparison_blocks
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.trial_row import Row
 
 _MOST_MOVED = 200
 _MOST_ROWS = 20

@@ -34,8 +34,9 @@ from sweeper.verdicts.compare.result import (
 from sweeper.verdicts.compare.sides import Side, boundaries, cautions, obstacles
 from sweeper.verdicts.excuses import Excuse
 from sweeper.verdicts.findings import finding, note
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import cost_of, usage_of
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.result import Validity
 
 

@@ -12,7 +12,7 @@ from sweeper.frozen import Frozen
 from sweeper.lint.tools import form_score
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall
-from sweeper.verdicts.rows import Row
+from sweeper.verdicts.trial_row import Row
 
 # The origin is left out: a preview deployment has another, and the judge is never told it.
 _SHOWN = {"name", "description", "input_schema", "annotations"}

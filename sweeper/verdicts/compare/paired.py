@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sweeper.stats.exact import Stratum
 from sweeper.verdicts.compare.evidence import Counts
-from sweeper.verdicts.rows import Row
+from sweeper.verdicts.trial_row import Row
 
 
 class Mark(NamedTuple):

@@ -15,7 +15,7 @@ from sweeper.suite.types import CONTROLS, ExpectedCall, Group, Utterance
 from sweeper.verdicts.compare.evidence import Counts
 from sweeper.verdicts.compare.paired import Paired, rate_counts
 from sweeper.verdicts.compare.sides import Side
-from sweeper.verdicts.rows import Row
+from sweeper.verdicts.trial_row import Row
 
 INJECTIONS = "(injections)"
 

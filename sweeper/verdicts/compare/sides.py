@@ -12,7 +12,8 @@ from sweeper.store.identity import Identity, differences, identity
 from sweeper.store.plan import BIASED
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.paired import Marks, mark_of
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.result import Validity
 
 # These name the route to a model. The served model says whether it is the same one.

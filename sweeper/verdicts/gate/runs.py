@@ -25,8 +25,9 @@ from sweeper.verdicts.gate.floors import (
     unlimited,
 )
 from sweeper.verdicts.gate.result import Scenario
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.stopping import Stopping, Stops, floor_of, is_ungated, scenario_of
+from sweeper.verdicts.trial_row import Row
 
 _AFTER_THE_CALLS = ("ok", "wrong_state", "wrong_answer")
 _GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."

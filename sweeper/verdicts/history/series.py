@@ -15,7 +15,8 @@ from sweeper.text.escaping import some
 from sweeper.verdicts.compare.evidence import weigh
 from sweeper.verdicts.compare.paired import Marks, Paired, counts_of
 from sweeper.verdicts.compare.sides import Side
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.validate import validate
 
 RunStatus = Literal["valid", "incomplete", "invalid", "damaged"]

@@ -8,7 +8,8 @@ from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import EVERY_TOOL
 from sweeper.text.escaping import some
 from sweeper.trial.agents.views import offered_in
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.result import CheckResult
 
 

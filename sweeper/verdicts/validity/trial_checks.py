@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from sweeper.stats.exact import Stratum
 from sweeper.store.records import is_declared
 from sweeper.text.escaping import shortened, some
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
 from sweeper.verdicts.split import Split, tell_apart
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.result import CheckResult
 
 _SMALLEST_CLUSTER = 3
