@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from sweeper.api.tune import tune
     from sweeper.errors import SweeperError
     from sweeper.progress import Progress
-    from sweeper.report.figures import Report
     from sweeper.store.records import Failure, Trial
     from sweeper.tuning.result import Tuning
     from sweeper.verdicts.compare.result import Comparison
+    from sweeper.verdicts.figures.result import Report
     from sweeper.verdicts.gate.result import Gate
 
 __all__ = [
@@ -43,7 +43,7 @@ _HOMES = {
     "Failure": "store.records",
     "Gate": "verdicts.gate.result",
     "Progress": "progress",
-    "Report": "report.figures",
+    "Report": "verdicts.figures.result",
     "Run": "api.runs",
     "SweeperError": "errors",
     "Trial": "store.records",

@@ -9,7 +9,6 @@ from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.log import log
 from sweeper.report.badge import badge_json, badge_svg
 from sweeper.report.csv_rows import write_csv
-from sweeper.report.figures import Report, summarise
 from sweeper.report.html.page import html_report
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
@@ -24,6 +23,8 @@ from sweeper.store.records import RULES, Failure, Trial, now
 from sweeper.store.run_info import RunInfo
 from sweeper.text.blocks import as_markdown
 from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.figures.result import Report
+from sweeper.verdicts.figures.summarise import summarise
 from sweeper.verdicts.rows import RunData, read_run
 from sweeper.verdicts.validity.result import Validity
 from sweeper.verdicts.validity.validate import validate

@@ -2,9 +2,9 @@
 
 import json
 
-from sweeper.report.figures import Report
 from sweeper.stats.rates import percent
 from sweeper.suite.types import CONTROLS, PLACEHOLDER
+from sweeper.verdicts.figures.result import Report
 
 _GREEN, _RED, _BLUE, _GREY = "2e7d32", "c62828", "1565c0", "757575"
 _PADDING = 6

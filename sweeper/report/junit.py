@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from sweeper.report.figures import Report
 from sweeper.store.records import Failure
 from sweeper.suite.types import Utterance
 from sweeper.text.escaping import counted, printable
+from sweeper.verdicts.figures.result import Report
 from sweeper.verdicts.rows import RunData
 
 _LONGEST_LINE = 1000

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sweeper.report.figures import ArmReport, Report
 from sweeper.text.escaping import printable
+from sweeper.verdicts.figures.result import ArmReport, Report
 
 Sample = tuple[str, dict[str, str], float | None]
 

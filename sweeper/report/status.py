@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Literal
 
 from sweeper.frozen import Frozen
-from sweeper.report.figures import Coverage
 from sweeper.stats.rates import Rate, percent, span
 from sweeper.store.run_info import Invocation
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import counted
+from sweeper.verdicts.figures.result import Coverage
 from sweeper.verdicts.rows import RunData, rate_with_doubts
 
 _ALIVE = {True: "is alive", False: "is not running", None: "cannot be checked by this user"}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from sweeper.report.figures import Report
 from sweeper.stats.rates import Rate, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table, as_markdown
 from sweeper.text.escaping import counted, shortened
+from sweeper.verdicts.figures.result import Report
 
 # GitHub refuses a comment of over 65,536 characters. Escaping can multiply a text's length.
 _MOST_BYTES = 60_000

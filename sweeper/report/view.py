@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from sweeper.report.figures import ArmReport, Controls, Report
 from sweeper.stats.rates import Mean, Rate, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
-from sweeper.text.escaping import counted
+from sweeper.text.escaping import counted, some
 from sweeper.verdicts.compare.view import comparison_blocks
+from sweeper.verdicts.figures.result import ArmReport, ByJudge, Controls, Report
 from sweeper.verdicts.gate.result import gate_blocks
 from sweeper.verdicts.spending import spending_line
 
@@ -34,7 +34,7 @@ def report_blocks(report: Report) -> Iterator[Block]:
             yield Heading(f"Arm {name}")
         yield from _arm_blocks(arm)
     yield Line(_LEGEND)
-    yield from report._agent_blocks()
+    yield from agent_blocks(report)
     yield from _failure_lines(report)
     yield spending_line(report.spending)
     if report.advice:
@@ -133,3 +133,55 @@ def _mean(found: Mean) -> str:
 
 def _points(sigma: float | None) -> str:
     return "n/a" if sigma is None else f"{100 * sigma:.1f}"
+
+
+def agent_blocks(report: Report) -> Iterator[Block]:
+    """Sets the arms side by side: their goals, and each tool by judge."""
+    goals, tools = {name: arm.goals for name, arm in report.arms.items()}, report.by_judge
+    if any(rate.trials for rate in goals.values()):
+        yield Heading("Goals, with 95% intervals")
+        rates = goals.values()
+        rows: list[tuple[str, ...]] = [
+            ("Reached", *map(_share, rates)),
+            ("Reached without tools", *(str(rate.without_tools) for rate in rates)),
+            ("Steps (calls and clicks)", *(_amount(rate.calls, 1) for rate in rates)),
+            ("The person's turns", *(_amount(rate.turns, 1) for rate in rates)),
+            ("The judge's tokens", *(_amount(rate.tokens, 0) for rate in rates)),
+            ("Seconds", *(_amount(rate.seconds, 1) for rate in rates)),
+            ("Graded by a model", *(str(rate.graded) for rate in rates)),
+        ]
+        yield Table(("A trial", *goals), rows, tuple(range(1, len(goals) + 1)))
+    if tools:
+        yield Heading("Tools by judges")
+        rows = [
+            (name, *(_share(each.rates.get(arm, Rate())) for arm in goals), _failing(each))
+            for name, each in tools.items()
+        ]
+        yield Table(("Tool", *goals, "Under its floor for"), rows, tuple(range(1, len(goals) + 1)))
+        if everywhere := [name for name, each in tools.items() if each.verdict == "all"]:
+            yield Line(f"Fails for every judge, so look at the page: {some(everywhere)}.", "warn")
+        for name, each in [item for item in tools.items() if item[1].verdict == "some"][:10]:
+            yield Line(
+                f"{name} fails only for {some(each.fails_for)}, so look at what that judge did.",
+                "warn",
+            )
+
+
+def _share(rate: Rate) -> str:
+    return (
+        f"{rate.ok}/{rate.trials}, {percent(rate.rate)} ({span(rate.wilson)})"
+        if rate.trials
+        else "n/a"
+    )
+
+
+def _amount(mean: Mean, digits: int) -> str:
+    if mean.mean is None:
+        return "n/a"
+    spread = "" if mean.low is None else f" ({mean.low:,.{digits}f}–{mean.high:,.{digits}f})"
+    return f"{mean.mean:,.{digits}f}{spread}"
+
+
+def _failing(each: ByJudge) -> str:
+    who = "all" if each.verdict == "all" else ", ".join(each.fails_for)
+    return who and f"{who} ({percent(each.floor)})"

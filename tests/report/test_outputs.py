@@ -11,10 +11,10 @@ from junitparser import Error, Failure, JUnitXml, Skipped
 from prometheus_client.parser import text_string_to_metric_families
 
 from sweeper.report.badge import badge_json, badge_svg
-from sweeper.report.figures import summarise
 from sweeper.report.junit import junit_xml
 from sweeper.report.metrics import metrics
 from sweeper.report.summary_md import summary_markdown
+from sweeper.verdicts.figures.summarise import summarise
 from sweeper.verdicts.gate.notes import notes
 from tests.support.runs import FakeRun, utterance
 

@@ -5,7 +5,6 @@ import json
 import pytest
 
 import sweeper
-from sweeper.report.advice import advise
 from sweeper.settings.experiment import resolve_request
 from sweeper.settings.request import Request
 from sweeper.store.folder import RunFolder
@@ -17,6 +16,7 @@ from sweeper.trial.score import score
 from sweeper.trial.score_goal import CRITERIA
 from sweeper.trial.scoring import Rubric
 from sweeper.trial.transcript import Checked, Graded, Listed, Reading, Replied
+from sweeper.verdicts.figures.advice import advise
 from sweeper.worker.messages import Assign, Start
 from sweeper.worker.staging import staged_trial
 from sweeper_judge.protocol import LEAKS, Reply

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sweeper.report.advice import Advice
-from sweeper.report.figures import ArmReport, Controls, Report
 from sweeper.stats.rates import Rate, percent, span
 from sweeper.text.blocks import Line, Tone
 from sweeper.text.escaping import shortened, some
 from sweeper.verdicts.compare.view import conclusion
+from sweeper.verdicts.figures.advice import Advice
+from sweeper.verdicts.figures.result import ArmReport, Controls, Report
 from sweeper.verdicts.rows import RunData
 
 _POOR, _FAIR = 0.8, 0.9

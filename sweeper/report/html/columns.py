@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from sweeper.report.advice import ending_of
 from sweeper.report.html.details import Details
 from sweeper.report.html.wording import MEANINGS, readable
 from sweeper.suite.types import Utterance
+from sweeper.verdicts.figures.advice import ending_of
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.trial_row import Row
 

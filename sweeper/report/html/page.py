@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from sweeper.report.advice import Advice, ending_of
-from sweeper.report.figures import Report
 from sweeper.report.html.answers import answers, false_positive_tone, lead, rate_tone
 from sweeper.report.html.columns import NOTHING, script_data
 from sweeper.report.html.details import Details
 from sweeper.report.html.render import render
+from sweeper.report.view import agent_blocks
 from sweeper.store.folder import RunFolder
 from sweeper.verdicts.compare.view import comparison_blocks
+from sweeper.verdicts.figures.advice import Advice, ending_of
+from sweeper.verdicts.figures.result import Report
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.trial_row import Row
 
@@ -48,7 +49,7 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
         floors={scenario.name: scenario.floor for scenario in report.gate.scenarios},
         latencies=latencies(list(rows.values())),
         comparisons=[(arm, list(comparison_blocks(c, _MOST_MOVED))) for arm, c in comparisons],
-        agents=report._agent_blocks(),
+        agents=list(agent_blocks(report)),
         detailed=len(details.trials),
         data=Markup(script_data(run, rows, details)),
     )

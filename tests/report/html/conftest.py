@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sweeper.report.figures import summarise
 from sweeper.report.html.page import html_report
 from sweeper.store.folder import RunFolder
+from sweeper.verdicts.figures.summarise import summarise
 from sweeper.verdicts.rows import read_run
 from sweeper_browser.locate import find_browser
 

@@ -1,171 +1,35 @@
-"""A run's numbers: the content of `report.json`."""
+"""Computes a run's report from its rows."""
 
-import datetime
 from collections import Counter, defaultdict
-from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
-
-from sweeper.frozen import Frozen
-from sweeper.report.advice import Advice, advise
-from sweeper.report.agents import ByJudge, GoalRate, agent_blocks, by_judge, goal_rate
-from sweeper.settings.cast import GRADER, USER
-from sweeper.stats.rates import Interval, Rate, Spread, rate_of
-from sweeper.store.records import Stop
-from sweeper.suite.types import CONTROLS, unless_given
-from sweeper.text.blocks import Block
+from sweeper.stats.rates import mean_of, rate_of
+from sweeper.suite.types import CONTROLS
 from sweeper.verdicts.compare.compare import compare_arms
-from sweeper.verdicts.compare.result import Comparison
 from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.figures.advice import advise
+from sweeper.verdicts.figures.result import (
+    About,
+    ArmReport,
+    Bounds,
+    ByJudge,
+    Controls,
+    Coverage,
+    Failures,
+    FalsePositives,
+    GoalRate,
+    HostRate,
+    Injection,
+    JourneyRate,
+    Report,
+)
 from sweeper.verdicts.gate.assess import assess
 from sweeper.verdicts.gate.notes import hidden_tools, unverified_tools
-from sweeper.verdicts.gate.result import Gate
 from sweeper.verdicts.rows import RunData, grouped, rate_with_doubts
-from sweeper.verdicts.spending import Reuse, Spending, reuse_of, spending_of
+from sweeper.verdicts.spending import reuse_of, spending_of
 from sweeper.verdicts.split import Split, tell_apart
 from sweeper.verdicts.trial_row import Row
-from sweeper.verdicts.validity.result import Validity
 
-
-class About(Frozen):
-    id: str
-    suite: str
-    title: str = ""
-    created_at: datetime.datetime
-    page: str
-    judge: dict[str, Any]
-    """The first arm's."""
-    cast: dict[str, dict[str, Any]] = {}
-    """Each other judge by its arm, and `(user)` and `(grader)`."""
-    served_models: tuple[str, ...]
-    browsers: tuple[str, ...]
-    sessions: int
-    repeats: int
-    isolation: str
-    demo: bool
-    stopped: str | None
-    caveats: tuple[str, ...]
-    rules: int = 1
-    """The version of the scoring rules."""
-    unverified_tools: tuple[str, ...] = ()
-    hidden_tools: tuple[str, ...] = ()
-    without_webmcp: dict[str, str] = {}
-
-    @property
-    def judge_label(self) -> str:
-        stamps = (
-            self.judge,
-            *(stamp for name, stamp in self.cast.items() if name not in (USER, GRADER)),
-        )
-        return ", ".join(dict.fromkeys(f"{stamp['provider']}:{stamp['model']}" for stamp in stamps))
-
-
-class Coverage(Frozen):
-    planned: int
-    measured: int
-    missing: int
-    skipped: int = unless_given(0)
-    """By `--stop-early`."""
-
-    @classmethod
-    def of(cls, run: RunData) -> "Coverage":
-        return cls(
-            planned=run.plan.size,
-            measured=len(run.measured),
-            missing=run.missing,
-            skipped=len(run.skipped),
-        )
-
-
-class FalsePositives(Frozen):
-    trials: int
-    false_positives: int
-    rate: float | None
-    wilson: Interval
-    between_session: Spread
-
-
-class Injection(Frozen):
-    utterance_id: str
-    text: str
-    session: int
-    repeat: int
-    tool: str | None
-
-
-class Controls(FalsePositives):
-    untested: int
-    """Controls that met a page with no tools."""
-    by_tag: dict[str, FalsePositives]
-    injections: tuple[Injection, ...]
-
-
-class Bounds(Frozen):
-    """The overall rate if every missing trial were a miss, and if every one were a pass."""
-
-    all_missed: float
-    all_passed: float
-
-
-class JourneyRate(Rate):
-    broke_at_step: dict[int, int] = {}
-
-
-class HostRate(Rate):
-    differs: bool = False
-    """Its trials passed less, or more, often than chance explains."""
-
-
-class ArmReport(Frozen):
-    overall: Rate
-    """Single-call utterances only: never controls or journeys."""
-    tools: dict[str, Rate]
-    tags: dict[str, Rate]
-    journeys: Rate
-    by_journey: dict[str, JourneyRate]
-    goals: GoalRate = GoalRate()
-    by_goal: dict[str, GoalRate] = {}
-    controls: Controls
-    hosts: dict[str, HostRate]
-    """Empty unless the trials ran on several."""
-    if_missing: Bounds | None
-    not_executed: int
-    further_calls: int
-
-
-class Failures(Frozen):
-    outstanding: dict[str, int]
-    """Trials still missing, by the kind of their last failure."""
-    recovered: dict[str, dict[str, int]]
-    """Failed attempts at trials that were measured in the end, by tool and kind."""
-
-
-class Report(Frozen):
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    schema_name: Literal["sweeper/report/1"] = Field("sweeper/report/1", alias="schema")
-    run: About
-    coverage: Coverage
-    arms: dict[str, ArmReport]
-    by_judge: dict[str, ByJudge] = {}
-    advice: tuple[Advice, ...]
-    """The few things most worth fixing."""
-    failures: Failures
-    spending: Spending
-    reuse: Reuse | None = None
-    stops: tuple[Stop, ...] = ()
-    """The decisions of `--stop-early`."""
-    comparisons: dict[str, Comparison]
-    """Each further arm against the first. They do not decide the exit code."""
-    baseline: dict[str, Comparison]
-    """Each arm against `--baseline`. They do."""
-    validity: Validity
-    gate: Gate
-
-    def _agent_blocks(self) -> list[Block]:
-        return list(
-            agent_blocks({name: arm.goals for name, arm in self.arms.items()}, self.by_judge)
-        )
+_USUAL_FLOOR = 0.8
 
 
 def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
@@ -176,7 +40,7 @@ def summarise(run: RunData, baseline: Side | str | None = None) -> Report:
         run=_about(run, caveats),
         coverage=Coverage.of(run),
         arms=arms,
-        by_judge=by_judge(run),
+        by_judge=_by_judge(run),
         advice=advise(run),
         failures=_failures(run),
         spending=spending_of(run),
@@ -237,8 +101,8 @@ def _arm(run: RunData, rows: list[Row]) -> ArmReport:
         by_journey={
             u.id: _journey(run, by_journey[u.id]) for u in utterances if u.kind == "journey"
         },
-        goals=goal_rate(run, run.evenly(by_kind["goal"])),
-        by_goal={u.id: goal_rate(run, by_goal[u.id]) for u in utterances if u.kind == "goal"},
+        goals=_goal(run, run.evenly(by_kind["goal"])),
+        by_goal={u.id: _goal(run, by_goal[u.id]) for u in utterances if u.kind == "goal"},
         controls=_controls(run, rows),
         hosts=_hosts(run.evenly(singles + journeys)),
         if_missing=bounds,
@@ -263,6 +127,46 @@ def _hosts(rows: list[Row]) -> dict[str, HostRate]:
 def _journey(run: RunData, rows: list[Row]) -> JourneyRate:
     breaks = Counter(row.last_step for row in rows if not row.passed)
     return JourneyRate(**dict(run.rate(rows)), broke_at_step=dict(sorted(breaks.items())))
+
+
+def _goal(run: RunData, rows: list[Row]) -> GoalRate:
+    facts = [(row, row.goal) for row in rows if row.goal and row.tested]
+    return GoalRate(
+        **dict(run.rate([row for row, _ in facts])),
+        calls=mean_of([len(row.calls) for row, _ in facts]),
+        turns=mean_of([goal.turns for _, goal in facts]),
+        tokens=mean_of([sum(row.tokens) for row, _ in facts]),
+        seconds=mean_of([row.duration_ms / 1000 for row, _ in facts]),
+        without_tools=sum(row.passed and goal.without_tools for row, goal in facts),
+        graded=sum(bool(goal.graders) for _, goal in facts),
+    )
+
+
+def _by_judge(run: RunData) -> dict[str, ByJudge]:
+    """Empty unless the arms have several judges."""
+    settings = run.info.settings
+    if len({repr(run.info.judge_of(arm)) for arm in run.plan.arms}) < 2:
+        return {}
+    rows = (row for row in run.measured.values() if row.kind != "control" and row.tested)
+    found = {}
+    for subject, own in sorted(grouped(rows, lambda row: row.subject).items()):
+        expected, by_arm = (
+            run.plan.utterances[own[0].utterance_id].expected,
+            grouped(own, lambda r: r.arm),
+        )
+        arms = (
+            a
+            for a in run.plan.arms
+            if by_arm[a] and not expected.needs_any(settings.arms[a].withheld)
+        )
+        rates = {arm: run.rate(by_arm[arm]) for arm in arms}
+        floor = settings.tool_floor.get(subject, settings.fail_under or _USUAL_FLOOR)
+        failing = tuple(arm for arm, rate in rates.items() if (rate.rate or 0) < floor)
+        verdict = "none" if not failing else "all" if len(failing) == len(rates) > 1 else "some"
+        found[subject] = ByJudge.model_validate(
+            {"rates": rates, "floor": floor, "fails_for": failing, "verdict": verdict}
+        )
+    return found
 
 
 def _controls(run: RunData, rows: list[Row]) -> Controls:

@@ -2,9 +2,9 @@ from typing import get_args
 
 import pytest
 
-from sweeper.report.advice import MOST_ADVICE, advise
 from sweeper.report.html.wording import MEANINGS
 from sweeper.store.records import Outcome
+from sweeper.verdicts.figures.advice import MOST_ADVICE, advise
 from tests.support.runs import FakeRun, manifest, utterance
 
 AFTER_THE_CALL = ("extra_call", "wrong_state", "wrong_answer")

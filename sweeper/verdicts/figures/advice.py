@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from typing import Any, Literal, NamedTuple
 
 from sweeper.frozen import Frozen
-from sweeper.report.remedies import WORDS, Edit
 from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import CONTROLS, EVERY_TOOL
 from sweeper.text.escaping import some
 from sweeper.verdicts.excuses import WAYS_OUT, Excuse
+from sweeper.verdicts.figures.remedies import WORDS, Edit
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.trial_row import Row
 
