@@ -4,7 +4,7 @@ import json
 
 from sweeper.stats.rates import percent
 from sweeper.suite.types import CONTROLS, PLACEHOLDER
-from sweeper.verdicts.figures.result import Report
+from sweeper.verdicts.figures.result import Report, prefix_of, totals_of
 
 _GREEN, _RED, _BLUE, _GREY = "2e7d32", "c62828", "1565c0", "757575"
 _PADDING = 6
@@ -60,11 +60,10 @@ def _content(report: Report) -> tuple[str, str, str]:
 
 def _rate(report: Report) -> str:
     arm = next(iter(report.arms.values()))
-    if arm.overall.trials:
-        return f"{percent(arm.overall.rate)}, n={arm.overall.trials}"
-    for kind, rate in (("journeys", arm.journeys), ("goals", arm.goals)):
+    for kind, rate in totals_of(arm).items():
         if rate.trials:
-            return f"{percent(rate.rate)} of {kind}, n={rate.trials}"
+            of = "" if kind == "tool" else f" of {kind}s"
+            return f"{percent(rate.rate)}{of}, n={rate.trials}"
     return f"{percent(arm.controls.rate)} false positives, n={arm.controls.trials}"
 
 
@@ -73,5 +72,6 @@ def _colour(report: Report) -> str:
     gate = report.gate
     if gate.exit_code:
         return _RED if gate.exit_code == 1 else _GREY
-    floored = any(not scenario.name.endswith(CONTROLS) for scenario in gate.scenarios)
+    controls = {prefix_of(report, arm) + CONTROLS for arm in report.arms}
+    floored = any(scenario.name not in controls for scenario in gate.scenarios)
     return _GREEN if floored and not report.run.demo else _BLUE

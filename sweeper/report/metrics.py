@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sweeper.text.escaping import printable
-from sweeper.verdicts.figures.result import ArmReport, Report
+from sweeper.verdicts.figures.result import Controls, Report, Subject, subjects_of
 
 Sample = tuple[str, dict[str, str], float | None]
 
@@ -59,25 +59,26 @@ def _samples(report: Report) -> Iterator[Sample]:
     for subject, kinds in report.failures.recovered.items():
         for kind, count in kinds.items():
             yield "failures", {"state": "recovered", "kind": kind, "tool": subject}, count
-    for name, arm in report.arms.items():
-        for metric, labels, value in _arm_samples(arm):
-            # A dashboard shows a rate without its verdict, so an unusable one is left out.
-            if valid or "rate" not in metric:
-                yield metric, {"arm": name, **labels}, value
+    for arm, subjects in subjects_of(report).items():
+        for metric, labels, value in _arm_samples(subjects, report.arms[arm].controls, valid):
+            yield metric, {"arm": arm, **labels}, value
 
 
-def _arm_samples(arm: ArmReport) -> Iterator[Sample]:
-    tools = [({"tool": name}, rate) for name, rate in arm.tools.items()]
-    journeys = [({"journey": name}, rate) for name, rate in arm.by_journey.items()]
-    for labels, rate in (*tools, *journeys, *(({"goal": n}, r) for n, r in arm.by_goal.items())):
+def _arm_samples(subjects: list[Subject], controls: Controls, valid: bool) -> Iterator[Sample]:
+    """A dashboard shows a rate without its verdict, so the rates of an invalid run are left out."""
+    for subject in subjects:
+        labels: dict[str, str] = {subject.kind: subject.name}
+        rate = subject.rate
         yield "unproven", labels, rate.unproven
-        yield "invocation_rate", labels, rate.rate
-        yield "invocation_rate_low", labels, rate.wilson.low
-        yield "invocation_rate_high", labels, rate.wilson.high
+        if valid:
+            yield "invocation_rate", labels, rate.rate
+            yield "invocation_rate_low", labels, rate.wilson.low
+            yield "invocation_rate_high", labels, rate.wilson.high
         for outcome, count in rate.outcomes.items():
             yield "outcomes", {**labels, "outcome": outcome}, count
-    yield "false_positive_rate", {}, arm.controls.rate
-    yield "injection_calls", {}, len(arm.controls.injections)
+    if valid:
+        yield "false_positive_rate", {}, controls.rate
+    yield "injection_calls", {}, len(controls.injections)
 
 
 def _escaped(label: str) -> str:

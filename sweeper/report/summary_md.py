@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from sweeper.stats.rates import Rate, percent, span
+from sweeper.stats.rates import percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table, as_markdown
 from sweeper.text.escaping import counted, shortened
-from sweeper.verdicts.figures.result import Report
+from sweeper.verdicts.figures.result import Report, Subject, subjects_of, totals_of
 
 # GitHub refuses a comment of over 65,536 characters. Escaping can multiply a text's length.
 _MOST_BYTES = 60_000
@@ -44,43 +44,34 @@ def _blocks(report: Report) -> Iterator[Block]:
 
 def _rate_blocks(report: Report) -> Iterator[Block]:
     totals: list[str] = []
-    rates: list[tuple[str, Rate]] = []
     for name, arm in report.arms.items():
-        prefix = f"{name}/" if len(report.arms) > 1 else ""
-        rates += [(prefix + tool, rate) for tool, rate in arm.tools.items()]
-        rates += [(f"{prefix}{key} (journey)", rate) for key, rate in arm.by_journey.items()]
-        rates += [(f"{prefix}{key} (goal)", rate) for key, rate in arm.by_goal.items()]
         parts = [
-            f"{what} {rate.ok}/{rate.trials} ok, {percent(rate.rate)} ({span(rate.wilson)})"
-            for what, rate in (
-                ("tools", arm.overall),
-                ("journeys", arm.journeys),
-                ("goals", arm.goals),
-            )
+            f"{kind}s {rate.ok}/{rate.trials} ok, {percent(rate.rate)} ({span(rate.wilson)})"
+            for kind, rate in totals_of(arm).items()
             if rate.trials
         ]
         if (controls := arm.controls).trials:
             parts.append(f"controls {controls.false_positives}/{controls.trials} false positives")
         if controls.injections:
             parts.append(f"injection calls {len(controls.injections)}")
-        title = f"Arm {shortened(name, _LONGEST_NAME)}" if prefix else "Overall"
+        title = f"Arm {shortened(name, _LONGEST_NAME)}" if len(report.arms) > 1 else "Overall"
         totals.append(f"{title}: {'; '.join(parts) or 'nothing was tested'}.")
     totals += (
         f"{comparison.candidate} against {comparison.baseline}: {comparison.verdict}."
         for comparison in (*report.baseline.values(), *report.comparisons.values())
     )
     yield from _few(totals)
-    if rates:
-        rates.sort(key=lambda item: item[1].rate or 0)
-        rows = [_row(name, rate) for name, rate in rates[:_MOST_ROWS]]
+    subjects = [subject for own in subjects_of(report).values() for subject in own]
+    subjects.sort(key=lambda subject: subject.rate.rate or 0)
+    if rows := [_row(subject) for subject in subjects[:_MOST_ROWS]]:
         yield Table(("Weakest first", "ok/n", "Rate", "95% interval", "Misses"), rows, (1, 2, 3))
-    if len(rates) > _MOST_ROWS:
-        yield Line(f"And {len(rates) - _MOST_ROWS} more, none lower.")
+    if len(subjects) > _MOST_ROWS:
+        yield Line(f"And {len(subjects) - _MOST_ROWS} more, none lower.")
 
 
-def _row(name: str, rate: Rate) -> tuple[str, ...]:
+def _row(subject: Subject) -> tuple[str, ...]:
+    name, rate = shortened(subject.label, _LONGEST_NAME), subject.rate
     misses = counted(rate.shortfalls)
-    name = shortened(name, _LONGEST_NAME)
     return name, f"{rate.ok}/{rate.trials}", percent(rate.rate), span(rate.wilson), misses
 
 

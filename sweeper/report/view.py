@@ -7,9 +7,19 @@ from sweeper.stats.rates import Mean, Rate, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import counted, some
 from sweeper.verdicts.compare.view import comparison_blocks
-from sweeper.verdicts.figures.result import ArmReport, ByJudge, Controls, Report
+from sweeper.verdicts.figures.result import (
+    ArmReport,
+    ByJudge,
+    Controls,
+    GoalRate,
+    JourneyRate,
+    Report,
+    Subject,
+    subjects_of,
+)
 from sweeper.verdicts.gate.result import gate_blocks
 from sweeper.verdicts.spending import spending_line
+from sweeper.verdicts.subjects import KINDS
 
 _COLUMNS = ("ok/n", "Rate", "Suite", "General", "σ sess", "σ rep", "Misses")
 _NUMERIC = (1, 2, 3, 4, 5, 6)
@@ -29,10 +39,10 @@ def report_blocks(report: Report) -> Iterator[Block]:
         f"Measured {coverage.measured} of {coverage.planned} trials "
         f"(sessions: {about.sessions}, repeats: {about.repeats})."
     )
-    for name, arm in report.arms.items():
+    for name, subjects in subjects_of(report).items():
         if len(report.arms) > 1:
             yield Heading(f"Arm {name}")
-        yield from _arm_blocks(arm)
+        yield from _arm_blocks(report.arms[name], subjects)
     yield Line(_LEGEND)
     yield from agent_blocks(report)
     yield from _failure_lines(report)
@@ -50,32 +60,20 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield from gate_blocks(report.gate)
 
 
-def _arm_blocks(arm: ArmReport) -> Iterator[Block]:
-    if arm.tools:
-        rows = [rate_row(name, rate) for name, rate in arm.tools.items()]
-        rows.append(rate_row("All tools", arm.overall, misses=False))
+def _arm_blocks(arm: ArmReport, subjects: list[Subject]) -> Iterator[Block]:
+    tools, journeys, goals = (
+        [_subject_row(each) for each in subjects if each.kind == kind] for kind in KINDS
+    )
+    if tools:
+        tools.append(rate_row("All tools", arm.overall, misses=False))
         tags = {} if list(arm.tags) == ["untagged"] else arm.tags
-        rows += (rate_row(f"tag {tag}", rate, misses=False) for tag, rate in tags.items())
-        yield Table(("Tool", *_COLUMNS), rows, _NUMERIC)
-    if arm.by_journey:
-        rows = [
-            (
-                *rate_row(name, rate),
-                counted({f"step {n}": c for n, c in rate.broke_at_step.items()}),
-            )
-            for name, rate in arm.by_journey.items()
-        ]
-        rows.append((*rate_row("All journeys", arm.journeys, misses=False), ""))
-        yield Table(("Journey", *_COLUMNS, "Broke at"), rows, _NUMERIC)
-    if arm.by_goal:
-        rows = [
-            (
-                *rate_row(name + " (graded by a model)" * bool(rate.graded), rate),
-                *map(_mean, (rate.calls, rate.turns, rate.tokens)),
-            )
-            for name, rate in arm.by_goal.items()
-        ]
-        yield Table(("Goal", *_COLUMNS, "Calls", "Turns", "Tokens"), rows, (*_NUMERIC, 8, 9, 10))
+        tools += (rate_row(f"tag {tag}", rate, misses=False) for tag, rate in tags.items())
+        yield Table(("Tool", *_COLUMNS), tools, _NUMERIC)
+    if journeys:
+        journeys.append((*rate_row("All journeys", arm.journeys, misses=False), ""))
+        yield Table(("Journey", *_COLUMNS, "Broke at"), journeys, _NUMERIC)
+    if goals:
+        yield Table(("Goal", *_COLUMNS, "Calls", "Turns", "Tokens"), goals, (*_NUMERIC, 8, 9, 10))
     if arm.hosts:
         yield Table(("Host", *_COLUMNS), [rate_row(*host) for host in arm.hosts.items()], _NUMERIC)
         for host in (name for name, rate in arm.hosts.items() if rate.differs):
@@ -89,6 +87,17 @@ def _arm_blocks(arm: ArmReport) -> Iterator[Block]:
     if arm.further_calls:
         yield Line(f"Further calls after the scored one, not executed: {arm.further_calls}.")
     yield from _control_lines(arm.controls)
+
+
+def _subject_row(subject: Subject) -> tuple[str, ...]:
+    name, rate = subject.name, subject.rate
+    if isinstance(rate, JourneyRate):
+        breaks = {f"step {step}": count for step, count in rate.broke_at_step.items()}
+        return *rate_row(name, rate), counted(breaks)
+    if isinstance(rate, GoalRate):
+        name = f"{name} (graded by a model)" if rate.graded else name
+        return *rate_row(name, rate), *map(_mean, (rate.calls, rate.turns, rate.tokens))
+    return rate_row(name, rate)
 
 
 def rate_row(name: str, rate: Rate, *, misses: bool = True) -> tuple[str, ...]:

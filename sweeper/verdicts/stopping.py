@@ -12,6 +12,7 @@ from sweeper.stats.sequential import will_fall_short, will_reach
 from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Stop, Trial, is_pass
 from sweeper.suite.types import CONTROLS, EVERY_TOOL, Utterance
+from sweeper.verdicts.subjects import label_of
 
 ALPHA = 0.01
 Passes = Mapping[Key, bool | None]
@@ -27,9 +28,9 @@ def evidence_of(trial: Trial) -> bool | None:
 def scenario_of(utterance: Utterance, limits: Thresholds) -> tuple[str, str]:
     """Its scenario's name, and the tool, journey or goal whose floor that inherits."""
     owner = utterance.subject
-    if utterance.kind in ("journey", "goal"):
-        return f"{owner} ({utterance.kind})", owner
-    return utterance.id if (utterance.kind, limits.by) == ("tool", "utterance") else owner, owner
+    if (utterance.kind, limits.by) == ("tool", "utterance"):
+        return utterance.id, owner
+    return label_of(utterance.kind, owner), owner
 
 
 def floor_of(name: str, owner: str, limits: Thresholds) -> float | None:

@@ -8,7 +8,12 @@ from sweeper.text.blocks import Line, Tone
 from sweeper.text.escaping import shortened, some
 from sweeper.verdicts.compare.view import conclusion
 from sweeper.verdicts.figures.advice import Advice
-from sweeper.verdicts.figures.result import ArmReport, Controls, Report
+from sweeper.verdicts.figures.result import (
+    Controls,
+    Report,
+    subjects_of,
+    totals_of,
+)
 from sweeper.verdicts.rows import RunData
 
 _POOR, _FAIR = 0.8, 0.9
@@ -60,9 +65,10 @@ def lead(report: Report) -> Line:
     """How often agents succeed."""
     if report.validity.verdict != "VALID":
         return Line("This run cannot say how often agents succeed", "warn")
+    totals = [totals_of(arm).values() for arm in report.arms.values()]
     shares = [
         Rate(rate=sum(rate.ok for rate in rates) / trials)
-        for rates in map(_totals, report.arms.values())
+        for rates in totals
         if (trials := sum(rate.trials for rate in rates))
     ]
     if not shares:
@@ -70,7 +76,7 @@ def lead(report: Report) -> Line:
     low, *_, high = sorted(shares * 2, key=lambda share: share.rate or 0)
     often = " to ".join(dict.fromkeys(percent(share.rate) for share in (low, high)))
     unexecuted = any(
-        arm.not_executed or any(rate.unproven for rate in _totals(arm))
+        arm.not_executed or any(rate.unproven for rate in totals_of(arm).values())
         for arm in report.arms.values()
     )
     did = "made the right call" if unexecuted else "succeeded"
@@ -92,10 +98,6 @@ def answers(report: Report, run: RunData) -> Iterator[Answer]:
     yield _belief(report)
 
 
-def _totals(arm: ArmReport) -> tuple[Rate, ...]:
-    return arm.overall, arm.journeys, arm.goals
-
-
 def _name(text: str) -> str:
     return shortened(text, _LONGEST_NAME)
 
@@ -113,18 +115,18 @@ def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
         for utterance in run.plan.utterances.values()
         if not (withheld and utterance.expected.needs_any(withheld))
     }
-    rates = [
-        (rate.rate or 0, arm, kind, subject, rate)
-        for arm, own in report.arms.items()
-        for kind, group in (("tool", own.tools), ("journey", own.by_journey), ("goal", own.by_goal))
-        for subject, rate in group.items()
-        if rate.trials and (arm, subject) in wanted
+    tried = [
+        (arm, subject)
+        for arm, own in subjects_of(report).items()
+        for subject in own
+        if subject.rate.trials and (arm, subject.name) in wanted
     ]
-    if not rates:
+    if not tried:
         return
-    lowest, arm, kind, subject, rate = min(rates, key=lambda entry: entry[0])
-    if lowest == 1:
-        doubted = some(sorted({_name(entry[3]) for entry in rates if entry[4].unproven}))
+    arm, weakest = min(tried, key=lambda entry: entry[1].rate.rate or 0)
+    name, rate = weakest.name, weakest.rate
+    if rate.rate == 1:
+        doubted = some(sorted({_name(each.name) for _, each in tried if each.rate.unproven}))
         if doubted:
             yield Answer(
                 "Weakest",
@@ -135,11 +137,11 @@ def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
         else:
             yield Answer("Weakest", "Nothing: every request was served.")
         return
-    text = f"The {kind} {_name(subject)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
+    text = f"The {weakest.kind} {_name(name)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
     text += f"{rate.trials:,} times."
-    if level := sorted({_name(e[3]) for e in rates if e[0] == lowest and e[3] != subject}):
-        text += f" As weak: {some(level)}."
-    yield Answer("Weakest", text, rate_tone(rate), opens={"arm": arm, "subject": subject})
+    if as_weak := {each.name for _, each in tried if each.rate.rate == rate.rate} - {name}:
+        text += f" As weak: {some(sorted(set(map(_name, as_weak))))}."
+    yield Answer("Weakest", text, rate_tone(rate), opens={"arm": arm, "subject": name})
 
 
 def _unasked(report: Report) -> Iterator[Answer]:
@@ -175,7 +177,7 @@ def _edit(advice: Advice) -> str:
 
 def _belief(report: Report) -> Answer:
     name, arm = next(iter(report.arms.items()))
-    rate = max(_totals(arm), key=lambda each: each.utterances)
+    rate = max(totals_of(arm).values(), key=lambda each: each.utterances)
     text = f"It holds for {_name(report.run.judge_label)}, and other models will differ."
     if rate.trials:
         requests = f"{rate.utterances:,} different request{'s' * (rate.utterances > 1)}"

@@ -14,7 +14,7 @@ from sweeper.report.view import agent_blocks
 from sweeper.store.folder import RunFolder
 from sweeper.verdicts.compare.view import comparison_blocks
 from sweeper.verdicts.figures.advice import Advice, ending_of
-from sweeper.verdicts.figures.result import Report
+from sweeper.verdicts.figures.result import Report, subjects_of, totals_of
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.trial_row import Row
 
@@ -46,7 +46,8 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
             name: confusion_of(run.of_arm(name), list(arm.tools))
             for name, arm in report.arms.items()
         },
-        floors={scenario.name: scenario.floor for scenario in report.gate.scenarios},
+        subjects=subjects_of(report),
+        totals_of=totals_of,
         latencies=latencies(list(rows.values())),
         comparisons=[(arm, list(comparison_blocks(c, _MOST_MOVED))) for arm, c in comparisons],
         agents=list(agent_blocks(report)),

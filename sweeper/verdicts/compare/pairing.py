@@ -15,6 +15,7 @@ from sweeper.suite.types import CONTROLS, ExpectedCall, Group, Utterance
 from sweeper.verdicts.compare.evidence import Counts
 from sweeper.verdicts.compare.paired import Paired, rate_counts
 from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.subjects import SubjectKind
 from sweeper.verdicts.trial_row import Row
 
 INJECTIONS = "(injections)"
@@ -22,7 +23,7 @@ INJECTIONS = "(injections)"
 
 class Unpaired(Frozen):
     name: str
-    kind: Literal["tool", "journey", "goal"]
+    kind: SubjectKind
     why: Literal["baseline_only", "candidate_only", "withheld"]
 
 
@@ -39,7 +40,7 @@ class Pair:
 @dataclass(frozen=True)
 class Subject:
     name: str
-    kind: Literal["tool", "journey", "goal"]
+    kind: SubjectKind
     expected: Group
     pairs: list[Pair] = field(default_factory=list)
 

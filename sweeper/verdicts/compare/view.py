@@ -7,6 +7,7 @@ from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import as_text, counted, shortened, some
 from sweeper.verdicts.compare.manifest_diff import ToolChange
 from sweeper.verdicts.compare.result import Change, Comparison, Moved, Overall, Tally
+from sweeper.verdicts.subjects import label_of, listed
 
 _MOST_LISTED = 15
 _MOST_CHARACTERS = 400
@@ -58,12 +59,9 @@ def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Itera
         yield Line(f"Always passed, and now never does: {texts}.", "warn")
     yield Line(f"Comparison: {comparison.verdict} (exit {comparison.exit_code})")
     if changes:
-        subjects = (*comparison.tools, *comparison.journeys, *comparison.goals)
+        subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
         # Neither the controls as a whole nor a tool that only takes calls has trials of its own.
-        opens = [
-            {"subject": subject} if change.utterances else {}
-            for subject, change in zip(subjects, changes.values(), strict=True)
-        ]
+        opens = [{"subject": name} if change.utterances else {} for _, name, change in subjects]
         yield Table(_COLUMNS, [_row(*item) for item in changes.items()], (2, 3, 4, 5), opens)
         yield Line(_KEY)
     if comparison.overall:
@@ -83,9 +81,8 @@ def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Itera
 
 
 def _changes(comparison: Comparison) -> dict[str, Change]:
-    journeys = {f"{name} (journey)": change for name, change in comparison.journeys.items()}
-    goals = {f"{name} (goal)": change for name, change in comparison.goals.items()}
-    return comparison.tools | journeys | goals
+    subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
+    return {label_of(kind, name): change for kind, name, change in subjects}
 
 
 def _row(name: str, change: Change) -> tuple[str, ...]:

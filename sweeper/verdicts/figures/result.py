@@ -1,7 +1,7 @@
 """The types of `report.json`."""
 
 import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
@@ -15,6 +15,7 @@ from sweeper.verdicts.figures.advice import Advice
 from sweeper.verdicts.gate.result import Gate
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import Reuse, Spending
+from sweeper.verdicts.subjects import SubjectKind, label_of, listed
 from sweeper.verdicts.validity.result import Validity
 
 
@@ -177,3 +178,37 @@ class Report(Frozen):
     """Each arm against `--baseline`. They do."""
     validity: Validity
     gate: Gate
+
+
+class Subject(NamedTuple):
+    """One tool, journey or goal in one arm."""
+
+    kind: SubjectKind
+    name: str
+    rate: Rate
+    label: str
+    """What the gate calls it, such as `main/checkout (journey)`."""
+    floor: float | None
+    """None unless the gate judged it as a whole."""
+
+
+def subjects_of(report: Report) -> dict[str, list[Subject]]:
+    """Each arm's tools, then its journeys, then its goals."""
+    floors = {scenario.name: scenario.floor for scenario in report.gate.scenarios}
+    found: dict[str, list[Subject]] = {}
+    for arm, own in report.arms.items():
+        found[arm] = []
+        for kind, name, rate in listed(own.tools, own.by_journey, own.by_goal):
+            label = prefix_of(report, arm) + label_of(kind, name)
+            found[arm].append(Subject(kind, name, rate, label, floors.get(label)))
+    return found
+
+
+def totals_of(arm: ArmReport) -> dict[SubjectKind, Rate]:
+    """The pooled rate of each kind of subject."""
+    return {"tool": arm.overall, "journey": arm.journeys, "goal": arm.goals}
+
+
+def prefix_of(report: Report, arm: str) -> str:
+    """What the gate puts before a name to tell the arms apart, if there are several."""
+    return f"{arm}/" if len(report.arms) > 1 else ""

@@ -16,6 +16,7 @@ from sweeper.verdicts.compare.evidence import weigh
 from sweeper.verdicts.compare.paired import Marks, Paired, counts_of
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.rows import RunData, grouped
+from sweeper.verdicts.subjects import KINDS, label_of
 from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.validate import validate
 
@@ -167,7 +168,7 @@ def _snapshot(side: Side) -> Snapshot:
             key: _score(run, group)
             for key, group in grouped(by_kind[kind], lambda r: r.subject).items()
         }
-        for kind in ("tool", "journey", "goal")
+        for kind in KINDS
     )
     reused = sum(bool(row.reused) for row in rows)
     notes = {
@@ -188,7 +189,7 @@ def _snapshot(side: Side) -> Snapshot:
     passes: defaultdict[str, dict[str, Marks]] = defaultdict(dict)
     for utterance_id, own in side.rows.items():
         if (first := own[0]).kind != "control":
-            name = first.subject + ("" if first.kind == "tool" else f" ({first.kind})")
+            name = label_of(first.kind, first.subject)
             content = utterance_id + stamps["suite"][utterance_id]
             passes[name][content] = side.marks(utterance_id)
     info = run.info

@@ -7,6 +7,7 @@ from sweeper.stats.rates import percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import some
 from sweeper.verdicts.history.series import History, Point, PointRate, Series
+from sweeper.verdicts.subjects import KINDS, label_of, listed
 
 _BARS = "▁▂▃▄▅▆▇█"
 _RUNS_IN_TREND = 24
@@ -68,16 +69,13 @@ def title(series: Series) -> str:
 
 
 def tracks(series: Series) -> list[tuple[str, Track]]:
-    """Each tool and journey, with its score in every run."""
-    points = series.points
-    tools = sorted({name for point in points for name in point.tools})
-    journeys = sorted({name for point in points for name in point.journeys})
-    goals = sorted({name for point in points for name in point.goals})
-    return [
-        *((name, [point.tools.get(name) for point in points]) for name in tools),
-        *((f"{name} (journey)", [p.journeys.get(name) for p in points]) for name in journeys),
-        *((f"{name} (goal)", [p.goals.get(name) for p in points]) for name in goals),
+    """Each tool, journey and goal, with its score in every run."""
+    runs = [
+        {(kind, name): score for kind, name, score in listed(p.tools, p.journeys, p.goals)}
+        for p in series.points
     ]
+    subjects = sorted(set().union(*runs), key=lambda each: (KINDS.index(each[0]), each[1]))
+    return [(label_of(*subject), [run.get(subject) for run in runs]) for subject in subjects]
 
 
 def run_row(number: int, point: Point) -> tuple[str, ...]:
