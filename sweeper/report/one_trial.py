@@ -1,35 +1,41 @@
-"""Lays out one trial in full, for people."""
+"""Lays out one trial in full, for the terminal and for `report.html`."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
 
 from sweeper.store.records import Step, Trial
 from sweeper.suite.manifest import Manifest
-from sweeper.text.blocks import Block, Heading, Line, Table
+from sweeper.text.blocks import Block, Heading, Line, Table, Tone
 from sweeper.verdicts.findings import Verdict
+
+_TONES: dict[str, Tone] = {"warn": "warn", "bad": "bad"}
+
+
+class Field(NamedTuple):
+    """One fact of a trial. It is left out if its text is empty."""
+
+    label: str
+    text: str
+    style: Literal["plain", "warn", "bad", "person", "speech", "raw"] = "plain"
 
 
 def trial_blocks(trial: Trial, manifests: dict[str, Manifest], verdict: Verdict) -> Iterator[Block]:
     shown = trial.manifest
     yield from _manifest_blocks(manifests[shown])
-    if trial.opening:
-        yield Line(f"The person: {trial.opening}")
+    yield from _lines(opening_fields(trial))
     for number, step in enumerate(trial.steps, 1):
         if step.manifest not in (None, shown):
             shown = step.manifest or shown
             yield from _manifest_blocks(manifests[shown])
         yield Heading(f"Step {number}")
-        yield from _step_lines(step)
-    if trial.further_calls:
-        yield Line(f"Further calls, not executed: {', '.join(trial.further_calls)}", "warn")
+        yield from _lines(step_fields(step, _json))
+    yield from _lines(closing_fields(trial))
     if trial.checks:
         yield Heading("Checks")
         yield from (Line(str(c), "plain" if c.status == "held" else "bad") for c in trial.checks)
     yield Heading("Console errors")
     yield from (Line(text) for text in trial.console_errors or ("none",))
-    for denial in trial.denials:
-        yield Line(f"Denied ({denial.kind}): {denial.target}", "warn")
     yield Heading("Outcome")
     yield Line(" ".join(verdict.reasons) or verdict.headline, verdict.tone)
 
@@ -43,21 +49,40 @@ def _manifest_blocks(manifest: Manifest) -> Iterator[Block]:
     yield Table(("Tool", "From", "Description", "Schema"), rows)
 
 
-def _step_lines(step: Step) -> Iterator[Line]:
+def opening_fields(trial: Trial) -> Iterator[Field]:
+    yield Field("Set-up calls", ", ".join(trial.setup))
+    yield Field("The person", trial.opening, "person")
+
+
+def step_fields(step: Step, spell: Callable[[Any], str]) -> Iterator[Field]:
+    """`spell` turns a JSON value into text."""
     if step.reply is not None:
-        yield Line(f"Reply of {step.model}: {_json(step.reply)}")
-    elif step.text:
-        yield Line(f"Answer: {step.text}")
-    if step.tool:
-        yield Line(f"Call: {step.tool} {_json(step.arguments)}")
-        yield from (Line(f"Violation: {violation}", "bad") for violation in step.violations)
-        yield Line(f"Result: {_json(step.result)}" if step.executed else "Not executed.")
-    yield from (Line(f"Failed request: {text}", "warn") for text in step.failed_requests)
-    yield from (Line(f"Dialog: {text}", "warn") for text in step.dialogs)
-    if step.said:
-        yield Line(f"The person: {step.said}")
-    if step.changed:
-        yield Line(f"Changed: {', '.join(step.changed)}")
+        yield Field(f"Reply of {step.model}", spell(step.reply), "raw")
+    yield Field("Reply", step.text, "speech")
+    yield Field("Asked for the schema of", step.looked_up or "")
+    if step.tool is not None:
+        yield Field("Call", f"{step.tool} {spell(step.arguments)}")
+        yield from (Field("Violation", text, "bad") for text in step.violations)
+        yield Field("Result", (spell(step.result) or '""') if step.executed else "(not executed)")
+    yield from (Field("Failed request", text, "warn") for text in step.failed_requests)
+    yield from (Field("Dialog", text, "warn") for text in step.dialogs)
+    yield Field("The person", step.said, "person")
+    yield Field("Changed", ", ".join(step.changed))
+    yield Field("Shortened for storage", ", ".join(step.cut))
+    if step.reused:
+        yield Field("Reused", f"From run {step.reused.run}, {step.reused.at:%Y-%m-%d %H:%M} UTC")
+
+
+def closing_fields(trial: Trial) -> Iterator[Field]:
+    yield from (Field("The grader", a.text, "speech") for a in trial.asides if a.role == "grader")
+    yield Field("Further calls, not executed", ", ".join(trial.further_calls), "warn")
+    yield from (Field(f"Denied ({each.kind})", each.target, "warn") for each in trial.denials)
+
+
+def _lines(fields: Iterator[Field]) -> Iterator[Line]:
+    for label, text, style in fields:
+        if text:
+            yield Line(f"{label}: {text}", _TONES.get(style, "plain"))
 
 
 def _json(value: Any) -> str:

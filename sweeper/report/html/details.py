@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sweeper.report.html.wording import readable
+from sweeper.report.one_trial import Field, closing_fields, opening_fields, step_fields
 from sweeper.store.folder import RunFolder
-from sweeper.store.records import Step, Trial
+from sweeper.store.records import Trial
 from sweeper.text.escaping import as_text
 from sweeper.verdicts.trial_row import Row
 
@@ -19,11 +20,11 @@ _JPEG = b"\xff\xd8\xff"
 
 
 class Details:
-    """Each trial is a list of (label, text) fields, and each distinct text is held once."""
+    """Each trial is a list of (label, text, style) fields, and each distinct text is held once."""
 
     def __init__(self, folder: RunFolder, rows: dict[int, Row], cited: set[str]) -> None:
         """`rows` are by their place in the journal. Misses of `cited` utterances come first."""
-        self.trials: dict[int, list[tuple[int, int]]] = {}
+        self.trials: dict[int, list[tuple[int, ...]]] = {}
         self.reasons: dict[int, str] = {}
         self.texts: dict[str, int] = {}
         self.pictures: dict[str, int] = {}
@@ -42,7 +43,7 @@ class Details:
             )
             if self._text_left <= 0:
                 break
-            self.trials[place] = [(self._hold(k), self._hold(v)) for k, v in _fields(trial) if v]
+            self.trials[place] = [tuple(map(self._hold, f)) for f in _fields(trial) if f.text]
             self.reasons[place] = trial.reason
             if trial.screenshot:
                 self.picture_of[place] = self._picture(trial.screenshot)
@@ -86,36 +87,15 @@ def _by_interest(rows: dict[int, Row], cited: set[str]) -> list[int]:
     return [place for tier in sorted(tiers) for place in tiers[tier]]
 
 
-def _fields(trial: Trial) -> Iterator[tuple[str, str]]:
-    yield "Reason", trial.reason
-    yield "Unproven", trial.unproven or ""
-    yield "Set-up calls", ", ".join(trial.setup)
-    yield "The person", trial.opening
+def _fields(trial: Trial) -> Iterator[Field]:
+    yield Field("Reason", trial.reason)
+    yield Field("Unproven", trial.unproven or "")
+    yield from opening_fields(trial)
     for number, step in enumerate(trial.steps, 1):
         suffix = f" (step {number})" if len(trial.steps) > 1 else ""
-        yield from ((label + suffix, text) for label, text in _step_fields(step))
-    for label, failed in (("Failed checks", True), ("Checks", False)):
-        yield label, "\n".join(str(c) for c in trial.checks if (c.status == "failed") == failed)
-    yield from (("The grader", aside.text) for aside in trial.asides if aside.role == "grader")
-    yield "Further calls, not executed", ", ".join(trial.further_calls)
-    yield "Console errors", "\n".join(trial.console_errors)
-    yield "Denied to the page", "\n".join(f"{d.kind}: {d.target}" for d in trial.denials)
-
-
-def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
-    yield "Reply", step.text
-    yield "Asked for the schema of", step.looked_up or ""
-    if step.tool is not None:
-        yield "Call", f"{step.tool} {as_text(step.arguments)}"
-        yield "Violations", "\n".join(step.violations)
-        yield "Result", (as_text(step.result) or '""') if step.executed else "(not executed)"
-    yield "The person", step.said
-    yield "Failed requests", "\n".join(step.failed_requests)
-    yield "Dialogs", "\n".join(step.dialogs)
-    yield "Changed on the page", ", ".join(step.changed)
-    yield "Shortened for storage", ", ".join(step.cut)
-    yield (
-        "Reused",
-        f"From run {step.reused.run}, {step.reused.at:%Y-%m-%d %H:%M} UTC" if step.reused else "",
-    )
-    yield "Raw reply", "" if step.reply is None else as_text(step.reply)
+        yield from (each._replace(label=each.label + suffix) for each in step_fields(step, as_text))
+    yield from closing_fields(trial)
+    checks = trial.checks
+    yield Field("Failed checks", "\n".join(str(c) for c in checks if c.status == "failed"), "bad")
+    yield Field("Checks", "\n".join(str(c) for c in checks if c.status != "failed"))
+    yield Field("Console errors", "\n".join(trial.console_errors), "bad")

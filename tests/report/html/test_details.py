@@ -15,7 +15,7 @@ def embedded(report):
 
 def fields(data, place):
     return {
-        data["texts"][label]: data["texts"][text] for label, text in data["details"][str(place)]
+        data["texts"][label]: data["texts"][text] for label, text, _ in data["details"][str(place)]
     }
 
 

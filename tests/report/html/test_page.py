@@ -83,7 +83,7 @@ def test_a_real_sweeps_miss_shows_its_reply_error_and_screenshot(project, show):
     assert (trial["Utterance"], trial["Call"]) == ("call ping #0", "ping {}")
     assert "no paper" in trial["Result"]
     assert "jammed" in trial["Console errors"]
-    assert "tool_calls" in trial["Raw reply"]
+    assert "tool_calls" in page.locator(".trial .raw dd").first.text_content()
     assert page.locator(".trial img").evaluate("i => i.decode().then(() => i.naturalWidth)") > 100
 
 

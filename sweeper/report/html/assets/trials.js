@@ -13,11 +13,6 @@ const facets = {
   utterance: ["Utterance", (trial) => utteranceOf(trial).id],
 };
 const NO_FILTERS = Object.fromEntries([...Object.keys(facets), "search", "page", "trial"].map((key) => [key, ""]));
-const FIELD_STYLES = [
-  [/^(Utterance|The person)/, "speech person"],
-  [/^(Reply|The grader)/, "speech"],
-  [/^(Failed|Violations|Console errors)/, "bad"],
-];
 const selects = {};
 const choices = {};
 const search = element("input", {
@@ -116,10 +111,10 @@ function trialRow(trial) {
 }
 
 function fieldList(fields) {
-  const items = fields.flatMap(([label, value]) => {
-    const className = FIELD_STYLES.find(([pattern]) => pattern.test(label))?.[1] ?? "";
-    return [element("dt", {}, label), element("dd", { className }, value)];
-  });
+  const items = fields.flatMap(([label, value, className = ""]) => [
+    element("dt", {}, label),
+    element("dd", { className }, value),
+  ]);
   return element("dl", {}, ...items);
 }
 
@@ -127,9 +122,9 @@ function trialBody(trial) {
   const place = columns.place[trial];
   const { text, expected } = utteranceOf(trial);
   const stored = (data.details[place] ?? []).map((field) => field.map((n) => data.texts[n]));
-  const raw = stored.filter(([label]) => label.startsWith("Raw reply"));
+  const raw = stored.filter(([, , style]) => style === "raw");
   const told = stored.filter((field) => !raw.includes(field));
-  const fields = [["Utterance", text], ["Expected", expected || "No call"], ...told];
+  const fields = [["Utterance", text, "person"], ["Expected", expected || "No call"], ...told];
   const body = element("div", { className: "body" }, fieldList(fields));
   const note = (words) => body.append(element("p", { className: "note warn" }, words));
   const picture = data.pictureOf[place];
