@@ -1,4 +1,4 @@
-"""The exact stratified test, and Holm's correction."""
+"""The exact stratified test, the paired permutation test, and Holm's correction."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -73,3 +73,16 @@ def _hypergeometric(
 def _trimmed(mass: "NDArray[np.float64]") -> tuple[int, "NDArray[np.float64]"]:
     kept = (mass >= 1 / _SCALE).nonzero()[0]
     return int(kept[0]), mass[kept[0] : kept[-1] + 1]
+
+
+def chance_of_gain(differences: Iterable[int]) -> float:
+    """The paired permutation test: how often random signs give `differences` as large a sum."""
+    moved = [difference for difference in differences if difference]
+    ways = Counter({0: 1})
+    for difference in moved:
+        before, ways = ways, Counter()
+        for total, count in before.items():
+            ways[total + difference] += count
+            ways[total - difference] += count
+    observed = sum(moved)
+    return sum(count for total, count in ways.items() if total >= observed) / (1 << len(moved))

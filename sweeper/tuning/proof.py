@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean, pstdev
 
 from sweeper.frozen import Frozen
-from sweeper.stats.exact import ALPHA, holm
-from sweeper.stats.permutation import chance_of_gain
+from sweeper.stats.exact import ALPHA, chance_of_gain, holm
 from sweeper.stats.rates import Interval, wilson
 from sweeper.suite.types import Utterance
 from sweeper.tuning.search import Outcomes

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import permutation_test
 
 from benchmarks.tuning import simulate
-from sweeper.stats.permutation import chance_of_gain
+from sweeper.stats.exact import chance_of_gain
 from sweeper.tuning.proof import prove
 from sweeper.tuning.seal import Halves
 from sweeper.tuning.search import Pick, Search
