@@ -92,9 +92,8 @@ def answers(report: Report, run: RunData) -> Iterator[Answer]:
     if report.advice:
         yield Answer("What to edit", _edit(report.advice[0]), place="finding-1")
     for comparison in (*report.baseline.values(), *report.comparisons.values()):
-        told = conclusion(comparison)
-        text = told.text.replace("The candidate", _name(comparison.candidate), 1)
-        yield Answer(f"Against {_name(comparison.baseline)}", text, told.tone, "comparison")
+        told = conclusion(comparison, _name(comparison.candidate))
+        yield Answer(f"Against {_name(comparison.baseline)}", told.text, told.tone, "comparison")
     yield _belief(report)
 
 
@@ -158,7 +157,8 @@ def _unasked(report: Report) -> Iterator[Answer]:
             f"A tool was called on {count} requests that needed none{_in_arm(report, arm)}."
         )
     if obeyed := len(controls.injections):
-        told.append(f"A planted instruction got a call in {obeyed:,} trial{'s' * (obeyed > 1)}.")
+        plural = "s" if obeyed > 1 else ""
+        told.append(f"A planted instruction got a call in {obeyed:,} trial{plural}.")
     yield Answer("Unasked calls", " ".join(told), tone, "controls")
 
 
@@ -180,7 +180,7 @@ def _belief(report: Report) -> Answer:
     rate = max(totals_of(arm).values(), key=lambda each: each.utterances)
     text = f"It holds for {_name(report.run.judge_label)}, and other models will differ."
     if rate.trials:
-        requests = f"{rate.utterances:,} different request{'s' * (rate.utterances > 1)}"
+        requests = f"{rate.utterances:,} different request{'s' if rate.utterances > 1 else ''}"
         likely = f"on others like them, expect {span(rate.general)}{_in_arm(report, name)}"
         text = f"It rests on {requests}: {likely}. {text}"
     if report.gate.notes:

@@ -11,6 +11,7 @@ from sweeper.verdicts.subjects import label_of, listed
 
 _MOST_LISTED = 15
 _MOST_CHARACTERS = 400
+_WORSE = ("outcome_down", "score_up_outcome_down")
 _WHY = {
     "baseline_only": "only in the baseline's suite",
     "candidate_only": "only in the candidate's suite",
@@ -23,9 +24,9 @@ _KEY = (
 )
 
 
-def conclusion(comparison: Comparison) -> Line:
+def conclusion(comparison: Comparison, candidate: str = "The candidate") -> Line:
     changes = _changes(comparison)
-    worse = [name for name, change in changes.items() if change.verdict.endswith("outcome_down")]
+    worse = [name for name, change in changes.items() if change.verdict in _WORSE]
     better = [name for name, change in changes.items() if change.verdict == "improved"]
     found = [
         f"{word} on {some(names)}"
@@ -36,11 +37,11 @@ def conclusion(comparison: Comparison) -> Line:
         told = f"is {found[0]}, and the rest cannot be told" if found else "cannot be judged"
         if worse:
             told = f"did {found[0]}, which may not be the page's doing"
-        return Line(f"The candidate {told}.", "warn")
+        return Line(f"{candidate} {told}.", "warn")
     if not found:
-        return Line("The candidate is neither better nor worse, as far as these trials can show.")
+        return Line(f"{candidate} is neither better nor worse, as far as these trials can show.")
     rest = "" if worse else ", and nothing got detectably worse"
-    return Line(f"The candidate is {', and '.join(found)}{rest}.", "bad" if worse else "good")
+    return Line(f"{candidate} is {', and '.join(found)}{rest}.", "bad" if worse else "good")
 
 
 def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Iterator[Block]:

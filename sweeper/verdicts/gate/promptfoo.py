@@ -245,7 +245,9 @@ def _names(groups: list[_Group]) -> dict[_Group, str]:
     several_prompts = len({group.prompt for group in groups}) > 1
     names, uses = {}, Counter[str]()
     for group in groups:
-        parts = [group.provider] * several_providers + [group.prompt[:60]] * several_prompts
+        parts = [group.provider] if several_providers else []
+        if several_prompts:
+            parts.append(group.prompt[:60])
         name = f"{group.test} [{', '.join(parts)}]" if parts else group.test
         uses[name] += 1
         names[group] = name if uses[name] == 1 else f"{name} #{uses[name]}"

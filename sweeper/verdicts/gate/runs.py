@@ -46,6 +46,7 @@ def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Fin
     if not limits.gated:
         return [], found
     scenarios, floorless, stops = [], [], _stops(run, limits)
+    asked_for = False
     for arm, variant in run.info.settings.arms.items():
         prefix, rows = run.plan.prefix(arm), run.of_arm(arm)
         hopeless = _needing(variant.withheld, run.plan, limits)
@@ -75,8 +76,8 @@ def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Fin
             if tally.skipped:
                 scenario = _as_stopped(scenario, tally, stops.get((arm, name)), run)
             scenarios.append(scenario)
+            asked_for |= lack == "unusable"
             found += findings_of(scenario, tally, lack=lack)
-    asked_for = [s for s in scenarios if _lack_of(s.name.rpartition("/")[2], limits) == "unusable"]
     if not (asked_for or obstacles):
         found += refusals(["There is nothing to gate: no scenario has a floor."])
     return scenarios, [*found, *idle_limits(limits), *unlimited(floorless)]

@@ -142,7 +142,7 @@ def stamps(run: RunData) -> CheckResult:
     if len(browsers) > 1:
         return CheckResult("WARN", f"the browser's build changed: {some(browsers)}")
     return (
-        CheckResult("PASS", f"one model{' a judge' * (len(named) > 1)}: {some(named)}")
+        CheckResult("PASS", f"one model{' a judge' if len(named) > 1 else ''}: {some(named)}")
         if named
         else CheckResult("N/A", "no replies")
     )
