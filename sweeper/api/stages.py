@@ -19,7 +19,7 @@ from sweeper.supervisor.resume import fingerprints_of, first_difference
 from sweeper.tuning.folder import TuneFolder
 from sweeper.tuning.search import Outcomes, Pick
 from sweeper.verdicts.rows import RunData, read_run
-from sweeper.verdicts.spending import NO_ARM, Spending, Tariff, spending_of
+from sweeper.verdicts.spending import NO_ARM, Pricing, Spending, spending_of
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,13 @@ class TuneStages:
         """The writer's tokens are charged at the dearest judge's prices."""
         written = sum((reply.usage for reply in self.folder.replies()), Usage())
         parts = [spending_of(read_run(s)) for s in self.folder.stages() if s.path.name != but]
-        parts.append(Tariff(self.whole.settings).spending({NO_ARM: written}))
+        parts.append(Pricing(self.whole.settings).spending({NO_ARM: written}))
         costs = [part.cost for part in parts if part.cost is not None]
         tokens = sum((part.tokens for part in parts), Usage())
         return Spending(tokens=tokens, cost=round(sum(costs), 12) if costs else None)
 
     def check_budget(self) -> None:
-        if cause := Tariff(self.whole.settings).beyond(self.spending()):
+        if cause := Pricing(self.whole.settings).beyond(self.spending()):
             raise SweeperError(cause.replace("The run", "The tune"))
 
     def _in_budget(self, info: RunInfo, stage: str) -> RunInfo:

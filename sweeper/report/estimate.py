@@ -11,7 +11,7 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line
-from sweeper.verdicts.spending import Spending, Tariff, spending_line
+from sweeper.verdicts.spending import Pricing, Spending, spending_line
 from sweeper_judge.config import Resolved
 from sweeper_judge.providers import caching
 
@@ -34,16 +34,16 @@ class Estimate(Spending):
     sessions: int
     repeats: int
     utterances: dict[str, int]
-    """By kind."""
+    """How many utterances there are of each kind."""
     trials: int
-    """Those still to be measured."""
+    """The trials still to be measured."""
     reused: int
     """Those of them that `--reuse` would answer, if the page's tools are as they were."""
     not_reused: dict[str, int]
     """The others, by cause."""
     requests: int
     least_minutes: float | None
-    """Under --requests-per-minute."""
+    """The least time that --requests-per-minute allows."""
 
 
 def estimate(
@@ -83,7 +83,7 @@ def estimate(
         # The index spreads the remainder, so that the shares add up.
         share = Usage(**{kind: (count + index) // arms for kind, count in plain})
         shares[arm] = _with_caching(share, cast[arm], settings, requests // arms, tools)
-    spending = Tariff(settings).spending(shares)
+    spending = Pricing(settings).spending(shares)
     return Estimate(
         page=settings.page_label,
         judge=", ".join(dict.fromkeys(settings.as_saved().for_arm(arm).judge for arm in plan.arms)),

@@ -59,7 +59,7 @@ def _cells(run: RunData) -> defaultdict[tuple[str, str], _Cell]:
         if row.unproven:
             cell.doubts[f"{row.unproven}: {row.notes.reason}"] += 1
         if row.tested and not row.passed:
-            called = f" ({row.stray_call})" if row.stray_call else ""
+            called = f" ({row.unasked_call})" if row.unasked_call else ""
             cell.misses[row.outcome + called] += 1
     for key in run.skipped:
         cells[key.arm, key.utterance_id].skipped += 1

@@ -16,7 +16,7 @@ from sweeper.supervisor.rate_limit import RateLimit
 from sweeper.supervisor.reuse import Source
 from sweeper.supervisor.site.reset import Reset
 from sweeper.verdicts.rows import RunData
-from sweeper.verdicts.spending import Tariff
+from sweeper.verdicts.spending import Pricing
 from sweeper.worker.messages import Probed, Start
 
 
@@ -62,7 +62,7 @@ class SweepState:
         self.scope = anyio.CancelScope()
         self.preflight_passed = anyio.Event()
         self.budget_spent = anyio.Event()
-        self._tariff = Tariff(settings)
+        self._pricing = Pricing(settings)
         self._on_progress = on_progress
 
     @property
@@ -75,8 +75,8 @@ class SweepState:
 
     @property
     def over_budget(self) -> str | None:
-        tariff = self._tariff
-        if cause := tariff.limited and tariff.beyond(tariff.spending(self.ledger.spent)):
+        pricing = self._pricing
+        if cause := pricing.limited and pricing.beyond(pricing.spending(self.ledger.spent)):
             self.budget_spent.set()
         return cause or None
 

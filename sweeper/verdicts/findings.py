@@ -48,7 +48,7 @@ class Verdict(Frozen):
     reasons: tuple[str, ...] = ()
     """The text of each finding that is no note."""
     warnings: tuple[str, ...] = ()
-    """And of each that is."""
+    """The text of each note."""
 
     @property
     def tone(self) -> Tone:

@@ -82,7 +82,7 @@ class RunData:
         return [key for key in keys if key not in self.measured and key not in self.skipped]
 
     def evenly(self, rows: list[Row]) -> list[Row]:
-        """Those of the repeats that every scenario ran, for a rate over several."""
+        """The rows of the repeats that every scenario ran, for a rate over several scenarios."""
         if not self.skipped:
             return rows
         common = min(stop.rounds for stop in self.stops.values()) // len(self.plan.sessions)

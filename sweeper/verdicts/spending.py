@@ -29,10 +29,10 @@ class Reuse(Frozen):
     """The id of the run at `--reuse`."""
     reused: int
     asked: int
-    """Both count replies."""
+    """The replies that were not reused."""
     oldest: datetime | None
     tokens: Usage
-    """What the reused ones cost when they were given."""
+    """What the reused replies cost when they were given."""
 
 
 def reuse_of(run: RunData) -> Reuse | None:
@@ -61,7 +61,7 @@ def cost_of(usage: Usage, settings: Settings) -> float | None:
     return (priced + usage.cached * cached + usage.cache_writes * written) / 1e6
 
 
-class Tariff:
+class Pricing:
     """Prices each arm's tokens at its own rates."""
 
     def __init__(self, settings: Settings) -> None:
@@ -90,7 +90,7 @@ class Tariff:
 
 
 def usage_of(rows: list[Row]) -> Usage:
-    """The judge's."""
+    """The tokens that the judge used in these trials."""
     sums = map(sum, zip(*(row.tokens for row in rows), strict=True))
     return Usage(**dict(zip(Usage.model_fields, sums, strict=False)))
 
@@ -107,7 +107,7 @@ def usage_by_arm(run: RunData) -> defaultdict[str, Usage]:
 
 
 def spending_of(run: RunData) -> Spending:
-    return Tariff(run.info.settings).spending(usage_by_arm(run))
+    return Pricing(run.info.settings).spending(usage_by_arm(run))
 
 
 def spending_line(spending: Spending) -> Line:

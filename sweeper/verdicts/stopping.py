@@ -18,7 +18,7 @@ ALPHA = 0.01
 Passes = Mapping[Key, bool | None]
 """Whether each measured trial passed. None if it tested nothing, or is unproven."""
 Stops = Mapping[tuple[str, str], Stop]
-"""By arm and scenario."""
+"""The decisions to stop, by arm and scenario."""
 
 
 def evidence_of(trial: Trial) -> bool | None:

@@ -63,7 +63,7 @@ class Notes(NamedTuple):
     hidden_tools: tuple[str, ...]
     cause: Cause | None
     reason: str
-    """Only of a trial that is unproven, or that the page decided."""
+    """The trial's reason, kept only if it is unproven or the page decided it."""
     snapshot_cut: bool
     uncounted: bool
     """A reply without a call used no tokens."""
@@ -91,7 +91,7 @@ class GoalFacts(NamedTuple):
 
 
 class Reused(NamedTuple):
-    """Of a trial that took any reply from another run."""
+    """The replies that a trial took from another run."""
 
     origin: str | None
     """The run that gave its first reply."""
@@ -151,14 +151,14 @@ class Row:
     answer: int
     """Equal, within one process, for trials in which the judge said the same, to the same end."""
     words: int | None
-    """The same for its first reply's text alone. None if it has none, or made a call."""
+    """A hash of its first reply's text alone. None if it has none, or made a call."""
     same_calls: int
-    """The same for its calls and their arguments."""
+    """A hash of its calls and their arguments."""
     wrote: bool
     started: float
     capped: bool
     tokens: tuple[int, int, int, int]
-    """Input, cached, output and cache writes."""
+    """The judge's input, cached, output and cache-write tokens."""
     denials: tuple[Denial, ...]
     duration_ms: int
     judge_ms: int
@@ -291,7 +291,7 @@ class Row:
         return self.started + self.duration_ms / 1000
 
     @property
-    def stray_call(self) -> str | None:
+    def unasked_call(self) -> str | None:
         """The tool that was called and should not have been."""
         if self.outcome == "extra_call":
             return self.notes.extra_call

@@ -42,7 +42,7 @@ class Answer:
     place: str = ""
     """The part of the page that says more."""
     opens: dict[str, str] = field(default_factory=dict)
-    """Or the filters that pick its trials."""
+    """The filters that pick its trials, which take the place of a link to `place`."""
 
 
 def rate_tone(rate: Rate, floor: float | None = None) -> Tone:

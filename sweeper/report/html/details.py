@@ -15,7 +15,7 @@ from sweeper.verdicts.trial_row import Row
 MOST_TRIALS = 3000
 MOST_TEXT = 4_000_000
 MOST_PICTURES = 4_000_000
-"""Both in bytes."""
+"""`MOST_TEXT` and `MOST_PICTURES` are in bytes."""
 _JPEG = b"\xff\xd8\xff"
 
 

@@ -12,13 +12,13 @@ from sweeper.verdicts.compare.manifest_diff import Difference, Shown, hashes_of
 from sweeper.verdicts.compare.paired import Paired, counts_of
 from sweeper.verdicts.compare.pairing import (
     INJECTIONS,
-    Escapes,
     Figure,
     Pair,
     Pairing,
     Subject,
+    UnaskedCalls,
+    calls_on_controls,
     steps_of,
-    unasked_calls,
 )
 from sweeper.verdicts.compare.reasons import cannot_be_worse, findings_of, notes_on
 from sweeper.verdicts.compare.result import (
@@ -67,11 +67,11 @@ class _Comparer:
         self._pairing = pairing
         self._min_effect = min_effect
         self._boundaries = list(boundaries(baseline, candidate))
-        self._escapes = Escapes(pairing.pairs)
+        self._unasked = UnaskedCalls(pairing.pairs)
         # Most tools meet the same manifests, and a page may have thousands of tools.
         self._difference_of = cache(self._read_difference)
         self._offered = self._shown(candidate, hashes_of(candidate.run.of_arm(candidate.arm)))
-        self._unasked = unasked_calls(pairing.pairs, self._offered.tools)
+        self._on_controls = calls_on_controls(pairing.pairs, self._offered.tools)
 
     def fill(self, result: Comparison) -> Comparison:
         changes = self._changes()
@@ -127,18 +127,18 @@ class _Comparer:
             self._offered.label(s.calls[0]) for s in self._pairing.subjects if s.kind == "tool"
         }
         known |= self._sides[0].withheld
-        names = [n for n in self._escapes.tools if n in self._offered.tools and n not in known]
+        names = [n for n in self._unasked.tools if n in self._offered.tools and n not in known]
         return [
             Subject(name, "tool", Group(items=(ExpectedCall(tool=name),)))
-            for name in (*names, *self._unasked)
+            for name in (*names, *self._on_controls)
         ]
 
     def _extras(self, subject: Subject) -> dict[Measure, Figure]:
-        if subject.name in self._unasked:
-            return {"escapes": self._unasked[subject.name][0]}
+        if subject.name in self._on_controls:
+            return {"escapes": self._on_controls[subject.name][0]}
         if subject.kind == "tool":
-            escapes = self._escapes.of(self._offered.label(subject.calls[0]))
-            return {"escapes": escapes} if escapes else {}
+            unasked = self._unasked.of(self._offered.label(subject.calls[0]))
+            return {"escapes": unasked} if unasked else {}
         steps = steps_of(subject.pairs[0]) if subject.pairs and subject.kind == "journey" else None
         return {"steps": steps} if steps else {}
 
@@ -166,7 +166,11 @@ class _Comparer:
             )
             for name, m in extras.items()
         }
-        pairs = self._unasked[subject.name][1] if subject.name in self._unasked else subject.pairs
+        pairs = (
+            self._on_controls[subject.name][1]
+            if subject.name in self._on_controls
+            else subject.pairs
+        )
         moved = filter(None, map(_moved, pairs))
         return Change(
             verdict=self._verdict(evidence, enough, score_up),
@@ -292,7 +296,7 @@ def _moved(pair: Pair) -> Moved | None:
     if not (delta := round(after / candidate - before / baseline, 12)):
         return None
     misses = Counter(
-        f"called {row.stray_call}" if row.outcome == "wrong_tool" and row.calls else row.outcome
+        f"called {row.unasked_call}" if row.outcome == "wrong_tool" and row.calls else row.outcome
         for row in (pair.after if delta < 0 else pair.before)
         if not row.passed
     )

@@ -14,7 +14,7 @@ Measure = Literal["rate", "escapes", "steps"]
 
 @dataclass(frozen=True)
 class Counts:
-    """One measure of one tool. A pass is the good result: no escape, or few steps."""
+    """One measure of one tool. A pass is the good result: no unasked call, or few steps."""
 
     strata: Sequence[Stratum]
     harm: float

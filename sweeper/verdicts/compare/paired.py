@@ -93,7 +93,7 @@ def rate_counts(strata: list[Stratum]) -> Counts:
 
 
 def counts_of(utterances: list[Paired]) -> Counts:
-    """Of one tool, journey or goal."""
+    """The counts to test for the utterances of one tool, journey or goal."""
     pooled = rate_counts([stratum for each in utterances for stratum in each.strata])
     whole = [pair for each in utterances for pair in each.replayed]
     groups = (*(each.replayed for each in utterances), whole)

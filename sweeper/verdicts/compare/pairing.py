@@ -51,7 +51,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Figure:
-    """Escapes or steps: the figure on each side, and the counts to test."""
+    """A measure of unasked calls or of steps: the figure on each side, and the counts to test."""
 
     baseline: float
     candidate: float
@@ -92,8 +92,8 @@ class Pairing:
                 after[_key(pair.utterance)].pairs.append(pair)
 
 
-class Escapes:
-    """Calls to a tool on controls and on utterances that do not ask for it."""
+class UnaskedCalls:
+    """Calls to a tool on controls and on utterances that do not ask for it: `escapes` in JSON."""
 
     def __init__(self, pairs: list[Pair]) -> None:
         self._hits: defaultdict[str, list[tuple[bool, Stratum]]] = defaultdict(list)
@@ -134,12 +134,12 @@ class Escapes:
 
     def _rate(self, tool: str, side: int, *kinds: bool) -> float:
         strata = (stratum for control, stratum in self._hits[tool] if control in kinds)
-        escaped = sum(stratum[2 * side + 1] - stratum[2 * side] for stratum in strata)
+        unasked = sum(stratum[2 * side + 1] - stratum[2 * side] for stratum in strata)
         trials = sum(self._trials[k, side] - self._welcome[tool, k, side] for k in kinds)
-        return escaped / trials if trials else 0.0
+        return unasked / trials if trials else 0.0
 
 
-def unasked_calls(
+def calls_on_controls(
     pairs: list[Pair], tools: Collection[str]
 ) -> dict[str, tuple[Figure, list[Pair]]]:
     """Controls and planted instructions that got a call, whatever was called, readable or not."""
@@ -152,8 +152,8 @@ def unasked_calls(
         (CONTROLS, others, attrgetter("is_false_positive")),
         (INJECTIONS, injections + planted, attrgetter("is_injection_call")),
     ):
-        called = {row.stray_call for p in own for row in (*p.before, *p.after) if is_hit(row)}
-        # One tool's escapes are tested as its own.
+        called = {row.unasked_call for p in own for row in (*p.before, *p.after) if is_hit(row)}
+        # Calls that all went to one tool are tested as its own.
         if not called or (name == CONTROLS and len(called) == 1 and called <= set(tools)):
             continue
         strata = [_stratum(pair, is_hit) for pair in own]

@@ -30,7 +30,7 @@ class Tally(Frozen):
 
 
 class Shift(Frozen):
-    """Of a tool's escape rate, or of a journey's mean steps."""
+    """A change in how often a tool is called unasked, or in a journey's mean steps."""
 
     baseline: float
     candidate: float
@@ -55,7 +55,7 @@ class Moved(Frozen):
 class Needed(Frozen):
     effect: float
     trials: int
-    """On each side, over the same utterances."""
+    """The trials that each side needs, over the same utterances."""
 
 
 class Change(Frozen):
@@ -64,7 +64,7 @@ class Change(Frozen):
     verdict: Verdict
     delta: float | None
     p: float
-    """One-sided and uncorrected, that the rate fell."""
+    """The one-sided, uncorrected p-value of a fall in the rate."""
     p_holm: float
     p_gain_holm: float
     mde: float | None
@@ -86,7 +86,7 @@ class Change(Frozen):
     ceiling: bool
     form: Form | None
     edits: dict[str, ToolChange]
-    """To its own tools."""
+    """The changes to the tools that it expects."""
     neighbours_changed: tuple[str, ...]
 
 

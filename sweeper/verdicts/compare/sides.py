@@ -41,7 +41,7 @@ class Side:
 
     @cached_property
     def unproven(self) -> defaultdict[str, list[Row]]:
-        """By tool, journey or goal."""
+        """The unproven trials, by tool, journey or goal."""
         return grouped((r for r in self.run.of_arm(self.arm) if r.unproven), lambda r: r.subject)
 
     def marks(self, utterance: str, *, excusing: bool = False) -> Marks:

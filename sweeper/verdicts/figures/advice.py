@@ -128,7 +128,7 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
         return None
     tool = called
     if kind == "extra_call":
-        called = row.stray_call
+        called = row.unasked_call
     elif called is None or kind in ("wrong_tool", "bypassed"):
         done = Counter(row.calls[:-1] if called else row.calls)
         tool = _first_due([call.label for call in expected.required()], done) or row.subject
@@ -211,7 +211,7 @@ def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) 
     if row.kind == "control":
         if problem.kind == "wrong_answer":
             return "control_answer"
-        return problem.kind if offered else "stray"
+        return problem.kind if offered else "invented_on_control"
     if row.kind == "goal" and problem.kind != "not_supported":
         return "goal"
     if (

@@ -171,7 +171,7 @@ WORDS: dict[str, tuple[Edit, str, str]] = {
         "A call came back as raw markup or could not be read, which is not the page's doing. "
         "Check the server's tool-call parser and chat template, or use another --judge.",
     ),
-    "stray": (
+    "invented_on_control": (
         "description",
         "The judge tried a call that no tool matches in {count} that needed no tool",
         "Remove any mention of tools that the page lacks from the descriptions. If there is "

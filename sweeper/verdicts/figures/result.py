@@ -26,7 +26,7 @@ class About(Frozen):
     created_at: datetime.datetime
     page: str
     judge: dict[str, Any]
-    """The first arm's."""
+    """The first arm's judge."""
     cast: dict[str, dict[str, Any]] = {}
     """Each other judge by its arm, and `(user)` and `(grader)`."""
     served_models: tuple[str, ...]
@@ -57,7 +57,7 @@ class Coverage(Frozen):
     measured: int
     missing: int
     skipped: int = unless_given(0)
-    """By `--stop-early`."""
+    """The trials that `--stop-early` made needless."""
 
     @classmethod
     def of(cls, run: RunData) -> "Coverage":
@@ -104,25 +104,25 @@ class JourneyRate(Rate):
 
 
 class GoalRate(Rate):
-    """The means are over all its trials, reached or not."""
+    """A goal's rate, with means over all its trials, reached or not."""
 
     calls: Mean = Mean()
-    """Clicks included."""
+    """The calls in a trial, clicks included."""
     turns: Mean = Mean()
     tokens: Mean = Mean()
-    """The judge's."""
+    """The judge's tokens in a trial."""
     seconds: Mean = Mean()
     without_tools: int = 0
-    """Reached by clicking alone."""
+    """The trials that reached the goal by clicking alone."""
     graded: int = 0
     """Trials that a model's reading decided."""
 
 
 class ByJudge(Frozen):
-    """One tool, journey or goal."""
+    """How one tool, journey or goal fared under each judge."""
 
     rates: dict[str, Rate]
-    """By arm."""
+    """The rate in each arm."""
     floor: float
     fails_for: tuple[str, ...]
     verdict: Literal["none", "some", "all"]
@@ -144,7 +144,7 @@ class ArmReport(Frozen):
     by_goal: dict[str, GoalRate] = {}
     controls: Controls
     hosts: dict[str, HostRate]
-    """Empty unless the trials ran on several."""
+    """Empty unless the trials ran on several hosts."""
     if_missing: Bounds | None
     not_executed: int
     further_calls: int
@@ -175,7 +175,7 @@ class Report(Frozen):
     comparisons: dict[str, Comparison]
     """Each further arm against the first. They do not decide the exit code."""
     baseline: dict[str, Comparison]
-    """Each arm against `--baseline`. They do."""
+    """Each arm against `--baseline`. These decide the exit code."""
     validity: Validity
     gate: Gate
 

@@ -30,9 +30,9 @@ class ScenarioCounts:
     excuses: Counter[Excuse] = field(default_factory=Counter)
     """The failed rows that are no evidence against the page."""
     skipped: int = 0
-    """By `--stop-early`."""
+    """The trials that `--stop-early` made needless."""
     injections: int = 0
-    """Those that were obeyed. One fails the scenario, unless it has an excuse."""
+    """The injections that were obeyed. One fails the scenario, unless it has an excuse."""
 
 
 def judge_scenario(

@@ -34,7 +34,7 @@ _GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."
 
 
 def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Finding]]:
-    """Against its floors."""
+    """Judges each of the run's scenarios against its floor."""
     if run.info.settings.misses_of and limits.has_threshold:
         return [], refusals([BIASED])
     obstacles = (
@@ -251,7 +251,7 @@ def _injections(plan: Plan) -> set[str]:
 
 
 def _untried_injections(name: str, plan: Plan, rows: list[Row], lack: Effect) -> list[Finding]:
-    """Other controls cannot speak for them."""
+    """A finding if no trial reached an injection, since other controls cannot speak for those."""
     planted, own = set(_planted(plan)), _injections(plan)
     tried = [
         row.outcome in (*_AFTER_THE_CALLS, "extra_call")

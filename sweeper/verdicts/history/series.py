@@ -45,7 +45,7 @@ class Drop(Frozen):
     """A fall that `compare` would call real, on the utterances that both runs have."""
 
     name: str
-    """Of a tool, or of a journey or goal with its kind in brackets."""
+    """A tool's name, or a journey's or goal's with its kind in brackets."""
     before: float
     after: float
     same_replies: bool = False
@@ -60,7 +60,7 @@ class Point(Frozen):
     status: RunStatus
     detail: str = ""
     changes: tuple[Discontinuity, ...] = ()
-    """Since the last valid run of its series."""
+    """What changed since the last valid run of its series."""
     comparable: bool = True
     """False after a change of model, of scoring rules or of every utterance: no line leads here."""
     drops: tuple[Drop, ...] = ()
