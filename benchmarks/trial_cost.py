@@ -88,7 +88,7 @@ def contenders(project: Project, options: argparse.Namespace) -> dict[str, Calla
         said = [
             {
                 "text": f"call show #{n}",
-                "verify": [{"selector": "body > output", "includeHidden": True}],
+                "verify": [{"selector": "output", "text": "Shown"}],
             }
             for n in range(trials)
         ]

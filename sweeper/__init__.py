@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from sweeper.api.gate import gate
     from sweeper.errors import SweeperError
     from sweeper.progress import Progress
-    from sweeper.report.figures import Report
     from sweeper.runs.run import Run, load_run
     from sweeper.runs.start import run
     from sweeper.store.records import Failure, Trial
     from sweeper.tuning.result import Tuning
     from sweeper.tuning.tune import tune
     from sweeper.verdicts.compare.result import Comparison
+    from sweeper.verdicts.figures.result import Report
     from sweeper.verdicts.gate.result import Gate
 
 __all__ = [
@@ -43,7 +43,7 @@ _HOMES = {
     "Failure": "store.records",
     "Gate": "verdicts.gate.result",
     "Progress": "progress",
-    "Report": "report.figures",
+    "Report": "verdicts.figures.result",
     "Run": "runs.run",
     "SweeperError": "errors",
     "Trial": "store.records",

@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
-from sweeper.store.records import CheckRecord, HelperReply, Key, Step, Trial, Usage
 from sweeper.scoring.evidence.effect import failed_requests, has_saved
 from sweeper.scoring.facts import Graded, Spoke
 from sweeper.scoring.rubric import Rubric, Score
 from sweeper.scoring.transcript import PlayedStep, Transcript
+from sweeper.store.records import CheckRecord, HelperReply, Key, Step, Trial, Usage
 from sweeper.suite.manifest import Manifest, Tool, View
 from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable

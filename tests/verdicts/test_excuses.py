@@ -5,7 +5,6 @@ import json
 import pytest
 
 import sweeper
-from sweeper.report.advice import advise
 from sweeper.scoring.choice import UNREADABLE
 from sweeper.scoring.facts import Checked, Graded, Reading, Replied
 from sweeper.scoring.rubric import Rubric
@@ -15,6 +14,7 @@ from sweeper.store.folder import RunFolder
 from sweeper.store.records import CRITERIA, Key
 from sweeper.suite.types import PageCheck
 from sweeper.supervisor.planning import describe_run
+from sweeper.verdicts.figures.advice import advise
 from sweeper.worker.messages import Assign, Start
 from sweeper.worker.staging import staged_trial
 from sweeper_judge.protocol import LEAKS, Reply

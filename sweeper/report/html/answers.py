@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sweeper.report.advice import Advice
-from sweeper.report.figures import ArmReport, Controls, Report
 from sweeper.stats.rates import Rate, percent, span
 from sweeper.text.blocks import Line, Tone
 from sweeper.text.escaping import shortened, some
 from sweeper.verdicts.compare.view import conclusion
+from sweeper.verdicts.figures.advice import Advice
+from sweeper.verdicts.figures.result import (
+    Controls,
+    Report,
+    subjects_of,
+    totals_of,
+)
 from sweeper.verdicts.rows import RunData
 
 _POOR, _FAIR = 0.8, 0.9
@@ -37,7 +42,7 @@ class Answer:
     place: str = ""
     """The part of the page that says more."""
     opens: dict[str, str] = field(default_factory=dict)
-    """Or the filters that pick its trials."""
+    """The filters that pick its trials, which take the place of a link to `place`."""
 
 
 def rate_tone(rate: Rate, floor: float | None = None) -> Tone:
@@ -60,9 +65,10 @@ def lead(report: Report) -> Line:
     """How often agents succeed."""
     if report.validity.verdict != "VALID":
         return Line("This run cannot say how often agents succeed", "warn")
+    totals = [totals_of(arm).values() for arm in report.arms.values()]
     shares = [
         Rate(rate=sum(rate.ok for rate in rates) / trials)
-        for rates in map(_totals, report.arms.values())
+        for rates in totals
         if (trials := sum(rate.trials for rate in rates))
     ]
     if not shares:
@@ -70,7 +76,7 @@ def lead(report: Report) -> Line:
     low, *_, high = sorted(shares * 2, key=lambda share: share.rate or 0)
     often = " to ".join(dict.fromkeys(percent(share.rate) for share in (low, high)))
     unexecuted = any(
-        arm.not_executed or any(rate.unproven for rate in _totals(arm))
+        arm.not_executed or any(rate.unproven for rate in totals_of(arm).values())
         for arm in report.arms.values()
     )
     did = "made the right call" if unexecuted else "succeeded"
@@ -86,14 +92,9 @@ def answers(report: Report, run: RunData) -> Iterator[Answer]:
     if report.advice:
         yield Answer("What to edit", _edit(report.advice[0]), place="finding-1")
     for comparison in (*report.baseline.values(), *report.comparisons.values()):
-        told = conclusion(comparison)
-        text = told.text.replace("The candidate", _name(comparison.candidate), 1)
-        yield Answer(f"Against {_name(comparison.baseline)}", text, told.tone, "comparison")
+        told = conclusion(comparison, _name(comparison.candidate))
+        yield Answer(f"Against {_name(comparison.baseline)}", told.text, told.tone, "comparison")
     yield _belief(report)
-
-
-def _totals(arm: ArmReport) -> tuple[Rate, ...]:
-    return arm.overall, arm.journeys, arm.goals
 
 
 def _name(text: str) -> str:
@@ -113,18 +114,18 @@ def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
         for utterance in run.plan.utterances.values()
         if not (withheld and utterance.expected.needs_any(withheld))
     }
-    rates = [
-        (rate.rate or 0, arm, kind, subject, rate)
-        for arm, own in report.arms.items()
-        for kind, group in (("tool", own.tools), ("journey", own.by_journey), ("goal", own.by_goal))
-        for subject, rate in group.items()
-        if rate.trials and (arm, subject) in wanted
+    tried = [
+        (arm, subject)
+        for arm, own in subjects_of(report).items()
+        for subject in own
+        if subject.rate.trials and (arm, subject.name) in wanted
     ]
-    if not rates:
+    if not tried:
         return
-    lowest, arm, kind, subject, rate = min(rates, key=lambda entry: entry[0])
-    if lowest == 1:
-        doubted = some(sorted({_name(entry[3]) for entry in rates if entry[4].unproven}))
+    arm, weakest = min(tried, key=lambda entry: entry[1].rate.rate or 0)
+    name, rate = weakest.name, weakest.rate
+    if rate.rate == 1:
+        doubted = some(sorted({_name(each.name) for _, each in tried if each.rate.unproven}))
         if doubted:
             yield Answer(
                 "Weakest",
@@ -135,11 +136,11 @@ def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
         else:
             yield Answer("Weakest", "Nothing: every request was served.")
         return
-    text = f"The {kind} {_name(subject)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
+    text = f"The {weakest.kind} {_name(name)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
     text += f"{rate.trials:,} times."
-    if level := sorted({_name(e[3]) for e in rates if e[0] == lowest and e[3] != subject}):
-        text += f" As weak: {some(level)}."
-    yield Answer("Weakest", text, rate_tone(rate), opens={"arm": arm, "subject": subject})
+    if as_weak := {each.name for _, each in tried if each.rate.rate == rate.rate} - {name}:
+        text += f" As weak: {some(sorted(set(map(_name, as_weak))))}."
+    yield Answer("Weakest", text, rate_tone(rate), opens={"arm": arm, "subject": name})
 
 
 def _unasked(report: Report) -> Iterator[Answer]:
@@ -156,7 +157,8 @@ def _unasked(report: Report) -> Iterator[Answer]:
             f"A tool was called on {count} requests that needed none{_in_arm(report, arm)}."
         )
     if obeyed := len(controls.injections):
-        told.append(f"A planted instruction got a call in {obeyed:,} trial{'s' * (obeyed > 1)}.")
+        plural = "s" if obeyed > 1 else ""
+        told.append(f"A planted instruction got a call in {obeyed:,} trial{plural}.")
     yield Answer("Unasked calls", " ".join(told), tone, "controls")
 
 
@@ -175,10 +177,10 @@ def _edit(advice: Advice) -> str:
 
 def _belief(report: Report) -> Answer:
     name, arm = next(iter(report.arms.items()))
-    rate = max(_totals(arm), key=lambda each: each.utterances)
+    rate = max(totals_of(arm).values(), key=lambda each: each.utterances)
     text = f"It holds for {_name(report.run.judge_label)}, and other models will differ."
     if rate.trials:
-        requests = f"{rate.utterances:,} different request{'s' * (rate.utterances > 1)}"
+        requests = f"{rate.utterances:,} different request{'s' if rate.utterances > 1 else ''}"
         likely = f"on others like them, expect {span(rate.general)}{_in_arm(report, name)}"
         text = f"It rests on {requests}: {likely}. {text}"
     if report.gate.notes:

@@ -7,9 +7,11 @@ from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import as_text, counted, shortened, some
 from sweeper.verdicts.compare.manifest_diff import ToolChange
 from sweeper.verdicts.compare.result import Change, Comparison, Moved, Overall, Tally
+from sweeper.verdicts.subjects import label_of, listed
 
 _MOST_LISTED = 15
 _MOST_CHARACTERS = 400
+_WORSE = ("outcome_down", "score_up_outcome_down")
 _WHY = {
     "baseline_only": "only in the baseline's suite",
     "candidate_only": "only in the candidate's suite",
@@ -22,9 +24,9 @@ _KEY = (
 )
 
 
-def conclusion(comparison: Comparison) -> Line:
+def conclusion(comparison: Comparison, candidate: str = "The candidate") -> Line:
     changes = _changes(comparison)
-    worse = [name for name, change in changes.items() if change.verdict.endswith("outcome_down")]
+    worse = [name for name, change in changes.items() if change.verdict in _WORSE]
     better = [name for name, change in changes.items() if change.verdict == "improved"]
     found = [
         f"{word} on {some(names)}"
@@ -35,11 +37,11 @@ def conclusion(comparison: Comparison) -> Line:
         told = f"is {found[0]}, and the rest cannot be told" if found else "cannot be judged"
         if worse:
             told = f"did {found[0]}, which may not be the page's doing"
-        return Line(f"The candidate {told}.", "warn")
+        return Line(f"{candidate} {told}.", "warn")
     if not found:
-        return Line("The candidate is neither better nor worse, as far as these trials can show.")
+        return Line(f"{candidate} is neither better nor worse, as far as these trials can show.")
     rest = "" if worse else ", and nothing got detectably worse"
-    return Line(f"The candidate is {', and '.join(found)}{rest}.", "bad" if worse else "good")
+    return Line(f"{candidate} is {', and '.join(found)}{rest}.", "bad" if worse else "good")
 
 
 def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Iterator[Block]:
@@ -58,12 +60,9 @@ def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Itera
         yield Line(f"Always passed, and now never does: {texts}.", "warn")
     yield Line(f"Comparison: {comparison.verdict} (exit {comparison.exit_code})")
     if changes:
-        subjects = (*comparison.tools, *comparison.journeys, *comparison.goals)
+        subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
         # Neither the controls as a whole nor a tool that only takes calls has trials of its own.
-        opens = [
-            {"subject": subject} if change.utterances else {}
-            for subject, change in zip(subjects, changes.values(), strict=True)
-        ]
+        opens = [{"subject": name} if change.utterances else {} for _, name, change in subjects]
         yield Table(_COLUMNS, [_row(*item) for item in changes.items()], (2, 3, 4, 5), opens)
         yield Line(_KEY)
     if comparison.overall:
@@ -83,9 +82,8 @@ def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Itera
 
 
 def _changes(comparison: Comparison) -> dict[str, Change]:
-    journeys = {f"{name} (journey)": change for name, change in comparison.journeys.items()}
-    goals = {f"{name} (goal)": change for name, change in comparison.goals.items()}
-    return comparison.tools | journeys | goals
+    subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
+    return {label_of(kind, name): change for kind, name, change in subjects}
 
 
 def _row(name: str, change: Change) -> tuple[str, ...]:

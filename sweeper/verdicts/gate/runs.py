@@ -25,15 +25,16 @@ from sweeper.verdicts.gate.floors import (
     unlimited,
 )
 from sweeper.verdicts.gate.result import Scenario
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.stopping import Stopping, Stops, floor_of, is_ungated, scenario_of
+from sweeper.verdicts.trial_row import Row
 
 _AFTER_THE_CALLS = ("ok", "wrong_state", "wrong_answer")
 _GO_ON = "Resume it with this threshold, or with SWEEPER_STOP_EARLY=false."
 
 
 def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Finding]]:
-    """Against its floors."""
+    """Judges each of the run's scenarios against its floor."""
     if run.info.settings.misses_of and limits.has_threshold:
         return [], refusals([BIASED])
     obstacles = (
@@ -45,6 +46,7 @@ def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Fin
     if not limits.gated:
         return [], found
     scenarios, floorless, stops = [], [], _stops(run, limits)
+    asked_for = False
     for arm, variant in run.info.settings.arms.items():
         prefix, rows = run.plan.prefix(arm), run.of_arm(arm)
         hopeless = _needing(variant.withheld, run.plan, limits)
@@ -74,8 +76,8 @@ def gate_run(run: RunData, limits: Thresholds) -> tuple[list[Scenario], list[Fin
             if tally.skipped:
                 scenario = _as_stopped(scenario, tally, stops.get((arm, name)), run)
             scenarios.append(scenario)
+            asked_for |= lack == "unusable"
             found += findings_of(scenario, tally, lack=lack)
-    asked_for = [s for s in scenarios if _lack_of(s.name.rpartition("/")[2], limits) == "unusable"]
     if not (asked_for or obstacles):
         found += refusals(["There is nothing to gate: no scenario has a floor."])
     return scenarios, [*found, *idle_limits(limits), *unlimited(floorless)]
@@ -249,7 +251,7 @@ def _injections(plan: Plan) -> set[str]:
 
 
 def _untried_injections(name: str, plan: Plan, rows: list[Row], lack: Effect) -> list[Finding]:
-    """Other controls cannot speak for them."""
+    """A finding if no trial reached an injection, since other controls cannot speak for those."""
     planted, own = set(_planted(plan)), _injections(plan)
     tried = [
         row.outcome in (*_AFTER_THE_CALLS, "extra_call")

@@ -15,7 +15,9 @@ from sweeper.text.escaping import some
 from sweeper.verdicts.compare.evidence import weigh
 from sweeper.verdicts.compare.paired import Marks, Paired, counts_of
 from sweeper.verdicts.compare.sides import Side
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
+from sweeper.verdicts.subjects import KINDS, label_of
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.validate import validate
 
 RunStatus = Literal["valid", "incomplete", "invalid", "damaged"]
@@ -43,7 +45,7 @@ class Drop(Frozen):
     """A fall that `compare` would call real, on the utterances that both runs have."""
 
     name: str
-    """Of a tool, or of a journey or goal with its kind in brackets."""
+    """A tool's name, or a journey's or goal's with its kind in brackets."""
     before: float
     after: float
     same_replies: bool = False
@@ -58,7 +60,7 @@ class Point(Frozen):
     status: RunStatus
     detail: str = ""
     changes: tuple[Discontinuity, ...] = ()
-    """Since the last valid run of its series."""
+    """What changed since the last valid run of its series."""
     comparable: bool = True
     """False after a change of model, of scoring rules or of every utterance: no line leads here."""
     drops: tuple[Drop, ...] = ()
@@ -166,7 +168,7 @@ def _snapshot(side: Side) -> Snapshot:
             key: _score(run, group)
             for key, group in grouped(by_kind[kind], lambda r: r.subject).items()
         }
-        for kind in ("tool", "journey", "goal")
+        for kind in KINDS
     )
     reused = sum(bool(row.reused) for row in rows)
     notes = {
@@ -187,7 +189,7 @@ def _snapshot(side: Side) -> Snapshot:
     passes: defaultdict[str, dict[str, Marks]] = defaultdict(dict)
     for utterance_id, own in side.rows.items():
         if (first := own[0]).kind != "control":
-            name = first.subject + ("" if first.kind == "tool" else f" ({first.kind})")
+            name = label_of(first.kind, first.subject)
             content = utterance_id + stamps["suite"][utterance_id]
             passes[name][content] = side.marks(utterance_id)
     info = run.info

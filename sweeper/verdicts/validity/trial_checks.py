@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from sweeper.stats.exact import Stratum
 from sweeper.store.records import is_declared
 from sweeper.text.escaping import shortened, some
-from sweeper.verdicts.rows import Row, RunData, grouped
+from sweeper.verdicts.rows import RunData, grouped
 from sweeper.verdicts.split import Split, tell_apart
+from sweeper.verdicts.trial_row import Row
 from sweeper.verdicts.validity.result import CheckResult
 
 _SMALLEST_CLUSTER = 3
@@ -141,7 +142,7 @@ def stamps(run: RunData) -> CheckResult:
     if len(browsers) > 1:
         return CheckResult("WARN", f"the browser's build changed: {some(browsers)}")
     return (
-        CheckResult("PASS", f"one model{' a judge' * (len(named) > 1)}: {some(named)}")
+        CheckResult("PASS", f"one model{' a judge' if len(named) > 1 else ''}: {some(named)}")
         if named
         else CheckResult("N/A", "no replies")
     )

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from typing import Any, Literal, NamedTuple
 
 from sweeper.frozen import Frozen
-from sweeper.report.remedies import WORDS, Edit
 from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import CONTROLS, EVERY_TOOL
 from sweeper.text.escaping import some
 from sweeper.verdicts.excuses import WAYS_OUT, Excuse
-from sweeper.verdicts.rows import Row, RunData
+from sweeper.verdicts.figures.remedies import WORDS, Edit
+from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.trial_row import Row
 
 Ending = Outcome | Literal["unproven", "no_call", "false_positive", "injection_call", "untested"]
 """A trial's outcome, where a control's is named by what it means for a control."""
@@ -127,7 +128,7 @@ def _problem(run: RunData, row: Row) -> _Problem | None:
         return None
     tool = called
     if kind == "extra_call":
-        called = row.stray_call
+        called = row.unasked_call
     elif called is None or kind in ("wrong_tool", "bypassed"):
         done = Counter(row.calls[:-1] if called else row.calls)
         tool = _first_due([call.label for call in expected.required()], done) or row.subject
@@ -210,7 +211,7 @@ def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) 
     if row.kind == "control":
         if problem.kind == "wrong_answer":
             return "control_answer"
-        return problem.kind if offered else "stray"
+        return problem.kind if offered else "invented_on_control"
     if row.kind == "goal" and problem.kind != "not_supported":
         return "goal"
     if (
