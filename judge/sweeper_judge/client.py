@@ -13,18 +13,10 @@ import httpx
 
 from sweeper_judge import schemas
 from sweeper_judge.aliases import Aliases
-from sweeper_judge.config import (
-    Endpoint,
-    JudgeConfig,
-    Resolved,
-    account_headers,
-    find_key,
-    resolve,
-    system_prompt,
-)
+from sweeper_judge.config import Endpoint, ResolvedModel, account_headers, find_key
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded.model import fields_with_tools
-from sweeper_judge.extras import clean_headers, with_extra_fields
+from sweeper_judge.extras import with_extra_fields
 from sweeper_judge.keyring import Keyring, KeySource
 from sweeper_judge.protocol import (
     Call,
@@ -66,7 +58,7 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 @asynccontextmanager
 async def open_judge(
-    config: JudgeConfig,
+    resolved: ResolvedModel,
     environ: Mapping[str, str],
     endpoint: Endpoint | None = None,
     permit: Callable[[], Awaitable[None]] | None = None,
@@ -77,15 +69,14 @@ async def open_judge(
     `permit` is awaited before every HTTP attempt, retries included. A `key_source` takes the
     place of the provider's variable.
     """
-    resolved = resolve(config)
     if endpoint is None:
         if resolved.base_url is None:
             raise ValueError("The embedded judge needs the endpoint that serve_embedded yields.")
         endpoint = Endpoint(resolved.base_url, None if key_source else find_key(resolved, environ))
-    redactor = Redactor(clean_headers(config.headers))
+    redactor = Redactor(resolved.headers)
     keyring = Keyring(endpoint.key, key_source, redactor)
     async with connect(endpoint.base_url, account_headers(resolved, environ)) as http:
-        yield _HttpJudge(http, config, resolved, redactor, keyring, permit)
+        yield _HttpJudge(http, resolved, redactor, keyring, permit)
 
 
 @dataclass
@@ -114,8 +105,7 @@ class _HttpJudge:
     def __init__(
         self,
         http: httpx.AsyncClient,
-        config: JudgeConfig,
-        resolved: Resolved,
+        resolved: ResolvedModel,
         redactor: Redactor,
         keyring: Keyring,
         permit: Callable[[], Awaitable[None]] | None,
@@ -124,9 +114,7 @@ class _HttpJudge:
         self._provider = _PROVIDERS[resolved.provider]
         self._resolved = resolved
         self._native = resolved.tool_mode == "native"
-        self._timeout = config.timeout
-        self._system = system_prompt(resolved, config.date)
-        self._extra_headers = clean_headers(config.headers)
+        self._system = resolved.system_prompt
         self._redactor = redactor
         self._keyring = keyring
         self._permit = permit
@@ -177,7 +165,7 @@ class _HttpJudge:
             request = asking.request
             allowance = model.allowance(len(self._content(request)), request.max_output_tokens)
         # httpx's timeouts measure silence, so they never end a reply that drips.
-        asking.clock.deadline = anyio.current_time() + self._timeout + allowance
+        asking.clock.deadline = anyio.current_time() + self._resolved.timeout + allowance
         with asking.question.waiting() if allowance else nullcontext(), asking.clock:
             return await retrying(lambda: asking.asked_wait)(self._attempt, asking)
         raise JudgeError("unavailable", self._too_slow(asking, allowance))
@@ -212,7 +200,7 @@ class _HttpJudge:
     async def _send(self, asking: _Asking, key: str | None) -> tuple[int, Any]:
         own = self._provider.headers(key) | azure.key_header(self._resolved.base_url or "", key)
         headers = {
-            name.lower(): value for name, value in (*own.items(), *self._extra_headers.items())
+            name.lower(): value for name, value in (*own.items(), *self._resolved.headers.items())
         }
         content, sent_at = self._content(asking.request), anyio.current_time()
         response, body = await post(self._http, self._provider.PATH, content, headers)
@@ -269,7 +257,7 @@ class _HttpJudge:
 
     def _too_slow(self, asking: _Asking, allowance: float) -> str:
         message = (
-            f"The judge gave no answer within {self._timeout + allowance:g} s. "
+            f"The judge gave no answer within {self._resolved.timeout + allowance:g} s. "
             "Raise --judge-timeout, and keep --trial-timeout above it."
         )
         if asking.last_error:

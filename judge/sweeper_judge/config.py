@@ -25,29 +25,15 @@ from sweeper_judge.providers.hosts import (
 
 
 @dataclass(frozen=True)
-class JudgeConfig:
-    judge: str
-    base_url: str | None = None
-    timeout: float = 60
-    date: datetime.date | None = None
-    """What replaces `{date}` in the system prompt; by default today."""
-    system_prompt: str | None = None
-    temperature: float | None = None
-    max_output_tokens: int | None = None
-    tool_mode: Literal["native", "prompt"] = "native"
-    reasoning_effort: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    body: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Endpoint:
     base_url: str
     key: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Resolved:
+class ResolvedModel:
+    """A model and how to ask it, with every default filled in."""
+
     provider: str
     model: str
     prompt_template: str
@@ -56,12 +42,14 @@ class Resolved:
     tool_mode: Literal["native", "prompt"]
     reasoning_effort: str | None
     body: Mapping[str, Any]
+    headers: Mapping[str, str] = field(repr=False)
+    timeout: float
+    date: datetime.date | None
+    """What replaces `{date}` in the system prompt; by default today."""
     base_url: str | None = None
     """None for the embedded judge, whose address is known only once it runs."""
     key_variables: tuple[str, ...] = ()
     """The first that is set holds the key."""
-    has_key_header: bool = False
-    """One of the user's headers is named like a key, so no variable need be set."""
     concurrency: int = 1
     model_path: Path | None = None
     """The file of `embedded:PATH.gguf`."""
@@ -73,6 +61,16 @@ class Resolved:
     @property
     def embedded(self) -> bool:
         return self.provider == "embedded"
+
+    @property
+    def has_key_header(self) -> bool:
+        """One of the user's headers is named like a key, so no variable need be set."""
+        return any(map(is_credential, self.headers))
+
+    @property
+    def system_prompt(self) -> str:
+        today = self.date or datetime.date.today()
+        return self.prompt_template.replace("{date}", today.isoformat())
 
     @property
     def marks_cache(self) -> bool:
@@ -113,21 +111,37 @@ def _fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def resolve(config: JudgeConfig) -> Resolved:
+def resolve(
+    judge: str,
+    base_url: str | None = None,
+    *,
+    timeout: float = 60,
+    date: datetime.date | None = None,
+    system_prompt: str | None = None,
+    temperature: float | None = None,
+    max_output_tokens: int | None = None,
+    tool_mode: Literal["native", "prompt"] = "native",
+    reasoning_effort: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    body: Mapping[str, Any] | None = None,
+) -> ResolvedModel:
     """Fill in the defaults, or raise ValueError with a message for the user."""
-    clean_headers(config.headers)
-    provider, _, model = (part.strip() for part in config.judge.partition(":"))
-    base_url = (config.base_url or "").strip()
-    template = prompts.SYSTEM if config.system_prompt is None else config.system_prompt
-    asked = Resolved(
+    headers = clean_headers(headers or {})
+    provider, _, model = (part.strip() for part in judge.partition(":"))
+    base_url = (base_url or "").strip()
+    template = prompts.SYSTEM if system_prompt is None else system_prompt
+    asked = ResolvedModel(
         provider=provider.lower(),
         model=model,
         prompt_template=template.replace("\r\n", "\n").strip(),
-        temperature=None if config.temperature is None else float(config.temperature),
-        max_output_tokens=config.max_output_tokens,
-        tool_mode=config.tool_mode,
-        reasoning_effort=(config.reasoning_effort or "").strip().lower() or None,
-        body=clean_body(config.body),
+        temperature=None if temperature is None else float(temperature),
+        max_output_tokens=max_output_tokens,
+        tool_mode=tool_mode,
+        reasoning_effort=(reasoning_effort or "").strip().lower() or None,
+        body=clean_body(body or {}),
+        headers=headers,
+        timeout=timeout,
+        date=date,
     )
     if asked.provider == "command":
         return _resolve_program(asked)
@@ -140,13 +154,12 @@ def resolve(config: JudgeConfig) -> Resolved:
         provider=provider,
         base_url=address,
         key_variables=key_variables(provider, address),
-        has_key_header=any(map(is_credential, config.headers)),
         concurrency=hosted.concurrency,
         max_output_tokens=asked.max_output_tokens or hosted.max_output_tokens,
     )
 
 
-def _resolve_program(asked: Resolved) -> Resolved:
+def _resolve_program(asked: ResolvedModel) -> ResolvedModel:
     """Its arguments may hold a secret, so it is known by its name and a fingerprint."""
     if not asked.model:
         raise ValueError("--judge command: needs a program, as in 'command:python agent.py'.")
@@ -155,7 +168,7 @@ def _resolve_program(asked: Resolved) -> Resolved:
     return replace(asked, model=f"{name[:40]}-{digest}", program=asked.model)
 
 
-def _resolve_embedded(asked: Resolved, base_url: str) -> Resolved:
+def _resolve_embedded(asked: ResolvedModel, base_url: str) -> ResolvedModel:
     if base_url:
         raise ValueError(
             "--judge embedded takes no --base-url. "
@@ -175,7 +188,7 @@ def _resolve_embedded(asked: Resolved, base_url: str) -> Resolved:
     )
 
 
-def find_key(resolved: Resolved, environ: Mapping[str, str]) -> str | None:
+def find_key(resolved: ResolvedModel, environ: Mapping[str, str]) -> str | None:
     """The judge's key, or None if it needs none. Raises ValueError if it is missing or unusable."""
     if not resolved.key_variables or resolved.base_url is None:
         return None
@@ -197,7 +210,7 @@ def find_key(resolved: Resolved, environ: Mapping[str, str]) -> str | None:
     )
 
 
-def account_headers(resolved: Resolved, environ: Mapping[str, str]) -> dict[str, str]:
+def account_headers(resolved: ResolvedModel, environ: Mapping[str, str]) -> dict[str, str]:
     """OpenAI's organization and project, for its own hosts. Raises ValueError."""
     headers = {}
     for header, variable in account_variables(resolved.base_url or "").items():
@@ -217,7 +230,3 @@ def key_problem(key: str, base_url: str) -> str | None:
     if issuer := foreign_issuer(key, base_url):
         return f"a key from {issuer}, which must not be sent to {base_url}"
     return None
-
-
-def system_prompt(resolved: Resolved, date: datetime.date | None) -> str:
-    return resolved.prompt_template.replace("{date}", (date or datetime.date.today()).isoformat())

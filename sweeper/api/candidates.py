@@ -8,9 +8,8 @@ from typing import Any
 from sweeper.api.stages import TuneStages
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
-from sweeper.settings.cast import USER, Speaker, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.roles import Role, writer_role
 from sweeper.store.records import Usage
 from sweeper.supervisor.judges import judge_in_this_process
 from sweeper.text.storable import storable
@@ -24,12 +23,11 @@ from sweeper_judge.protocol import Judge, JudgeError, Question, Said
 _ONE_OBJECT = {"response_format": {"type": "json_object", "schema": {"type": "object"}}}
 
 
-def writer_of(model: str, settings: Settings, environ: Mapping[str, str]) -> Speaker:
-    """It gets the run's address and key on the same terms as a goal's person."""
-    cast = cast_of(at_their_endpoints(settings.model_copy(update={"user_model": model}), environ))
+def writer_of(model: str, settings: Settings, environ: Mapping[str, str]) -> Role:
+    writer = writer_role(settings, model, environ)
     # Left free, a small model writes one object after another until its cap, which loses them all.
-    body = _ONE_OBJECT if resolve_judge(cast[USER]).embedded else {}
-    return cast[USER].model_copy(update={"system_prompt": WRITER, "judge_body": body})
+    body = _ONE_OBJECT if writer.resolved.embedded else {}
+    return writer.model_copy(update={"system_prompt": WRITER, "judge_body": body})
 
 
 class Candidates:
@@ -83,8 +81,8 @@ class Candidates:
 
     async def _open_writer(self, stack: AsyncExitStack) -> Judge:
         stages = self._stages
-        speaker = writer_of(self._info.writer or "", stages.whole.settings, stages.environ)
-        opening = judge_in_this_process(speaker, stages.environ, stages.on_progress)
+        role = writer_of(self._info.writer or "", stages.whole.settings, stages.environ)
+        opening = judge_in_this_process(role, stages.environ, stages.on_progress)
         return await stack.enter_async_context(opening)
 
 

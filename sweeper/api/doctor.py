@@ -8,11 +8,11 @@ from typing import Any, Literal
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress
-from sweeper.settings.cast import Speaker, at_their_endpoints, cast_of, lanes_of
 from sweeper.settings.declarations import Settings, is_program
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
-from sweeper.settings.judge import at_its_endpoint, resolve_judge
+from sweeper.settings.judge import at_its_endpoint
 from sweeper.settings.request import Request, StrPath
+from sweeper.settings.roles import Role, at_their_endpoints, connections_of, roles_of
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite
 from sweeper.supervisor.judges import judge_in_this_process
@@ -124,19 +124,19 @@ async def _check_judges(
 ) -> None:
     """The first that fails speaks for them all."""
     try:
-        cast = cast_of(at_their_endpoints(settings, request.environ))
+        roles = roles_of(at_their_endpoints(settings, request.environ))
     except SweeperError as error:
         checklist.note("judge", "FAIL", error)
         return
     told = []
-    for name in dict.fromkeys(lanes_of(cast).values()):
-        if is_program(cast[name].judge):
+    for name in dict.fromkeys(connections_of(roles).values()):
+        if is_program(roles[name].judge):
             checklist.note(
                 "judge", "WARN", "A command: judge is not tried here. Use `sweeper trial`."
             )
         else:
             tools = manifest if name in settings.arms else Manifest(tools=())
-            await _check_judge(checklist, cast[name], tools, request, on_progress)
+            await _check_judge(checklist, roles[name], tools, request, on_progress)
         if checklist.checks["judge"].status != "PASS":
             return
         told.append(checklist.checks["judge"].detail)
@@ -145,7 +145,7 @@ async def _check_judges(
 
 async def _check_judge(
     checklist: _Checklist,
-    settings: Speaker,
+    settings: Role,
     manifest: Manifest,
     request: Request,
     on_progress: OnProgress,
@@ -164,7 +164,7 @@ async def _check_judge(
                 )
             else:
                 model = storable(reply.model or settings.judge, 200)
-                endpoint = resolve_judge(settings).base_url
+                endpoint = settings.resolved.base_url
                 checklist.note(
                     "judge", "PASS", f"{model} answered" + (f" at {endpoint}" if endpoint else "")
                 )

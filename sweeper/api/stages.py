@@ -11,7 +11,7 @@ from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.progress import OnProgress, Progress
 from sweeper.settings.arm import Arm
-from sweeper.settings.cast import stamps_of
+from sweeper.settings.roles import stamps_of
 from sweeper.store.records import RULES, Usage, now
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance

@@ -13,13 +13,10 @@ from urllib.parse import urljoin, urlsplit
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.progress import OnProgress, Progress
-from sweeper.settings.cast import Speaker
 from sweeper.settings.declarations import (
     PATH_FIELDS,
     SECRET_FIELDS,
-    JudgeSettings,
     Settings,
-    provider_of,
 )
 from sweeper.settings.experiment import Experiment, check_page, resolve_request
 from sweeper.settings.judge import (
@@ -30,6 +27,7 @@ from sweeper.settings.judge import (
 )
 from sweeper.settings.layers import DEFAULT_CONFIG
 from sweeper.settings.request import Request
+from sweeper.settings.roles import Role, author_role
 from sweeper.starter.answers import Answers, KeptJudge, kept_answers
 from sweeper.starter.crawl import Crawled, Found, crawl, from_root, page_of
 from sweeper.starter.drafts import (
@@ -109,7 +107,8 @@ async def init(
         check_extendable(settings.suite, by_a_model=bool(model))
     utterances = suite.utterances if suite else ()
     requests = read_requests(requests_file, (u.text for u in utterances)) if requests_file else []
-    author = _author_settings(settings, model) if model else None
+    drafting = {"system_prompt": AUTHOR_PROMPT, "judge_timeout": _DRAFT_TIMEOUT}
+    author = author_role(settings, model, **drafting) if model else None
     if draft_with and "judge" not in settings.model_fields_set:
         # The address then belongs to the author alone.
         flags.pop("base_url", None)
@@ -149,7 +148,7 @@ async def init(
         additions = Additions(
             [(each, said[each.label]) for each in found if each.label in said],
             labelled.controls,
-            resolve_judge(author).model if author and any(counts) else None,
+            author.resolved.model if author and any(counts) else None,
         )
         if not (suite and settings.suite):
             files = _write_new(settings, flags, additions)
@@ -192,10 +191,10 @@ async def _look(
 
 @asynccontextmanager
 async def _asking(
-    answers: Answers, environ: Mapping[str, str], on_progress: OnProgress, speaker: Speaker
+    answers: Answers, environ: Mapping[str, str], on_progress: OnProgress, role: Role
 ) -> AsyncIterator[KeptJudge]:
-    async with judge_in_this_process(speaker, environ, on_progress) as model:
-        yield answers.keeping(model, speaker)
+    async with judge_in_this_process(role, environ, on_progress) as model:
+        yield answers.keeping(model, role)
 
 
 def _fresh(flags: dict[str, Any]) -> Experiment:
@@ -244,23 +243,6 @@ def _write_new(settings: Settings, flags: dict[str, Any], additions: Additions) 
     # A kill between two names must not leave a configuration whose suite is missing.
     create_together(dict(reversed(files.items())))
     return list(files)
-
-
-def _author_settings(settings: Settings, model: str) -> Speaker:
-    """The author shares the judge's address and credentials only if that misdirects no key."""
-    providers = {provider_of(spec) for spec in (settings.judge, model)}
-    shares_url = "judge" not in settings.model_fields_set or len(providers) == 1
-    own: dict[str, Any] = {"system_prompt": AUTHOR_PROMPT, "judge_timeout": _DRAFT_TIMEOUT}
-    if model == settings.judge:
-        return Speaker(**dict(JudgeSettings.of(settings)) | own)
-    return Speaker(
-        judge=model,
-        base_url=settings.base_url if shares_url else None,
-        env_file=settings.env_file,
-        key_command=settings.key_command if shares_url else None,
-        judge_header=settings.judge_header if shares_url else {},
-        **own,
-    )
 
 
 async def _draft(

@@ -12,9 +12,9 @@ from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.report.estimate import Estimate, estimate
 from sweeper.report.metrics import METRICS_MARK, metrics
-from sweeper.settings.cast import cast_of
 from sweeper.settings.judge import environment_for
 from sweeper.settings.request import Request, StrPath, path_or_variable
+from sweeper.settings.roles import roles_of
 from sweeper.settings.secrets import remember_secrets_of
 from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder, new_folder, refuse_to_overwrite
@@ -52,8 +52,8 @@ async def run(
         if continued:
             _refuse_a_second_pass(continued, info)
         if continued is None and not info.settings.scheduler:
-            for speaker in cast_of(info.settings).values():
-                speaker.check_key(environ)
+            for role in roles_of(info.settings).values():
+                role.check_key(environ)
         result = await carry_out(info, continued or path, environ, on_progress, began=start.began)
         if not result.report.coverage.missing:
             result._folder.conclude()

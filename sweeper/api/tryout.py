@@ -14,7 +14,7 @@ from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Trial
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message, Utterance
-from sweeper.supervisor.checks import check_author, check_cast, unknown_override
+from sweeper.supervisor.checks import check_author, check_roles, unknown_override
 from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.verdicts.excuses import excuse_for
 from sweeper.verdicts.findings import Verdict
@@ -55,7 +55,7 @@ async def trial(
     typed = Utterance(id="typed", kind="control", messages=(Message(kind="user", content=said),))
     utterance = known[0] if known else typed
     key = Key(settings.arm_named(arm), 1, 1, utterance.id)
-    check_cast(settings, [utterance])
+    check_roles(settings, [utterance])
     if loaded and known:
         check_author(loaded, settings)
     assign = Assign(key=key, utterance=utterance, mode="judged" if known else "open")

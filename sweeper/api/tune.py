@@ -11,12 +11,12 @@ from sweeper.progress import OnProgress, Progress
 from sweeper.report.estimate import estimate
 from sweeper.report.html.render import plain_page
 from sweeper.settings.arm import Arm
-from sweeper.settings.cast import cast_of, lanes_of
 from sweeper.settings.declarations import Scope, Settings, Thresholds, is_program
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.judge import environment_for
 from sweeper.settings.layers import from_flags, merge
 from sweeper.settings.request import Request, StrPath, refuse_empty
+from sweeper.settings.roles import connections_of, roles_of
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
 from sweeper.store.run_info import RunInfo
@@ -69,10 +69,10 @@ async def tune(
         request = Request.of(suite, config, settings)
         info, folder = _choose(request, writer, candidates, tools, rename, out, resume)
         environ = environment_for(info.run.settings, request.environ)
-        speakers = [] if info.run.settings.scheduler else [*cast_of(info.run.settings).values()]
-        speakers += [writer_of(info.writer, info.run.settings, environ)] if info.writer else []
-        for speaker in () if resume else speakers:
-            speaker.check_key(environ)
+        roles = [] if info.run.settings.scheduler else [*roles_of(info.run.settings).values()]
+        roles += [writer_of(info.writer, info.run.settings, environ)] if info.writer else []
+        for role in () if resume else roles:
+            role.check_key(environ)
         with RunFolder(folder.path).locked():
             if not resume:
                 folder.begin(info)
@@ -185,7 +185,9 @@ def _check(info: TuneInfo, halves: Halves) -> None:
 
 def _judges(run: RunInfo) -> dict[str, Arm]:
     """The first arm of each."""
-    return {name: run.settings.arms[name] for name in lanes_of(cast_of(run.settings)).values()}
+    return {
+        name: run.settings.arms[name] for name in connections_of(roles_of(run.settings)).values()
+    }
 
 
 async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:

@@ -4,15 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from sweeper.settings.cast import cast_of
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.roles import roles_of
 from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.text.blocks import Block, Heading, Line
 from sweeper.verdicts.spending import Spending, Tariff, spending_line
-from sweeper_judge.config import Resolved
+from sweeper_judge.config import ResolvedModel
 from sweeper_judge.providers import caching
 
 _CHARACTERS_A_TOKEN = 4
@@ -75,14 +74,14 @@ def estimate(
     scale = (missing - reused) / len(utterances)
     requests = round(requests * scale)
     plain = Usage(input=round(sent * scale), output=requests * _GUESSED_TOKENS["reply"])
-    cast = {name: resolve_judge(speaker) for name, speaker in cast_of(settings).items()}
-    rpm, judge = settings.requests_per_minute, cast[plan.arms[0]]
+    roles = {name: role.resolved for name, role in roles_of(settings).items()}
+    rpm, judge = settings.requests_per_minute, roles[plan.arms[0]]
     arms = len(plan.arms)
     shares = {}
     for index, arm in enumerate(plan.arms):
         # The index spreads the remainder, so that the shares add up.
         share = Usage(**{kind: (count + index) // arms for kind, count in plain})
-        shares[arm] = _with_caching(share, cast[arm], settings, requests // arms, tools)
+        shares[arm] = _with_caching(share, roles[arm], settings, requests // arms, tools)
     spending = Tariff(settings).spending(shares)
     return Estimate(
         page=settings.page_label,
@@ -90,7 +89,7 @@ def estimate(
         api=judge.provider,
         endpoint=judge.base_url,
         other_endpoints={
-            n: r.base_url for n, r in cast.items() if r.base_url and r.base_url != judge.base_url
+            n: r.base_url for n, r in roles.items() if r.base_url and r.base_url != judge.base_url
         },
         demo=settings.demo,
         arms=plan.arms,
@@ -108,7 +107,7 @@ def estimate(
 
 
 def _with_caching(
-    plain: Usage, judge: Resolved, settings: Settings, requests: int, tools: int
+    plain: Usage, judge: ResolvedModel, settings: Settings, requests: int, tools: int
 ) -> Usage:
     """The requests that open a session are in flight together, so each writes the tools."""
     if not judge.marks_cache or tools < caching.LEAST_TOKENS:

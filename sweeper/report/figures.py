@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from sweeper.frozen import Frozen
 from sweeper.report.advice import Advice, advise
 from sweeper.report.agents import ByJudge, GoalRate, agent_blocks, by_judge, goal_rate
-from sweeper.settings.cast import GRADER, USER
+from sweeper.settings.roles import GRADER, USER
 from sweeper.stats.rates import Interval, Rate, Spread, rate_of
 from sweeper.store.records import Stop
 from sweeper.suite.types import CONTROLS, unless_given

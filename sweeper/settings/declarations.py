@@ -379,7 +379,7 @@ class Settings(
         return self.stall_timeout or self.trial_timeout + max(60, 2 * self.load_timeout) + allowed
 
     def for_arm(self, name: str) -> "Settings":
-        """With its view and prices. For its judge, see `cast_of`."""
+        """With its view and prices. For its judge, see `roles_of`."""
         own = self.arms[name].own_settings
         # One price of an arm's own must not be completed by another model's.
         unpriced = dict.fromkeys(_PRICES) if own.keys() & _PRICES else {}

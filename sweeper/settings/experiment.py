@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.settings.arm import MAIN, Arm
-from sweeper.settings.cast import with_an_arm_a_judge
 from sweeper.settings.certificates import load_certificates
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import (
     DEFAULT_CONFIG,
 )
 from sweeper.settings.request import Request
+from sweeper.settings.roles import with_an_arm_a_judge
 from sweeper.settings.storage_state import load_storage_state
 from sweeper.suite.formats.load import load_suite
 from sweeper.suite.manifest import Manifest

@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 from sweeper.errors import SweeperError
 from sweeper.files.text import read_text
 from sweeper.settings.declarations import JudgeSettings
-from sweeper_judge.config import JudgeConfig, Resolved, resolve
+from sweeper_judge.config import ResolvedModel, resolve
 from sweeper_judge.providers.hosts import HOSTED, address_in
 
 Judging = TypeVar("Judging", bound=JudgeSettings)
@@ -22,25 +22,21 @@ _BETWEEN_NAMES = re.compile(
 )
 
 
-def judge_config(settings: JudgeSettings) -> JudgeConfig:
-    return JudgeConfig(
-        judge=settings.judge,
-        base_url=settings.base_url,
-        timeout=settings.judge_timeout,
-        date=settings.date,
-        system_prompt=settings.system_prompt,
-        temperature=settings.temperature,
-        max_output_tokens=settings.max_output_tokens,
-        tool_mode=settings.tool_mode,
-        reasoning_effort=settings.reasoning_effort,
-        headers=settings.judge_header,
-        body=settings.judge_body,
-    )
-
-
-def resolve_judge(settings: JudgeSettings) -> Resolved:
+def resolve_judge(settings: JudgeSettings) -> ResolvedModel:
     try:
-        return resolve(judge_config(settings))
+        return resolve(
+            settings.judge,
+            settings.base_url,
+            timeout=settings.judge_timeout,
+            date=settings.date,
+            system_prompt=settings.system_prompt,
+            temperature=settings.temperature,
+            max_output_tokens=settings.max_output_tokens,
+            tool_mode=settings.tool_mode,
+            reasoning_effort=settings.reasoning_effort,
+            headers=settings.judge_header,
+            body=settings.judge_body,
+        )
     except ValueError as error:
         raise SweeperError(str(error)) from None
 
@@ -68,10 +64,6 @@ def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
     return pinned
 
 
-def uses_key_command(settings: JudgeSettings) -> bool:
-    return bool(settings.key_command) and bool(resolve_judge(settings).base_url)
-
-
 def is_same_model(author: str | None, judge: str) -> bool:
     """Whatever the spelling, and with or without a `provider:` or `vendor/` in front.
 
@@ -84,7 +76,7 @@ def is_same_model(author: str | None, judge: str) -> bool:
 
     for name in filter(None, (author, *map(str.strip, _BETWEEN_NAMES.split(author or "")))):
         with suppress(ValueError):
-            name = resolve(JudgeConfig(name)).model
+            name = resolve(name).model
         if spellings(name) & spellings(judge):
             return True
     return False

@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.frozen import Frozen, fingerprint
 from sweeper.log import log
-from sweeper.settings.declarations import JudgeSettings, Settings
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.declarations import Settings
+from sweeper.settings.roles import Role
 from sweeper.text.storable import storable
 from sweeper_judge.protocol import Call, Judge, JudgeError, Question, Reply
 
@@ -92,8 +92,8 @@ class Answers:
         self.folder = runs_dir / _FOLDER
         self.used = False
 
-    def keeping(self, model: Judge, settings: JudgeSettings) -> KeptJudge:
-        self.used, resolved = True, resolve_judge(settings)
+    def keeping(self, model: Judge, role: Role) -> KeptJudge:
+        self.used, resolved = True, role.resolved
         name = fingerprint([resolved.stamp, resolved.base_url])
         return KeptJudge(model, self.folder / f"{name}.jsonl")
 

@@ -8,11 +8,11 @@ from urllib.parse import urljoin, urlsplit
 from sweeper.errors import SweeperError, did_you_mean
 from sweeper.report.metrics import METRICS_MARK
 from sweeper.settings.arm import Arm, Override
-from sweeper.settings.cast import cast_of
 from sweeper.settings.declarations import JudgeSettings, Settings, is_program
 from sweeper.settings.experiment import check_page
 from sweeper.settings.judge import is_same_model, resolve_judge
 from sweeper.settings.option import flag
+from sweeper.settings.roles import roles_of
 from sweeper.store.atomic import refuse_foreign
 from sweeper.store.plan import Plan
 from sweeper.store.records import Usage
@@ -29,7 +29,7 @@ _WITHHELD = Override(withhold=True)
 def check_request(info: RunInfo) -> None:
     plan = Plan(info.suite, info.settings)
     check_measurable(info.settings, plan.utterances.values(), info.suite.url)
-    check_cast(info.settings, plan.utterances.values())
+    check_roles(info.settings, plan.utterances.values())
     check_author(info.suite, info.settings)
     _check_prices(info.settings)
     _check_paths(info.settings)
@@ -118,8 +118,8 @@ def unknown_override(arms: dict[str, Arm], suite: Suite, offered: Iterable[Manif
 
 
 def check_author(suite: Suite, settings: Settings) -> None:
-    cast, authors = cast_of(settings), (suite.author_model, *suite.included_authors)
-    for model in (resolve_judge(cast[arm]).model for arm in settings.arms):
+    roles, authors = roles_of(settings), (suite.author_model, *suite.included_authors)
+    for model in (roles[arm].resolved.model for arm in settings.arms):
         if any(is_same_model(each, model) for each in authors) and not settings.allow_author_judge:
             raise SweeperError(
                 f"The judge, {model}, also wrote the suite (authoring.modelId), and "
@@ -127,7 +127,7 @@ def check_author(suite: Suite, settings: Settings) -> None:
             )
 
 
-def check_cast(settings: Settings, utterances: Collection[Utterance]) -> None:
+def check_roles(settings: Settings, utterances: Collection[Utterance]) -> None:
     """Whether the judges and their helpers can play these utterances."""
     for name, key in (("user_model", "scenario"), ("grader", "criteria")):
         needing = next((u.id for u in utterances if getattr(u, key)), None)

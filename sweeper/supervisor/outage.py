@@ -14,7 +14,7 @@ class Outage:
     def __init__(self, longest: float) -> None:
         self.held: list[Key] = []
         self.helpers: set[str] = set()
-        """Others of the cast that those trials failed on."""
+        """The roles other than the judge that the held trials failed on."""
         self._longest = longest
         self._began: float | None = None
         self._failed_probes = 0

@@ -10,11 +10,11 @@ from pathlib import Path
 import anyio
 
 from sweeper.errors import SweeperError
-from sweeper.settings.cast import at_their_endpoints, stamps_of
 from sweeper.settings.declarations import LIMITS, Settings, Thresholds
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.layers import from_environment, from_flags, merge
 from sweeper.settings.request import Request, switch_or_variable
+from sweeper.settings.roles import at_their_endpoints, stamps_of
 from sweeper.store.folder import RunFolder, other_rules, runs_in
 from sweeper.store.last_start import newest_run_and_doubt
 from sweeper.store.plan import BIASED, Plan

@@ -2,20 +2,20 @@
 
 import anyio
 
-from sweeper.settings.cast import Cast
+from sweeper.settings.roles import Role
 
 
 class RateLimit:
-    """The run's limit, and that of each speaker with one of its own."""
+    """The run's limit, and that of each role with one of its own."""
 
-    def __init__(self, per_minute: float | None, cast: Cast) -> None:
-        own = {name: each.requests_per_minute for name, each in cast.items()}
+    def __init__(self, per_minute: float | None, roles: dict[str, Role]) -> None:
+        own = {name: each.requests_per_minute for name, each in roles.items()}
         self._limits = {"": per_minute} | {name: limit for name, limit in own.items() if limit}
         self._next = dict.fromkeys(self._limits, 0.0)
 
-    def book(self, lane: str) -> float:
+    def book(self, connection: str) -> float:
         """Reserve the next free moment, and say how far off it is."""
-        name = lane if lane in self._limits else ""
+        name = connection if connection in self._limits else ""
         now, limit = anyio.current_time(), self._limits[name]
         moment = max(now, self._next[name])
         self._next[name] = moment + (60 / limit if limit else 0)

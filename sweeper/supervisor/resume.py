@@ -11,7 +11,6 @@ from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.log import log
 from sweeper.settings.arm import Arm
-from sweeper.settings.cast import cast_of, stamps_of, with_an_arm_a_judge
 from sweeper.settings.declarations import (
     COMMAND_FIELDS,
     SECRET_FIELDS,
@@ -20,10 +19,10 @@ from sweeper.settings.declarations import (
     is_program,
 )
 from sweeper.settings.experiment import as_demo
-from sweeper.settings.judge import uses_key_command
 from sweeper.settings.layers import DEFAULT_CONFIG, Layer, from_environment, from_file, merge
 from sweeper.settings.option import flag
 from sweeper.settings.request import Request
+from sweeper.settings.roles import roles_of, stamps_of, with_an_arm_a_judge
 from sweeper.settings.served import changed_since, site_fingerprint
 from sweeper.store.folder import RunFolder
 from sweeper.store.identity import differences, identity
@@ -135,7 +134,7 @@ def _with_commands(settings: Settings, saved: RunInfo, request: Request) -> Sett
         request = request.with_default_config()
     commands = merge(Settings, *(layer.only(*COMMAND_FIELDS) for layer in request.layers()))
     had = {name: getattr(saved.settings, name) for name in COMMAND_FIELDS}
-    had["key_command"] = any(map(uses_key_command, cast_of(saved.settings).values()))
+    had["key_command"] = any(role.uses_key_command for role in roles_of(saved.settings).values())
     for name in COMMAND_FIELDS:
         if had[name] and not getattr(commands, name) and request.flags.get(name) is None:
             raise SweeperError(f"A command is not saved with its run. Give {flag(name)} again.")

@@ -8,7 +8,7 @@ from anyio.abc import TaskGroup
 
 from sweeper.commands.output import WholeLines
 from sweeper.log import log
-from sweeper.settings.cast import GRADER, USER
+from sweeper.settings.roles import GRADER, USER
 from sweeper.store.records import Key
 from sweeper.supervisor.backlog import Backlog
 from sweeper.supervisor.judges import give_key
@@ -41,12 +41,14 @@ class Session:
 
     def __post_init__(self) -> None:
         self._pace = self.sweep.pace
-        self._outages = {lane: Outage(self._pace.max_outage) for lane in self.sweep.lanes.values()}
+        self._outages = {
+            name: Outage(self._pace.max_outage) for name in self.sweep.connections.values()
+        }
         self._log = log.bind(run=self.sweep.start.run_id, session=self.number)
         self._launch = 0
         self._fruitless_launches = 0
         self._probes: dict[str, Probe] = {}
-        """By lane. The preflight's has none."""
+        """The probes under way, by connection. The preflight's is under the empty name."""
 
     async def run(self) -> None:
         folder = self.sweep.ledger.folder
@@ -73,10 +75,10 @@ class Session:
 
     def _has_work(self) -> bool:
         """Past the budget nothing starts, but what is in flight is paid for and is recorded."""
-        if lost := self.sweep.lost_lanes:
-            for lane in lost:
-                self._release(lane, over=False)
-            self.backlog.drop([arm for arm, lane in self.sweep.lanes.items() if lane in lost])
+        if lost := self.sweep.lost_connections:
+            for connection in lost:
+                self._release(connection, over=False)
+            self.backlog.drop(self.sweep.arms_on(lost))
         if self.sweep.over_budget:
             return bool(self.backlog.in_flight) and not self.sweep.stopped
         return (
@@ -102,8 +104,8 @@ class Session:
                     self.sweep.ledger.hide(values)
                 case Probed() as probed:
                     await self._on_probed(probed, worker)
-                case PermitWanted(lane=lane):
-                    await worker.send(Permit(delay=self.sweep.rate_limit.book(lane)))
+                case PermitWanted(connection=connection):
+                    await worker.send(Permit(delay=self.sweep.rate_limit.book(connection)))
                 case KeyWanted() as wanted:
                     # Results keep arriving meanwhile, and a full pipe would freeze the worker.
                     renewals.start_soon(self._give_key, worker, wanted)
@@ -138,13 +140,13 @@ class Session:
         if sweep.preflight.probe:
             await self._send_probe(worker, sweep.preflight.probe)
             return
-        for lane, outage in self._outages.items():
-            if outage.held and lane not in self._probes:
+        for connection, outage in self._outages.items():
+            if outage.held and connection not in self._probes:
                 page = next(page for page in sweep.preflight.pages if page[0] == outage.held[0].arm)
                 await self._send_probe(
-                    worker, Probe(pages=(page,), helpers=(*outage.helpers,), lane=lane)
+                    worker, Probe(pages=(page,), helpers=(*outage.helpers,), connection=connection)
                 )
-        paused = [arm for arm, lane in sweep.lanes.items() if lane in self._probes]
+        paused = sweep.arms_on(self._probes)
         while key := self.backlog.take(sweep.slots, paused):
             if fault := await sweep.reset():
                 await self._on_failed(key, fault)
@@ -158,7 +160,7 @@ class Session:
             )
 
     async def _send_probe(self, worker: Worker, probe: Probe) -> None:
-        self._probes[probe.lane] = probe
+        self._probes[probe.connection] = probe
         await worker.send(probe)
 
     async def _on_measured(self, measured: Measured) -> None:
@@ -178,7 +180,7 @@ class Session:
         if fault.fatal:
             self.sweep.stop(fault.detail)
         elif fault.kind in MAY_BE_AN_OUTAGE or fault.stage == "reset":
-            outage = self._outages[self.sweep.lanes[key.arm]]
+            outage = self._outages[self.sweep.connections[key.arm]]
             outage.held.append(key)
             outage.helpers |= {USER, GRADER} & {f"({fault.stage})"}
         else:
@@ -186,18 +188,19 @@ class Session:
 
     async def _on_probed(self, probed: Probed, worker: Worker) -> None:
         self.sweep.ledger.record_probe(probed)
-        lane, fault = probed.lane, probed.fault
-        probe = self._probes.pop(lane)
-        in_flight = {key for key in self.backlog.in_flight if self.sweep.lanes[key.arm] == lane}
-        if fault is None and lane:
-            self._release(lane, over=True)
+        connection, fault = probed.connection, probed.fault
+        probe = self._probes.pop(connection)
+        arms = self.sweep.arms_on([connection])
+        in_flight = {key for key in self.backlog.in_flight if key.arm in arms}
+        if fault is None and connection:
+            self._release(connection, over=True)
         elif fault is None:
             self.sweep.advance_preflight(probed)
-        elif fault.fatal or not lane:
+        elif fault.fatal or not connection:
             self.sweep.stop(fault.explained)
-        elif (delay := self._outages[lane].confirm(in_flight)) is None:
+        elif (delay := self._outages[connection].confirm(in_flight)) is None:
             waited = f"The outage outlasted --max-outage ({self._pace.max_outage:g} s)."
-            self.sweep.give_up_lane(lane, f"{waited} {fault.explained}")
+            self.sweep.give_up_connection(connection, f"{waited} {fault.explained}")
         else:
             self._log.warning(
                 "outage", kind=fault.kind, detail=fault.detail, retry_in=round(delay, 1)
@@ -213,12 +216,12 @@ class Session:
         for key in sorted(self.backlog.in_flight):
             stage = stages.get(key, fault.stage)
             await self._record_failure(key, fault.model_copy(update={"stage": stage}))
-        for lane in self._outages:
-            self._release(lane, over=False)
+        for connection in self._outages:
+            self._release(connection, over=False)
         self.backlog.crash()
 
-    def _release(self, lane: str, *, over: bool) -> None:
-        for key, charged in self._outages[lane].release(over=over):
+    def _release(self, connection: str, *, over: bool) -> None:
+        for key, charged in self._outages[connection].release(over=over):
             self.backlog.retry(key, charged=charged)
 
     async def _record_failure(self, key: Key, fault: Fault) -> None:

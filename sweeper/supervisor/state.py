@@ -1,13 +1,13 @@
 """What the sessions of one invocation have in common."""
 
 import os
+from collections.abc import Container
 
 import anyio
 
 from sweeper.progress import OnProgress, Progress
-from sweeper.settings.cast import cast_of, lanes_of
 from sweeper.settings.declarations import Pace
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.roles import connections_of, roles_of
 from sweeper.supervisor.judges import key_command_of, log_endpoints
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
@@ -34,31 +34,31 @@ class SweepState:
         self.ledger = ledger
         self.launcher = launcher
         self.source = source
-        cast = cast_of(settings)
-        judges = [resolve_judge(cast[arm]) for arm in settings.arms]
+        roles = roles_of(settings)
+        judges = [roles[arm].resolved for arm in settings.arms]
         # Trials that share a back end which is reset must not overlap.
         alone = {"concurrency": 1, "parallel_sessions": 1} if settings.reset else {}
         self.pace = Pace.of(settings, **alone)
         self.slots = self.pace.concurrency or min(judge.concurrency for judge in judges)
-        self.lanes = lanes_of({arm: cast[arm] for arm in settings.arms})
-        """By arm. Those with one judge have their outages together."""
+        self.connections = connections_of({arm: roles[arm] for arm in settings.arms})
+        """Each arm's connection. Arms with the same judge share one, and its outages."""
         if any(judge.program for judge in judges):
             # A program has the browser to itself, with no other trial or probe in it.
-            self.slots, self.lanes = 1, dict.fromkeys(self.lanes, run.plan.arms[0])
-        self.lost_lanes: set[str] = set()
+            self.slots, self.connections = 1, dict.fromkeys(self.connections, run.plan.arms[0])
+        self.lost_connections: set[str] = set()
         self.silence = settings.silence + max(
             u.max_seconds or 0 for u in self.plan.utterances.values()
         )
-        self.rate_limit = RateLimit(settings.requests_per_minute, cast)
-        self.key_command = key_command_of(cast.values(), os.environ)
-        log_endpoints(cast.values())
+        self.rate_limit = RateLimit(settings.requests_per_minute, roles)
+        self.key_command = key_command_of(roles.values(), os.environ)
+        log_endpoints(roles.values())
         self.start = Start.of(info.id, settings, info.date, info.suite, info.listed)
         self.preflight = Preflight(run)
         self.reset = Reset(settings)
         self.stopped: str | None = None
         """Why the sweep was cut short."""
         self.abandoned: str | None = None
-        """Why a session was, while the others went on."""
+        """Why a session or a judge was given up, while the others went on."""
         self.scope = anyio.CancelScope()
         self.preflight_passed = anyio.Event()
         self.budget_spent = anyio.Event()
@@ -80,6 +80,9 @@ class SweepState:
             self.budget_spent.set()
         return cause or None
 
+    def arms_on(self, connections: Container[str]) -> list[str]:
+        return [arm for arm, connection in self.connections.items() if connection in connections]
+
     def advance_preflight(self, probed: Probed) -> None:
         if mistake := self.preflight.take(probed):
             self.stop(mistake)
@@ -91,11 +94,11 @@ class SweepState:
         self.stopped = self.stopped or cause
         self.scope.cancel()
 
-    def give_up_lane(self, lane: str, cause: str) -> None:
-        """The other judges go on."""
-        self.lost_lanes.add(lane)
+    def give_up_connection(self, connection: str, cause: str) -> None:
+        """Stop asking one judge. The sweep goes on while another is left."""
+        self.lost_connections.add(connection)
         self.abandoned = cause
-        if self.lost_lanes >= set(self.lanes.values()):
+        if self.lost_connections >= set(self.connections.values()):
             self.stop(cause)
 
     def give_up_session(self, cause: str) -> None:

@@ -146,7 +146,7 @@ async def _run_sessions(state: SweepState) -> None:
 
 async def _run_repeats(state: SweepState, repeats: list[int]) -> None:
     pace, ledger = state.pace, state.ledger
-    lanes = anyio.Semaphore(pace.parallel_sessions or state.launcher.hosts)
+    vacancies = anyio.Semaphore(pace.parallel_sessions or state.launcher.hosts)
 
     async def run_session(number: int, backlog: Backlog) -> None:
         try:
@@ -154,7 +154,7 @@ async def _run_repeats(state: SweepState, repeats: list[int]) -> None:
             await ledger.look()
             state.note_progress()
         finally:
-            lanes.release()
+            vacancies.release()
 
     def missing_in(session: int) -> list[Key]:
         keys = state.plan.keys(session, repeats)
@@ -163,9 +163,9 @@ async def _run_repeats(state: SweepState, repeats: list[int]) -> None:
 
     async with anyio.create_task_group() as sessions:
         for number in state.plan.sessions:
-            await lanes.acquire()
+            await vacancies.acquire()
             if not (missing := missing_in(number)):
-                lanes.release()
+                vacancies.release()
                 continue
             if state.preflight_passed.is_set():
                 with anyio.move_on_after(pace.gap):

@@ -9,10 +9,10 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.progress import OnProgress
-from sweeper.settings.cast import Cast, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
 from sweeper.settings.judge import environment_for
+from sweeper.settings.roles import Role, at_their_endpoints, roles_of
 from sweeper.settings.secrets import remember_secrets_of
 from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
@@ -44,7 +44,11 @@ from sweeper.worker.messages import (
 
 class UnsavedSession:
     def __init__(
-        self, worker: Worker, settings: Settings, cast: Cast, key_command: KeyCommand | None
+        self,
+        worker: Worker,
+        settings: Settings,
+        roles: dict[str, Role],
+        key_command: KeyCommand | None,
     ) -> None:
         self.browser: str | None = None
         self._worker = worker
@@ -52,7 +56,7 @@ class UnsavedSession:
         self._silence = settings.silence
         self._key_command = key_command
         self._reset = Reset(settings)
-        self._rate_limit = RateLimit(settings.requests_per_minute, cast)
+        self._rate_limit = RateLimit(settings.requests_per_minute, roles)
 
     async def read_page(
         self,
@@ -90,8 +94,8 @@ class UnsavedSession:
         match event:
             case Lost(fault=fault):
                 raise SweeperError(fault.explained)
-            case PermitWanted(lane=lane):
-                return await self._exchange(Permit(delay=self._rate_limit.book(lane)))
+            case PermitWanted(connection=connection):
+                return await self._exchange(Permit(delay=self._rate_limit.book(connection)))
             case Passwords(values=values):
                 remember_passwords(values)
                 return await self._exchange(None)
@@ -116,11 +120,11 @@ async def unsaved_session(
     key_command = None
     if judged:
         settings = at_their_endpoints(settings, environ)
-        speakers = cast_of(settings).values()
-        for speaker in speakers:
-            speaker.check_key(environ)
-        log_endpoints(speakers)
-        key_command = key_command_of(speakers, environ)
+        roles = roles_of(settings).values()
+        for role in roles:
+            role.check_key(environ)
+        log_endpoints(roles)
+        key_command = key_command_of(roles, environ)
     date = settings.date or datetime.date.today()
     start = Start.of(
         secrets.token_hex(4), settings, date, experiment.suite, experiment.listed, judged=judged
@@ -131,7 +135,7 @@ async def unsaved_session(
             with_embedded(start, on_progress) as start,
             LocalLauncher(environ).launch(start, lambda _: None) as worker,
         ):
-            session = UnsavedSession(worker, settings, start.cast, key_command)
+            session = UnsavedSession(worker, settings, start.roles, key_command)
             try:
                 await session._exchange(None)
                 yield session

@@ -42,7 +42,7 @@ class SessionResources:
 
     fresh_page: FreshPage
     judges: Mapping[str, Judge]
-    """By their names in the cast. A program is none."""
+    """By the name of their role. A program is none."""
     settings: TrialSettings
     stamp: SessionStamp
 

@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweeper.settings.cast import lanes_of
 from sweeper.settings.declarations import is_program
-from sweeper.settings.judge import judge_config
+from sweeper.settings.roles import connections_of
 from sweeper.settings.secrets import remember_keys, remember_secrets
 from sweeper.settings.storage_state import load_storage_state
 from sweeper.text.secrets import remember_passwords
@@ -38,7 +37,7 @@ async def equip(
 ) -> AsyncIterator[tuple[SessionResources, "SessionBrowser | None"]]:
     """There is a driver unless the tools come from `--manifest`."""
     state = load_storage_state(start.page.storage_state) if start.page.storage_state else None
-    remember_secrets(start.page, start.arms.values(), start.cast.values(), os.environ)
+    remember_secrets(start.page, start.arms.values(), start.roles.values(), os.environ)
     remember_keys(key for _, key in start.embedded.values())
     remember_passwords(start.passwords)
 
@@ -50,19 +49,19 @@ async def equip(
         browser = None
         fresh_page: FreshPage = static_page
         judges: dict[str, Judge] = {}
-        for name, lane in lanes_of(start.cast).items():
-            speaker = start.cast[name]
-            if lane in judges:
-                judges[name] = judges[lane]
-            elif not is_program(speaker.judge):
-                speaker.check_key(os.environ)
-                served = start.embedded.get(speaker.judge)
+        for name, connection in connections_of(start.roles).items():
+            role = start.roles[name]
+            if connection in judges:
+                judges[name] = judges[connection]
+            elif not is_program(role.judge):
+                role.check_key(os.environ)
+                served = start.embedded.get(role.judge)
                 opening = open_judge(
-                    judge_config(speaker),
-                    speaker.keys_in(os.environ),
+                    role.resolved,
+                    role.keys_in(os.environ),
                     served and Endpoint(*served),
-                    permit and partial(permit, lane),
-                    key_source if speaker.key_command else None,
+                    permit and partial(permit, connection),
+                    key_source if role.key_command else None,
                 )
                 judges[name] = await stack.enter_async_context(opening)
         if driver:

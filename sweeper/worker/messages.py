@@ -8,7 +8,6 @@ from pydantic import Field, TypeAdapter
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
 from sweeper.settings.arm import Arm
-from sweeper.settings.cast import Cast, cast_of
 from sweeper.settings.declarations import (
     UNSAVED_COMMAND,
     PageSettings,
@@ -16,7 +15,7 @@ from sweeper.settings.declarations import (
     TrialSettings,
     is_program,
 )
-from sweeper.settings.judge import resolve_judge, uses_key_command
+from sweeper.settings.roles import Role, roles_of
 from sweeper.store.records import Key, Usage
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Suite, Utterance
@@ -38,10 +37,10 @@ class Start(Frozen):
     page: PageSettings
     trial: TrialSettings
     arms: dict[str, Arm]
-    cast: Cast
+    roles: dict[str, Role]
     """Empty if no order will need a judge."""
     identities: dict[str, str]
-    """For each of the cast, what a reply to be reused must have come from."""
+    """For each role, what a reply to be reused must have come from."""
     date: datetime.date
     rate_limited: bool
     """Each request to the judge needs a Permit."""
@@ -67,27 +66,27 @@ class Start(Frozen):
         judged: bool = True,
     ) -> "Start":
         # Only the supervisor runs the command.
-        cast = {
+        roles = {
             name: each.model_copy(
                 update={
                     "date": date,
-                    "key_command": UNSAVED_COMMAND if uses_key_command(each) else None,
+                    "key_command": UNSAVED_COMMAND if each.uses_key_command else None,
                 }
             )
-            for name, each in (cast_of(settings) if judged else {}).items()
+            for name, each in (roles_of(settings) if judged else {}).items()
         }
         return cls(
             run_id=run_id,
             page=PageSettings.of(settings),
             trial=TrialSettings.of(settings),
             arms=settings.arms,
-            cast=cast,
+            roles=roles,
             identities={
-                name: identity_of(resolve_judge(each).stamp, date) for name, each in cast.items()
+                name: identity_of(each.resolved.stamp, date) for name, each in roles.items()
             },
             date=date,
             rate_limited=bool(settings.requests_per_minute)
-            or any(each.requests_per_minute for each in cast.values()),
+            or any(each.requests_per_minute for each in roles.values()),
             expected_denials=suite.expected_denials if suite else (),
             suite_tools=frozenset(suite.tools() if suite else ()),
             listed=listed,
@@ -96,7 +95,7 @@ class Start(Frozen):
 
     @property
     def has_program(self) -> bool:
-        return any(is_program(speaker.judge) for speaker in self.cast.values())
+        return any(is_program(role.judge) for role in self.roles.values())
 
 
 class Assign(Frozen):
@@ -123,9 +122,9 @@ class Probe(Frozen):
     greetings: tuple[tuple[str, Manifest], ...] = ()
     """Tools that an arm has been seen to offer, to show to its judge."""
     helpers: tuple[str, ...] = ()
-    """Others of the cast to greet."""
-    lane: str = ""
-    """Whose outage it tests."""
+    """The other roles to greet: the person and the grader."""
+    connection: str = ""
+    """The connection whose outage it tests. Empty in the preflight."""
     delay: float = 0
     ask_judge: bool = True
     as_visitor: bool = False
@@ -152,7 +151,7 @@ class Permit(Frozen):
 
 class PermitWanted(Frozen):
     type: Literal["permit_wanted"] = "permit_wanted"
-    lane: str
+    connection: str
 
 
 class KeyGiven(Frozen):
@@ -205,7 +204,7 @@ class Spent(Frozen):
 
 class Probed(Frozen):
     type: Literal["probed"] = "probed"
-    lane: str = ""
+    connection: str = ""
     fault: Fault | None = None
     manifests: tuple[Manifest, ...] = ()
     others: tuple[Manifest | None, ...] = ()

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import anyio
 
-from sweeper.settings.cast import lanes_of
+from sweeper.settings.roles import connections_of
 from sweeper.settings.secrets import remember_addresses
 from sweeper.suite.manifest import Manifest
 from sweeper.text.secrets import Secrecy
@@ -42,14 +42,15 @@ async def run_probe(
         manifests.append(storable_manifest(shown))
         failed += map(storable, trace.failed_registrations)
     fresh = zip((arm for arm, _ in probe.pages), manifests, strict=True) if probe.ask_judge else ()
-    lanes, greetings = lanes_of(start.cast), {}
+    connections, greetings = connections_of(start.roles), {}
     for arm, manifest in (*probe.greetings, *fresh):
         offered = offered_in(start.arms[arm].view or start.trial.view, manifest)
-        greetings[lanes.get(arm, arm), offered.hash] = offered
+        greetings[connections.get(arm, arm), offered.hash] = offered
     greetings |= {(name, ""): Manifest(tools=()) for name in probe.helpers}
+    several = len(set(connections.values())) > 1
     for (name, _), manifest in greetings.items():
         if name in session.judges:
-            await _greet(name, manifest, session, stages, several=len(set(lanes.values())) > 1)
+            await _greet(name, manifest, session, stages, several=several)
     slots = anyio.Semaphore(_AT_ONCE)
     others = await asyncio.gather(*(_read(*page, session, slots) for page in probe.others))
     return Probed(
@@ -73,7 +74,7 @@ async def _greet(
     except TrialFailed as failure:
         # A reply that was cut off still shows that the request is accepted.
         if failure.kind != "judge_truncated":
-            detail = f"{name}: " * several + str(failure)
+            detail = f"{name}: {failure}" if several else str(failure)
             raise TrialFailed(failure.kind, detail, fatal=failure.fatal) from None
 
 

@@ -109,10 +109,10 @@ class _Channel:
         self.send(Lost(fault=fault, stages=stages))
         self._lifetime.end()
 
-    async def await_permit(self, lane: str) -> None:
+    async def await_permit(self, connection: str) -> None:
         waiter = asyncio.Future[float]()
         self._awaiting_permit.append(waiter)
-        self.send(PermitWanted(lane=lane))
+        self.send(PermitWanted(connection=connection))
         await anyio.sleep(await waiter)
 
     def grant_permit(self, delay: float) -> None:
@@ -191,7 +191,7 @@ class _TrialRunner:
         result = await self._attempt(work, stages)
         if isinstance(result, Fault):
             result = Probed(fault=result, usage=stages.usage)
-        self.channel.send(result.model_copy(update={"lane": probe.lane}))
+        self.channel.send(result.model_copy(update={"connection": probe.connection}))
 
     async def _visit(self, probe: Probe) -> dict[str, str]:
         """Its trouble is no evidence against the page, and stops nothing."""

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from sweeper.settings.cast import GRADER, USER
 from sweeper.settings.declarations import is_embedded, is_program
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.roles import GRADER, USER
 from sweeper.trial.agents.conversation import Ask, asking
 from sweeper.trial.agents.helpers import Helpers
 from sweeper.trial.agents.outside import Program
@@ -37,18 +36,18 @@ def staged_trial(
         live = asking(judges[name], stages, assign.truncations, role)
         return replaying(live, start.identities[name], assign.stored)
 
-    speaker = start.cast[arm]
+    role = start.roles[arm]
     rubric = Rubric.of(
         utterance,
         **terms,
         open_ended=assign.mode == "open",
         view=start.arms[arm].view or start.trial.view,
-        weak_grader=GRADER in start.cast and is_embedded(start.cast[GRADER].judge),
+        weak_grader=GRADER in start.roles and is_embedded(start.roles[GRADER].judge),
         may_act=start.trial.allow_consequential,
-        outside=is_program(speaker.judge),
+        outside=is_program(role.judge),
     )
     helpers = Helpers(ask(USER, "user"), ask(GRADER, "grader"))
     if judge := ask(arm, "judge"):
         return rubric, judge, helpers
-    resolved = resolve_judge(speaker)
-    return rubric, Program(resolved.program or "", resolved.model, speaker.judge_timeout), helpers
+    resolved = role.resolved
+    return rubric, Program(resolved.program or "", resolved.model, role.judge_timeout), helpers

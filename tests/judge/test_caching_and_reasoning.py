@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig, resolve
+from sweeper_judge.config import resolve
 from sweeper_judge.protocol import Answered, JudgeError, Question, Said, Tokens, ToolSpec
 from tests.judge import wire
 from tests.judge.wire import Answer, Fault
@@ -26,7 +26,7 @@ def refusal(message, param=None):
 
 
 def opened(server, provider="openai-responses", model="gpt-5.6", **settings):
-    return open_judge(JudgeConfig(f"{provider}:{model}", server.url, **settings), {})
+    return open_judge(resolve(f"{provider}:{model}", server.url, **settings), {})
 
 
 def fits_the_sdk(provider, request):
@@ -51,7 +51,7 @@ def fits_the_sdk(provider, request):
     ],
 )
 def test_only_models_that_take_a_mark_get_one(judge, address, marked):
-    assert resolve(JudgeConfig(judge, address)).marks_cache is marked
+    assert resolve(judge, address).marks_cache is marked
 
 
 @pytest.mark.parametrize("mode", ["native", "prompt"])

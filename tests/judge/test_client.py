@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sweeper_judge import retry
 from sweeper_judge.aliases import Aliases
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import Endpoint, JudgeConfig
+from sweeper_judge.config import Endpoint, resolve
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -63,7 +63,7 @@ def short_waits(monkeypatch):
 def ask(server):
     async def ask(*script, turns=None, tools=TOOLS, truncations=0, **config):
         server.script = list(script)
-        config = JudgeConfig("openai-chat:m", f"{server.url}/v1", **config)
+        config = resolve("openai-chat:m", f"{server.url}/v1", **config)
         async with open_judge(config, {"OPENAI_API_KEY": KEY}) as judge:
             return await judge.choose(Question(turns or [Said(" Add one ")], tools, truncations))
 
@@ -314,7 +314,7 @@ async def test_concurrent_questions_overlap_and_keep_their_own_answers(server):
         handler.answer(200, completion(handler.body["messages"][-1]["content"]))
 
     server.script = [echo]
-    async with open_judge(JudgeConfig("openai-chat:m", server.url), {}) as judge:
+    async with open_judge(resolve("openai-chat:m", server.url), {}) as judge:
         replies = await asyncio.gather(
             *(judge.choose(Question([Said(str(n))], TOOLS)) for n in range(20))
         )
@@ -358,7 +358,7 @@ async def test_only_smollm3_with_tools_is_led_to_one_tagged_call(
     server, judge, mode, offered, bias
 ):
     server.script = [{"choices": [{"message": {"content": "No."}, "finish_reason": "stop"}]}]
-    config = JudgeConfig(judge, tool_mode=mode)
+    config = resolve(judge, tool_mode=mode)
     async with open_judge(config, {}, Endpoint(server.url, None)) as opened:
         await opened.choose(Question([Said("Go")], [ToolSpec("go", "Goes.", None)] * offered))
     assert server.requests[0].body.get("logit_bias") == bias

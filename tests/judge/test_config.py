@@ -5,17 +5,17 @@ from datetime import date
 import pytest
 
 from sweeper_judge import prompts
-from sweeper_judge.config import Endpoint, JudgeConfig, find_key, resolve
+from sweeper_judge.config import Endpoint, find_key, resolve
 
 
 def stamp(judge="openai-chat:m", **settings):
-    return resolve(JudgeConfig(judge, **settings)).stamp
+    return resolve(judge, **settings).stamp
 
 
 def test_a_spec_as_typed_resolves_like_a_clean_one():
-    typed = JudgeConfig(" OpenAI-Chat : Qwen:7b ", " HTTP://LocalHost:80/v1/chat/completions/ ")
-    assert resolve(typed) == resolve(JudgeConfig("openai-chat:Qwen:7b", "http://localhost:80/v1"))
-    assert (resolve(typed).model, resolve(typed).concurrency) == ("Qwen:7b", 8)
+    typed = resolve(" OpenAI-Chat : Qwen:7b ", " HTTP://LocalHost:80/v1/chat/completions/ ")
+    assert typed == resolve("openai-chat:Qwen:7b", "http://localhost:80/v1")
+    assert (typed.model, typed.concurrency) == ("Qwen:7b", 8)
 
 
 @pytest.mark.parametrize(
@@ -88,17 +88,17 @@ def test_the_embedded_stamp_pins_the_revision_and_the_sampling():
 
 
 def test_a_key_is_trimmed_and_needed_only_off_loopback():
-    hosted = resolve(JudgeConfig("openai-chat:m"))
+    hosted = resolve("openai-chat:m")
     assert find_key(hosted, {"OPENAI_API_KEY": " sk-1\r\n"}) == "sk-1"
-    assert find_key(resolve(JudgeConfig("openai-chat:m", "http://[::1]:8")), {}) is None
-    assert find_key(resolve(JudgeConfig("embedded")), {"OPENAI_API_KEY": "sk-1"}) is None
+    assert find_key(resolve("openai-chat:m", "http://[::1]:8"), {}) is None
+    assert find_key(resolve("embedded"), {"OPENAI_API_KEY": "sk-1"}) is None
     assert "sk-1" not in repr(Endpoint("http://localhost", "sk-1"))
 
 
 @pytest.mark.parametrize("key", ["", " ", "hunter2\nx", "hunter2é", '"hunter2"', "Bearer hunter2"])
 def test_an_unusable_key_names_its_variable_and_not_itself(key):
     with pytest.raises(ValueError, match="OPENAI_API_KEY") as caught:
-        find_key(resolve(JudgeConfig("openai-chat:m")), {"OPENAI_API_KEY": key})
+        find_key(resolve("openai-chat:m"), {"OPENAI_API_KEY": key})
     assert "hunter2" not in str(caught.value)
 
 
@@ -124,10 +124,7 @@ def test_openai_is_stamped_as_the_protocol_it_resolves_to():
     ],
 )
 def test_a_base_url_is_read_as_its_provider_means_it(judge, typed, meant):
-    assert (
-        resolve(JudgeConfig(judge, f"http://localhost{typed}")).base_url
-        == f"http://localhost{meant}"
-    )
+    assert resolve(judge, f"http://localhost{typed}").base_url == f"http://localhost{meant}"
 
 
 def test_the_prompt_mode_template_is_fingerprinted(monkeypatch):
@@ -145,8 +142,8 @@ def test_a_model_file_is_stamped_by_its_content(tmp_path):
 
 
 def test_a_key_that_another_provider_issued_is_not_sent():
-    router = resolve(JudgeConfig("openai-chat:m", "https://openrouter.ai/api/v1"))
+    router = resolve("openai-chat:m", "https://openrouter.ai/api/v1")
     assert find_key(router, {"OPENAI_API_KEY": "sk-or-1"}) == "sk-or-1"
     with pytest.raises(ValueError, match="must not be sent") as caught:
         find_key(router, {"OPENAI_API_KEY": "sk-proj-hunter2"})
-    assert "hunter2" not in f"{caught.value} {JudgeConfig('x', headers={'A': 'hunter2'})}"
+    assert "hunter2" not in f"{caught.value} {resolve('openai:m', headers={'A': 'hunter2'})}"

@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import resolve
 from sweeper_judge.protocol import JudgeError, Question, Said
 from tests.judge.strict_provider import KEY, StrictProvider
 
@@ -46,7 +46,7 @@ def proxy(server, judge, tls, monkeypatch):
 
 
 async def ask(base_url):
-    async with open_judge(JudgeConfig("openai-chat:m", base_url), {"OPENAI_API_KEY": KEY}) as judge:
+    async with open_judge(resolve("openai-chat:m", base_url), {"OPENAI_API_KEY": KEY}) as judge:
         return await judge.choose(Question([Said("Go")], []))
 
 

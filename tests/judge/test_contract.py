@@ -7,7 +7,7 @@ import pytest
 
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import resolve
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -57,7 +57,7 @@ def ask(provider):
     async def ask(*script, turns=(GO,), tools=TOOLS, environ=None, judge=None, **settings):
         steps = list(script)
         provider.script = lambda _: steps.pop(0) if len(steps) > 1 else steps[0]
-        config = JudgeConfig(judge or provider.judge, provider.base_url, **settings)
+        config = resolve(judge or provider.judge, provider.base_url, **settings)
         async with open_judge(config, environ or provider.environ) as opened:
             return await opened.choose(Question(turns, tools))
 

@@ -11,7 +11,7 @@ import anyio
 import psutil
 import pytest
 
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import resolve
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded import model
 from sweeper_judge.embedded.launch import serve_embedded
@@ -20,13 +20,13 @@ from sweeper_judge.providers import openai_chat
 from sweeper_judge.providers.provider import ModelRequest, bearer
 from tests.judge.tiny_model import TinyModel, stalled
 
-LARGER = JudgeConfig("embedded:smollm3-3b")
+LARGER = resolve("embedded:smollm3-3b")
 
 PARENT = """
 import asyncio
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import resolve
 from sweeper_judge.embedded.launch import serve_embedded
-asyncio.run(serve_embedded(JudgeConfig("embedded"), print).__aenter__())
+asyncio.run(serve_embedded(resolve("embedded"), print).__aenter__())
 """
 
 
@@ -56,7 +56,7 @@ def quiet(*_):
 
 
 async def start(on_progress=quiet, judge="embedded"):
-    async with serve_embedded(JudgeConfig(judge), on_progress):
+    async with serve_embedded(resolve(judge), on_progress):
         pytest.fail("There is no model to serve.")
 
 
@@ -158,7 +158,7 @@ async def test_a_killed_download_goes_on_where_it_stopped_and_both_models_serve_
         granite = TinyModel(model.DEFAULT)
         monkeypatch.setitem(model.MODELS, "", granite.model)
         hub.script = [granite.serve]
-        async with serve_embedded(JudgeConfig("embedded"), quiet) as smaller:
+        async with serve_embedded(resolve("embedded"), quiet) as smaller:
             served = [(await complete(at, "Hi"))["model"] for at in (larger, smaller)]
     assert served == [model.SMOLLM3.name, model.DEFAULT.name]
     assert sorted(leftovers()) == [model.cached_path(m.model).name for m in (granite, tiny)]

@@ -12,10 +12,9 @@ from anyio.from_thread import start_blocking_portal
 
 from sweeper.api.candidates import writer_of
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import judge_config
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import Endpoint, JudgeConfig
+from sweeper_judge.config import Endpoint, resolve
 from sweeper_judge.embedded import model
 from sweeper_judge.embedded.launch import serve_embedded
 from sweeper_judge.protocol import Answered, JudgeError, Question, Said, ToolSpec
@@ -31,7 +30,7 @@ WEATHER = Said("What is the weather in Paris?")
 
 
 def served(judge="embedded", **settings):
-    return serve_embedded(JudgeConfig(judge, **settings), lambda *_: None)
+    return serve_embedded(resolve(judge, **settings), lambda *_: None)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -48,7 +47,7 @@ def endpoint():
 
 
 async def ask(endpoint, *turns, judge="embedded", **settings):
-    config = JudgeConfig(judge, temperature=0, date=date(2026, 3, 1), timeout=240, **settings)
+    config = resolve(judge, temperature=0, date=date(2026, 3, 1), timeout=240, **settings)
     async with open_judge(config, {}, endpoint) as opened:
         return await opened.choose(Question(turns, TOOLS))
 
@@ -100,7 +99,7 @@ async def test_an_exception_in_the_block_passes_through_unwrapped():
 
 async def test_repeats_are_sampled_afresh(endpoint):
     question = Question([Said("Invent a name for a cat. Say only the name.")], [])
-    async with open_judge(JudgeConfig("embedded"), {}, endpoint) as judge:
+    async with open_judge(resolve("embedded"), {}, endpoint) as judge:
         first = await judge.choose(question)
         for _ in range(30):
             if (await judge.choose(question)).text != first.text:
@@ -147,7 +146,7 @@ async def test_a_model_whose_template_drops_tools_works_only_in_prompt_mode(tmp_
 async def test_a_writer_ends_after_one_object_though_it_would_go_on(endpoint):
     asked = Said('Write five lines, each one JSON object {"description": "..."} naming a fruit.')
     writer = writer_of("embedded", Settings(), {}).model_copy(update={"temperature": 0})
-    async with open_judge(judge_config(writer), {}, endpoint) as opened:
+    async with open_judge(writer.resolved, {}, endpoint) as opened:
         reply = await opened.choose(Question([asked], []))
     assert isinstance(json.loads(reply.text), dict)
     assert writer_of("ollama:m", Settings(), {}).judge_body == {}

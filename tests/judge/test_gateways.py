@@ -8,7 +8,7 @@ import pytest
 
 from sweeper.supervisor.key_command import KeyCommand
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig, find_key, resolve
+from sweeper_judge.config import find_key, resolve
 from sweeper_judge.protocol import JudgeError, Question, Said
 from tests.support.project import wait_for
 from tests.support.servers import completion
@@ -31,12 +31,12 @@ HI = completion(text="Hi")
     ],
 )  # fmt: skip
 def test_openai_resolves_to_the_api_that_its_address_serves(typed, api, address):
-    resolved = resolve(JudgeConfig("openai:m", typed))
+    resolved = resolve("openai:m", typed)
     assert (resolved.provider, resolved.base_url) == (f"openai-{api}", address)
 
 
 def test_azure_gets_its_own_credentials_and_never_openais():
-    azure = resolve(JudgeConfig("openai:m", AZURE))
+    azure = resolve("openai:m", AZURE)
     environ = {"OPENAI_API_KEY": "sk-proj-1"}
     with pytest.raises(ValueError, match="must not be sent"):
         find_key(azure, environ)
@@ -47,8 +47,8 @@ def test_azure_gets_its_own_credentials_and_never_openais():
 
 def test_a_header_that_is_named_like_a_key_needs_no_variable():
     def key_with(header):
-        config = JudgeConfig("openai:m", "https://gateway.example/v1", headers={header: "x"})
-        return find_key(resolve(config), {})
+        config = resolve("openai:m", "https://gateway.example/v1", headers={header: "x"})
+        return find_key(config, {})
 
     assert key_with("api-key") is key_with("Authorization") is None
     with pytest.raises(ValueError, match="OPENAI_API_KEY is not set"):
@@ -57,7 +57,7 @@ def test_a_header_that_is_named_like_a_key_needs_no_variable():
 
 async def test_a_dated_address_keeps_its_version_and_gets_the_key_in_azures_header(server):
     server.script = [HI]
-    config = JudgeConfig("openai:m", f"{server.url}/openai/deployments/d{DATED}")
+    config = resolve("openai:m", f"{server.url}/openai/deployments/d{DATED}")
     async with open_judge(config, {"AZURE_OPENAI_API_KEY": "azure-key"}) as judge:
         await judge.choose(QUESTION)
     [request] = server.requests
@@ -71,7 +71,7 @@ def counting(tmp_path, server):
     runs = tmp_path / "runs"
     text = f"echo >> '{runs}'; echo token-$(wc -l < '{runs}')"
     command = KeyCommand(text, os.environ, 30, server.url)
-    return runs, open_judge(JudgeConfig("openai:m", server.url), {}, key_source=command)
+    return runs, open_judge(resolve("openai:m", server.url), {}, key_source=command)
 
 
 @pytest.mark.parametrize(

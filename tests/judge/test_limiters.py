@@ -6,7 +6,7 @@ import pytest
 
 from sweeper.trial.stages import Stages
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import Endpoint, JudgeConfig
+from sweeper_judge.config import Endpoint, resolve
 from sweeper_judge.embedded import model
 from sweeper_judge.protocol import JudgeError, Question, Said
 from tests.judge import wire
@@ -33,9 +33,7 @@ async def test_each_attempt_waits_for_a_permit_off_the_clock(monkeypatch):
         events.append("resume")
 
     with StrictProvider("ollama", lambda _: events.append("request") or steps.pop(0)) as server:
-        async with open_judge(
-            JudgeConfig(server.judge, server.base_url), {}, None, permit
-        ) as judge:
+        async with open_judge(resolve(server.judge, server.base_url), {}, None, permit) as judge:
             reply = await judge.choose(Question([Said("Go")], [], waiting=waiting))
     assert reply.text == "Hi"
     assert events == ["pause", "permit", "resume", "request"] * 2
@@ -52,9 +50,7 @@ async def test_429s_lower_the_concurrency_and_answers_raise_it():
         flying -= 1
 
     with StrictProvider("ollama", lambda _: refusals.pop() if refusals else Answer("Hi")) as server:
-        async with open_judge(
-            JudgeConfig(server.judge, server.base_url), {}, None, permit
-        ) as judge:
+        async with open_judge(resolve(server.judge, server.base_url), {}, None, permit) as judge:
 
             async def burst(size):
                 peaks.clear()
@@ -79,7 +75,7 @@ async def test_the_larger_model_gets_time_to_read_which_no_trial_pays_for(server
 
     server.script = [slowly]
     monkeypatch.setattr(model, "_READ_A_SECOND", 1000)
-    config = JudgeConfig("embedded:smollm3-3b", timeout=0.1, max_output_tokens=1)
+    config = resolve("embedded:smollm3-3b", timeout=0.1, max_output_tokens=1)
     trial = Stages()
     async with open_judge(config, {}, Endpoint(server.url, None)) as judge:
         with trial.deadline(0.3):
@@ -92,7 +88,7 @@ async def test_the_larger_model_gets_time_to_read_which_no_trial_pays_for(server
 async def test_a_slow_embedded_judge_says_what_to_raise():
     with StrictProvider("ollama") as server:
         server.handle = server.hang
-        config = JudgeConfig("embedded", timeout=0.1)
+        config = resolve("embedded", timeout=0.1)
         async with open_judge(config, {}, Endpoint(server.base_url, None)) as judge:
             with pytest.raises(
                 JudgeError, match=r"Raise --judge-timeout.*--trial-timeout.*tokens a second"

@@ -3,10 +3,10 @@
 import pytest
 
 from sweeper.errors import SweeperError
-from sweeper.settings.cast import Speaker
 from sweeper.settings.judge import at_its_endpoint, resolve_judge
+from sweeper.settings.roles import Role
 from sweeper_judge import client
-from sweeper_judge.config import JudgeConfig, find_key, resolve
+from sweeper_judge.config import find_key, resolve
 from sweeper_judge.connection import connect
 from sweeper_judge.protocol import Question, Said
 from tests.support.servers import completion
@@ -31,7 +31,7 @@ def headers_for(server, monkeypatch):
     server.script = [completion(text="Hi")]
 
     async def headers_for(judge, address, **settings):
-        async with client.open_judge(JudgeConfig(judge, address, **settings), ENVIRON) as opened:
+        async with client.open_judge(resolve(judge, address, **settings), ENVIRON) as opened:
             await opened.choose(Question([Said("Hello")], ()))
         return server.requests[-1].headers
 
@@ -62,14 +62,14 @@ async def test_a_key_goes_only_to_the_host_that_it_is_for(headers_for, judge, ad
     ],
 )
 def test_a_missing_key_is_named_and_then_suffices(judge, address, variable):
-    resolved = resolve(JudgeConfig(judge, address))
+    resolved = resolve(judge, address)
     with pytest.raises(ValueError, match=f"^{variable} is not set"):
         find_key(resolved, {})
     assert find_key(resolved, {variable: "key"}) == "key"
 
 
 def test_ollama_gets_no_key_that_openai_issued():
-    resolved = resolve(JudgeConfig("openai:m", "https://ollama.com/v1"))
+    resolved = resolve("openai:m", "https://ollama.com/v1")
     with pytest.raises(ValueError, match="must not be sent"):
         find_key(resolved, {"OPENAI_API_KEY": "sk-proj-1"})
 
@@ -90,9 +90,9 @@ async def test_a_header_wins_over_the_projects_variable(headers_for):
 
 
 def test_an_unusable_organization_is_named_before_any_request():
-    speaker = Speaker(judge="openai:m", key_command="true")
+    role = Role(judge="openai:m", key_command="true")
     with pytest.raises(SweeperError, match="OPENAI_ORG_ID holds"):
-        speaker.check_key({"OPENAI_ORG_ID": "org\n1"})
+        role.check_key({"OPENAI_ORG_ID": "org\n1"})
 
 
 @pytest.mark.parametrize(
@@ -109,13 +109,13 @@ def test_an_unusable_organization_is_named_before_any_request():
 )
 def test_azures_endpoint_is_used_when_the_variables_mean_azure(environ, address):
     environ = environ | {"AZURE_OPENAI_ENDPOINT": f"{AZURE}/"}
-    assert resolve_judge(at_its_endpoint(Speaker(judge="openai:m"), environ)).base_url == address
-    assert at_its_endpoint(Speaker(judge="anthropic:m"), environ).base_url is None
+    assert resolve_judge(at_its_endpoint(Role(judge="openai:m"), environ)).base_url == address
+    assert at_its_endpoint(Role(judge="anthropic:m"), environ).base_url is None
 
 
 @pytest.mark.parametrize("endpoint", [GATEWAY, "shop", "https://[", f"{AZURE}?key=hunter2"])
 def test_an_unusable_azure_endpoint_is_named_and_not_quoted(endpoint):
     environ = {"AZURE_OPENAI_ENDPOINT": endpoint, "AZURE_OPENAI_API_KEY": "a"}
     with pytest.raises(SweeperError, match=r"^AZURE_OPENAI_ENDPOINT") as caught:
-        at_its_endpoint(Speaker(judge="openai:m"), environ)
+        at_its_endpoint(Role(judge="openai:m"), environ)
     assert "hunter2" not in str(caught.value)

@@ -6,7 +6,7 @@ import pytest
 
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import resolve
 from sweeper_judge.protocol import Answered, Call, JudgeError, Question, Reply, Said, ToolSpec
 from tests.support.servers import completion
 
@@ -31,7 +31,7 @@ def opened(server, monkeypatch):
 
     def opened(*script, judge="openai-chat:m", **config):
         server.script = list(script)
-        return open_judge(JudgeConfig(judge, f"{server.url}/v1", **config), {})
+        return open_judge(resolve(judge, f"{server.url}/v1", **config), {})
 
     return opened
 

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from sweeper.cli.run import command
 from sweeper.settings.declarations import Settings
 from sweeper.settings.layers import from_environment, from_flags, merge
-from sweeper_judge.config import JudgeConfig, resolve
+from sweeper_judge.config import resolve
 from sweeper_judge.embedded import model
 from tests.support.fakes import FakeLauncher, FakeTool
 
@@ -71,7 +71,7 @@ def test_a_lost_config_exits_2_instead_of_measuring_the_demo(launch, project):
 
 def test_the_cronjob_asks_openai_over_the_api_that_takes_tools():
     config = tomllib.loads(KINDS["ConfigMap"]["data"]["sweeper.toml"])
-    assert resolve(JudgeConfig(config["judge"])).provider == "openai-responses"
+    assert resolve(config["judge"]).provider == "openai-responses"
 
 
 def test_the_cronjobs_own_config_fails_the_job_when_its_tool_is_not_called(project):

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from sweeper.errors import SweeperError
-from sweeper.settings.cast import cast_of, with_an_arm_a_judge
 from sweeper.settings.declarations import Settings
+from sweeper.settings.roles import roles_of, with_an_arm_a_judge
 from tests.support import pages
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.servers import Judge, completion, obey, said
@@ -119,10 +119,10 @@ def test_the_report_tells_a_tool_that_fails_for_all_from_one_that_fails_for_one(
 def test_one_address_is_not_given_the_keys_of_two_providers():
     settings = Settings(judges="openai:a,anthropic:b", base_url="https://gateway.example/v1")
     with pytest.raises(SweeperError, match="for one provider"):
-        cast_of(with_an_arm_a_judge(settings))
-    cast = cast_of(
+        roles_of(with_an_arm_a_judge(settings))
+    roles = roles_of(
         Settings(
             judge="openai:a", base_url=settings.base_url, key_command="k", grader="anthropic:b"
         )
     )
-    assert (cast["(grader)"].base_url, cast["(grader)"].key_command) == (None, None)
+    assert (roles["(grader)"].base_url, roles["(grader)"].key_command) == (None, None)

@@ -18,7 +18,7 @@ import structlog
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from sweeper_judge.config import Endpoint, JudgeConfig, Resolved, resolve
+from sweeper_judge.config import Endpoint, ResolvedModel
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded import child
 from sweeper_judge.protocol import JudgeError, Said, ToolSpec
@@ -41,12 +41,11 @@ log = structlog.wrap_logger(
 
 @asynccontextmanager
 async def serve_embedded(
-    config: JudgeConfig, on_progress: Callable[[str, int, int | None], None]
+    resolved: ResolvedModel, on_progress: Callable[[str, int, int | None], None]
 ) -> AsyncIterator[Endpoint]:
     """Serve the model on loopback, fetching it first if need be. Raises a `fatal` JudgeError."""
-    resolved = resolve(config)
     if not resolved.embedded:
-        raise ValueError(f'"{config.judge}" is not the embedded judge.')
+        raise ValueError(f'"{resolved.provider}:{resolved.model}" is not the embedded judge.')
     server = _Server(resolved, on_progress)
     keeper = None
     try:
@@ -83,7 +82,7 @@ async def _check_template(endpoint: Endpoint, path: Path) -> None:
 
 class _Server:
     def __init__(
-        self, resolved: Resolved, on_progress: Callable[[str, int, int | None], None]
+        self, resolved: ResolvedModel, on_progress: Callable[[str, int, int | None], None]
     ) -> None:
         self._model = resolved.built_in
         self._path = resolved.model_path and str(resolved.model_path)

@@ -9,9 +9,9 @@ from distributed import Worker, get_worker
 from pydantic import SecretBytes
 
 from sweeper.errors import SweeperError
-from sweeper.settings.cast import Speaker, cast_of
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import at_its_endpoint, resolve_judge
+from sweeper.settings.judge import at_its_endpoint
+from sweeper.settings.roles import Role, roles_of
 from sweeper.supervisor.cluster import wire
 from sweeper.supervisor.cluster.mailbox import Mailbox
 from sweeper.supervisor.cluster.relay import for_this_host, relay
@@ -32,18 +32,18 @@ async def enlist(settings_json: str, dask_worker: Worker) -> tuple[str | None, s
 
 def _check(settings_json: str) -> str | None:
     settings = Settings.model_validate_json(settings_json)
-    for speaker in cast_of(settings).values():
-        _check_endpoint(speaker)
-        speaker.check_key(os.environ)
+    for role in roles_of(settings).values():
+        _check_endpoint(role)
+        role.check_key(os.environ)
     page = for_this_host(settings)
     return None if page.manifest else find_browser(page.browser, headed=page.headed)
 
 
-def _check_endpoint(settings: Speaker) -> None:
+def _check_endpoint(role: Role) -> None:
     """A host that is set up for a gateway holds its key, which the vendor must not get."""
-    here = at_its_endpoint(settings.model_copy(update={"env_file": None}), os.environ)
-    own, runs = resolve_judge(here), resolve_judge(settings)
-    if own.base_url != runs.base_url and own.key_variables and not settings.key_command:
+    here = at_its_endpoint(role.model_copy(update={"env_file": None}), os.environ)
+    own, runs = here.resolved, role.resolved
+    if own.base_url != runs.base_url and own.key_variables and not role.key_command:
         raise SweeperError(
             f"this Dask worker's key is meant for {own.base_url}, and the run would send it to "
             f"{runs.base_url}. Name the right one with --base-url."

@@ -8,9 +8,8 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.log import log
-from sweeper.settings.cast import cast_of
 from sweeper.settings.declarations import Settings
-from sweeper.settings.judge import resolve_judge
+from sweeper.settings.roles import roles_of
 from sweeper.supervisor.cluster.link import Link
 from sweeper.supervisor.cluster.parcel import pack
 from sweeper.supervisor.cluster.pool import Pool
@@ -24,7 +23,7 @@ _PAUSE_SECONDS = 0.5
 @asynccontextmanager
 async def open_cluster(settings: Settings) -> AsyncIterator["ClusterLauncher"]:
     assert settings.scheduler
-    if any(resolve_judge(speaker).model_path for speaker in cast_of(settings).values()):
+    if any(role.resolved.model_path for role in roles_of(settings).values()):
         raise SweeperError(
             "--judge embedded:PATH cannot be used with --scheduler, since the file does not "
             "travel. Serve the model, and use --judge openai-chat:MODEL with --base-url."
