@@ -12,13 +12,13 @@ import anyio
 import httpx
 
 from sweeper_judge import schemas
-from sweeper_judge.aliases import Aliases
 from sweeper_judge.config import Endpoint, ResolvedModel, account_headers, find_key
 from sweeper_judge.connection import connect, post
 from sweeper_judge.embedded.model import fields_with_tools
 from sweeper_judge.extras import with_extra_fields
 from sweeper_judge.keyring import Keyring, KeySource
 from sweeper_judge.protocol import (
+    Answered,
     Call,
     Judge,
     JudgeError,
@@ -27,6 +27,7 @@ from sweeper_judge.protocol import (
     Reply,
     Tokens,
     ToolSpec,
+    Turn,
 )
 from sweeper_judge.providers import (
     anthropic_messages,
@@ -41,7 +42,6 @@ from sweeper_judge.providers import (
 from sweeper_judge.providers.answers import conclude
 from sweeper_judge.providers.provider import Amendment, ModelRequest, Provider, with_every_result
 from sweeper_judge.providers.refusals import asked_to_wait, check_uncounted
-from sweeper_judge.redaction import Redactor
 from sweeper_judge.retry import Throttle, read_asked_wait, read_retry_info, retrying
 
 _PROVIDERS: dict[str, Provider] = {
@@ -53,6 +53,9 @@ _PROVIDERS: dict[str, Provider] = {
     "ollama": ollama,
 }
 _CAP_AFTER_TRUNCATION = 8192
+# One rule for all providers, the strictest, so that every judge sees the same names.
+_LONGEST_NAME = 64
+_ACCEPTED_NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -73,10 +76,9 @@ async def open_judge(
         if resolved.base_url is None:
             raise ValueError("The embedded judge needs the endpoint that serve_embedded yields.")
         endpoint = Endpoint(resolved.base_url, None if key_source else find_key(resolved, environ))
-    redactor = Redactor(resolved.headers)
-    keyring = Keyring(endpoint.key, key_source, redactor)
+    keyring = Keyring(endpoint.key, key_source, resolved.headers)
     async with connect(endpoint.base_url, account_headers(resolved, environ)) as http:
-        yield _HttpJudge(http, resolved, redactor, keyring, permit)
+        yield _HttpJudge(http, resolved, keyring, permit)
 
 
 @dataclass
@@ -106,7 +108,6 @@ class _HttpJudge:
         self,
         http: httpx.AsyncClient,
         resolved: ResolvedModel,
-        redactor: Redactor,
         keyring: Keyring,
         permit: Callable[[], Awaitable[None]] | None,
     ) -> None:
@@ -115,7 +116,6 @@ class _HttpJudge:
         self._resolved = resolved
         self._native = resolved.tool_mode == "native"
         self._system = resolved.system_prompt
-        self._redactor = redactor
         self._keyring = keyring
         self._permit = permit
         self._throttle = Throttle()
@@ -143,7 +143,7 @@ class _HttpJudge:
         try:
             reply = await self._ask(asking)
         except JudgeError as error:
-            raise JudgeError(error.kind, self._redactor.message(str(error)), asking.usage) from None
+            raise JudgeError(error.kind, self._keyring.redact(str(error)), asking.usage) from None
         calls = [[aliases.page_name(call.name), call.arguments, call.id] for call in reply.calls]
         changes = [change for _, made in adapted for change in made]
         changes += [amendment.note for amendment in asking.request.amendments]
@@ -281,6 +281,56 @@ class _HttpJudge:
         if through_ollama and (dropped := ollama.dropped_keywords(tool.schema)):
             changes.append(f"has keywords that Ollama may drop: {', '.join(dropped)}")
         return sent, [f'tool "{tool.name}" {change}' for change in changes]
+
+
+class Aliases:
+    """Stand-in names for tools whose WebMCP names providers refuse."""
+
+    def __init__(self, question: Question) -> None:
+        names = {tool.name for tool in question.tools}
+        for turn in question.turns:
+            if isinstance(turn, Reply):
+                names.update(call.name for call in turn.calls)
+        self._sent: dict[str, str] = {}
+        taken = set(names)
+        for name in sorted(names):
+            if not _ACCEPTED_NAME.fullmatch(name):
+                self._sent[name] = _free_alias(name, taken)
+                taken.add(self._sent[name])
+        self._page = {alias: name for name, alias in self._sent.items()}
+        self.adaptations = tuple(
+            f'tool "{tool.name}" is sent as "{self._sent[tool.name]}"'
+            for tool in question.tools
+            if tool.name in self._sent
+        )
+
+    def tool(self, tool: ToolSpec) -> ToolSpec:
+        return replace(tool, name=self._sent.get(tool.name, tool.name))
+
+    def turn(self, turn: Turn) -> Turn:
+        if isinstance(turn, Reply):
+            return replace(turn, calls=tuple(self._call(call) for call in turn.calls))
+        if isinstance(turn, Answered):
+            return replace(turn, call=self._call(turn.call))
+        return turn
+
+    def page_name(self, name: str) -> str:
+        return self._page.get(name, name)
+
+    def _call(self, call: Call) -> Call:
+        return replace(call, name=self._sent.get(call.name, call.name))
+
+
+def _free_alias(name: str, taken: set[str]) -> str:
+    stem = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if not re.match(r"[A-Za-z_]", stem):
+        stem = f"_{stem}"
+    alias, number = stem[:_LONGEST_NAME], 1
+    while alias in taken:
+        number += 1
+        suffix = f"_{number}"
+        alias = stem[: _LONGEST_NAME - len(suffix)] + suffix
+    return alias
 
 
 def _output_cap(configured: int | None, truncations: int) -> int | None:

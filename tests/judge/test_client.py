@@ -12,8 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweeper_judge import retry
-from sweeper_judge.aliases import Aliases
-from sweeper_judge.client import open_judge
+from sweeper_judge.client import Aliases, open_judge
 from sweeper_judge.config import Endpoint, resolve
 from sweeper_judge.protocol import (
     Answered,

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import shutil
+import traceback
 from contextlib import suppress
 
 import anyio
@@ -9,12 +11,18 @@ from distributed import Worker, get_worker
 from pydantic import SecretBytes
 
 from sweeper.errors import SweeperError
-from sweeper.settings.declarations import Settings
+from sweeper.progress import Progress
+from sweeper.settings.declarations import PageSettings, Settings
 from sweeper.settings.judge import at_its_endpoint
 from sweeper.settings.roles import Role, roles_of
 from sweeper.supervisor.cluster import wire
+from sweeper.supervisor.cluster.archive import unpacked
 from sweeper.supervisor.cluster.mailbox import Mailbox
-from sweeper.supervisor.cluster.relay import for_this_host, relay
+from sweeper.supervisor.judges import with_embedded
+from sweeper.supervisor.launcher import Worker, WorkerGone, first_cause
+from sweeper.supervisor.local import LocalLauncher
+from sweeper.trial.stages import Fault
+from sweeper.worker.messages import LONGEST_MESSAGE, ORDERS, Lost, Start, encode
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserUnusable
 
@@ -35,7 +43,7 @@ def _check(settings_json: str) -> str | None:
     for role in roles_of(settings).values():
         _check_endpoint(role)
         role.check_key(os.environ)
-    page = for_this_host(settings)
+    page = _for_this_host(settings)
     return None if page.manifest else find_browser(page.browser, headed=page.headed)
 
 
@@ -74,9 +82,60 @@ async def _serve(name: str, dask_loop: asyncio.AbstractEventLoop) -> None:
     mailbox = _mailboxes[name] = Mailbox(dask_loop)
     try:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(relay, mailbox)
+            tasks.start_soon(_relay, mailbox)
             await mailbox.until_unwanted()
             tasks.cancel_scope.cancel()
     finally:
         del _mailboxes[name]
         mailbox.close()
+
+
+def _for_this_host(settings: PageSettings) -> PageSettings:
+    """The supervisor's `--browser` holds only where it exists."""
+    usable = settings.browser and shutil.which(settings.browser)
+    browser = settings.browser if usable else os.environ.get("SWEEPER_BROWSER", "").strip() or None
+    return settings.model_copy(update={"browser": browser})
+
+
+async def _relay(mailbox: Mailbox) -> None:
+    """Run one session's worker as a local run does, and pass on what it says.
+
+    Raises nothing, since Dask would log the error and keep it on the scheduler.
+    """
+    try:
+        with suppress(WorkerGone), first_cause():
+            await _run_session(mailbox)
+    except (SweeperError, OSError) as error:
+        fault = Fault(kind="session_died", stage="launch", detail=str(error), fatal=True)
+        mailbox.post(events=encode(Lost(fault=fault)))
+    except Exception as error:
+        # The error's own text may quote an order, and the first order holds secrets.
+        trace = "".join([*traceback.format_tb(error.__traceback__), type(error).__name__, "\n"])
+        mailbox.post(log=trace.encode(errors="replace"))
+    mailbox.post(phase="ended")
+
+
+async def _run_session(mailbox: Mailbox) -> None:
+    size = int.from_bytes(await mailbox.inbox.receive_exactly(wire.SIZE_BYTES))
+    archive = await mailbox.inbox.receive_exactly(size)
+    start = Start.model_validate_json(await mailbox.inbox.receive_until(b"\n", LONGEST_MESSAGE))
+
+    def on_download(progress: Progress) -> None:
+        mailbox.post(log=f"{progress.label}: {progress.done} of {progress.total} bytes\n".encode())
+
+    async with (
+        unpacked(archive, _for_this_host(start.page)) as page,
+        with_embedded(start.model_copy(update={"page": page}), on_download) as start,
+        LocalLauncher(os.environ).launch(start, lambda chunk: mailbox.post(log=chunk)) as worker,
+        anyio.create_task_group() as tasks,
+    ):
+        mailbox.post(phase="running")
+        tasks.start_soon(_pass_orders, mailbox, worker)
+        while True:
+            mailbox.post(events=encode(await worker.receive()))
+
+
+async def _pass_orders(mailbox: Mailbox, worker: Worker) -> None:
+    while True:
+        line = await mailbox.inbox.receive_until(b"\n", LONGEST_MESSAGE)
+        await worker.send(ORDERS.validate_json(line))

@@ -10,8 +10,8 @@ from sweeper.errors import SweeperError
 from sweeper.log import log
 from sweeper.settings.declarations import Settings
 from sweeper.settings.roles import roles_of
+from sweeper.supervisor.cluster.archive import pack
 from sweeper.supervisor.cluster.link import Link
-from sweeper.supervisor.cluster.parcel import pack
 from sweeper.supervisor.cluster.pool import Pool
 from sweeper.supervisor.cluster.scheduler import Scheduler, Unanswered, connect
 from sweeper.supervisor.cluster.wire import SILENCE_SECONDS
@@ -28,19 +28,19 @@ async def open_cluster(settings: Settings) -> AsyncIterator["ClusterLauncher"]:
             "--judge embedded:PATH cannot be used with --scheduler, since the file does not "
             "travel. Serve the model, and use --judge openai-chat:MODEL with --base-url."
         )
-    parcel = await anyio.to_thread.run_sync(pack, settings, abandon_on_cancel=True)
+    archive = await anyio.to_thread.run_sync(pack, settings, abandon_on_cancel=True)
     async with connect(settings.scheduler) as scheduler:
         pool = Pool(scheduler, settings)
         await pool.admit_all()
-        yield ClusterLauncher(scheduler, pool, parcel, settings.max_outage)
+        yield ClusterLauncher(scheduler, pool, archive, settings.max_outage)
 
 
 class ClusterLauncher:
-    def __init__(self, scheduler: Scheduler, pool: Pool, parcel: bytes, max_outage: float) -> None:
+    def __init__(self, scheduler: Scheduler, pool: Pool, archive: bytes, max_outage: float) -> None:
         self.hosts = max(1, len(pool.admitted))
         self._scheduler = scheduler
         self._pool = pool
-        self._parcel = parcel
+        self._archive = archive
         self._max_outage = max_outage
         self._running = 0
 
@@ -52,7 +52,7 @@ class ClusterLauncher:
         try:
             async with placed, anyio.create_task_group() as tasks:
                 log.info("session placed", run=start.run_id, session=start.session, host=link.host)
-                link.send_parcel(self._parcel)
+                link.send_archive(self._archive)
                 await link.send(start)
                 tasks.start_soon(link.carry)
                 await link.started.wait()

@@ -22,7 +22,7 @@ class Link:
     ) -> None:
         self.host = host
         self.started = anyio.Event()
-        """The worker runs, or never will."""
+        """Set once the worker runs, or it is known that it never will."""
         self.broken = False
         """The host stopped answering."""
         self.fatal: str | None = None
@@ -45,9 +45,9 @@ class Link:
                 await anyio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
         return False
 
-    def send_parcel(self, parcel: bytes) -> None:
-        self._unsent += len(parcel).to_bytes(SIZE_BYTES)
-        self._unsent += parcel
+    def send_archive(self, archive: bytes) -> None:
+        self._unsent += len(archive).to_bytes(SIZE_BYTES)
+        self._unsent += archive
 
     async def send(self, order: Order) -> None:
         self._unsent += encode(order)

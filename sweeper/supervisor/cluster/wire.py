@@ -1,8 +1,8 @@
 """What a supervisor and a host agree on.
 
 The supervisor sends every request, through the scheduler, to a handler on the Dask worker. So the
-scheduler stores nothing, and no host needs a route to the supervisor. `push` carries the parcel's
-size, the parcel, and then the orders. `pull` fetches events and the log, and is the heartbeat in
+scheduler stores nothing, and no host needs a route to the supervisor. `push` carries the archive's
+size, the archive, and then the orders. `pull` fetches events and the log, and is the heartbeat in
 both directions. `stop` ends the session.
 """
 

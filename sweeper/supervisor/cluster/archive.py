@@ -23,7 +23,7 @@ _JANITOR = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ign
 
 
 def pack(settings: Settings) -> bytes:
-    """Read once for an invocation, so every host measures the same files."""
+    """The files as one archive. It is made once, so that every host measures the same files."""
     files = {}
     if settings.serve:
         root = settings.serve.resolve()
@@ -54,7 +54,7 @@ def _files_to_send(root: Path, env_file: Path | None) -> list[Path]:
 
 
 @asynccontextmanager
-async def unpacked(parcel: bytes, settings: PageSettings) -> AsyncIterator[PageSettings]:
+async def unpacked(archive: bytes, settings: PageSettings) -> AsyncIterator[PageSettings]:
     """The settings, with their paths pointing at this host's copies."""
     if not (settings.serve or settings.storage_state or settings.ca_file):
         yield settings
@@ -66,7 +66,7 @@ async def unpacked(parcel: bytes, settings: PageSettings) -> AsyncIterator[PageS
             [sys.executable, "-I", "-S", "-c", _JANITOR, folder], start_new_session=True
         )
     try:
-        await anyio.to_thread.run_sync(_write, parcel, folder)
+        await anyio.to_thread.run_sync(_write, archive, folder)
         copies = {
             "serve": settings.serve and folder / _SITE,
             "storage_state": settings.storage_state and folder / _STATE,
@@ -78,7 +78,7 @@ async def unpacked(parcel: bytes, settings: PageSettings) -> AsyncIterator[PageS
             await janitor.aclose()
 
 
-def _write(parcel: bytes, folder: Path) -> None:
-    for name, content in pickle.loads(zlib.decompress(parcel)).items():
+def _write(archive: bytes, folder: Path) -> None:
+    for name, content in pickle.loads(zlib.decompress(archive)).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
