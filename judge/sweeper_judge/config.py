@@ -49,12 +49,12 @@ class ResolvedModel:
     base_url: str | None = None
     """None for the embedded judge, whose address is known only once it runs."""
     key_variables: tuple[str, ...] = ()
-    """The first that is set holds the key."""
+    """The first of these variables that is set holds the key."""
     concurrency: int = 1
     model_path: Path | None = None
     """The file of `embedded:PATH.gguf`."""
     built_in: embedded_model.Model | None = None
-    """Any other embedded judge's model."""
+    """The model of an embedded judge that is not the user's own file."""
     program: str | None = field(default=None, repr=False)
     """The command line of an outside agent, which this package does not run."""
 

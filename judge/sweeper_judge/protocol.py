@@ -114,7 +114,7 @@ class JudgeError(Exception):
 
 
 class KeyRefused(JudgeError):
-    """Fatal, unless another key can be had."""
+    """The provider refused the key. Fatal, unless another key can be had."""
 
 
 class Judge(Protocol):

@@ -23,7 +23,7 @@ class Override(Frozen):
     description: str | None = None
     input_schema: dict[str, Any] | None = None
     parameters: dict[str, str] = unless_given({})
-    """New descriptions for them."""
+    """New descriptions for the tool's parameters, by name."""
     withhold: bool = False
 
 
@@ -35,7 +35,7 @@ class Arm(Frozen):
     page_names: dict[str, str] = {}
     """What this arm's page calls the suite's tools, where it calls them something else."""
     tools: dict[str, Override] = {}
-    """`EVERY_TOOL` can only be withheld."""
+    """Overrides by tool name. The one for `EVERY_TOOL` can only withhold."""
     judge: str | None = None
     base_url: str | None = None
     key_variable: Annotated[str | None, Field(pattern=r"^\w+_API_KEY$")] = None
@@ -53,12 +53,12 @@ class Arm(Frozen):
 
     @property
     def own_settings(self) -> dict[str, Any]:
-        """Those of the run that it replaces."""
+        """The run's settings that this arm replaces, with its own values."""
         return self.model_dump(exclude={"url", "page_names", "tools"}, exclude_none=True)
 
     @property
     def suite_names(self) -> dict[str, str]:
-        """`page_names`, the other way round."""
+        """The suite's name for each tool that this arm's page calls something else."""
         return {page: suite for suite, page in self.page_names.items()}
 
     def withholds(self, name: str) -> bool:

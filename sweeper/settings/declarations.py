@@ -100,7 +100,7 @@ class Thresholds(SettingsPart):
 
     @property
     def has_threshold(self) -> bool:
-        """A limit or a baseline."""
+        """Whether the run has a limit or a baseline."""
         return self.gated or bool(self.baseline)
 
 
@@ -127,7 +127,7 @@ class Scope(SettingsPart):
     """What `misses_of` came to when the run began. Nobody sets it."""
 
     def arm_named(self, name: str | None = None) -> str:
-        """By default the first."""
+        """The arm's name, checked; by default the first arm's."""
         if name and name not in self.arms:
             raise SweeperError(f'--arm: there is no "{name}". {did_you_mean(name, self.arms)}')
         return name or next(iter(self.arms))
@@ -335,7 +335,7 @@ class Pace(SettingsPart):
 class Settings(
     Pace, Budget, JudgeSettings, TrialSettings, SiteCommands, PageSettings, Scope, Thresholds
 ):
-    """All of them, flat, as users write them and as `run.json` stores them."""
+    """Every setting, flat, as users write them and as `run.json` stores them."""
 
     suite: Path | None = None
     judges: Annotated[Models, judging("One arm for each.", "A,B", repeatable=True)] = ()
@@ -379,7 +379,7 @@ class Settings(
         return self.stall_timeout or self.trial_timeout + max(60, 2 * self.load_timeout) + allowed
 
     def for_arm(self, name: str) -> "Settings":
-        """With its view and prices. For its judge, see `roles_of`."""
+        """The settings with that arm's view and prices. For its judge, see `roles_of`."""
         own = self.arms[name].own_settings
         # One price of an arm's own must not be completed by another model's.
         unpriced = dict.fromkeys(_PRICES) if own.keys() & _PRICES else {}

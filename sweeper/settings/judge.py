@@ -42,7 +42,7 @@ def resolve_judge(settings: JudgeSettings) -> ResolvedModel:
 
 
 def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
-    """With the address from the SDK's variable as `base_url`, which is what a run then keeps.
+    """The settings with the address from the SDK's variable as `base_url`, which a run keeps.
 
     Nothing else reads those variables, so workers and resumes cannot come to another address.
     """
@@ -65,7 +65,7 @@ def at_its_endpoint(settings: Judging, environ: Mapping[str, str]) -> Judging:
 
 
 def is_same_model(author: str | None, judge: str) -> bool:
-    """Whatever the spelling, and with or without a `provider:` or `vendor/` in front.
+    """Whether `author` names the judge, in any spelling, with or without `provider:` or `vendor/`.
 
     `author` is free text, and may be such as "DeepSeek V4 by Ann, then gpt-5".
     """

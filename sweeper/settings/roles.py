@@ -68,7 +68,7 @@ class Role(JudgeSettings):
 
 
 def with_an_arm_a_judge(settings: Settings) -> Settings:
-    """`--judges` multiplies the arms. Settings that have been through this stay as they are."""
+    """Repeat each arm for each of `--judges`. A second call changes nothing."""
     own = {arm.judge for arm in settings.arms.values()}
     if not settings.judges or own == set(settings.judges):
         return settings
@@ -155,7 +155,7 @@ def _models(settings: Settings) -> dict[str, tuple[str, Arm]]:
 
 
 def _family(judge: str) -> str | None:
-    """Providers that share an SDK share an address and a key."""
+    """The address variable of the judge's SDK. Providers that share it also share a key."""
     hosted = HOSTED.get(provider_of(judge))
     return hosted.address_variable if hosted else None
 

@@ -128,7 +128,7 @@ def _with_addresses(settings: Settings, config: Path | None) -> Settings:
 
 
 def _with_commands(settings: Settings, saved: RunInfo, request: Request) -> Settings:
-    """Only from what the user says this time."""
+    """The settings with their commands, taken only from what the user says this time."""
     # A run folder may be a stranger's, so the file it names counts only if it is this folder's.
     if saved.config and Path(saved.config).resolve() == DEFAULT_CONFIG.resolve():
         request = request.with_default_config()

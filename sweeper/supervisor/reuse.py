@@ -91,7 +91,7 @@ class Source:
         causes: Counter[str] = Counter()
         for key in keys:
             there = self._there(key)
-            absent = "that run has no such trial" * (there not in self._starts)
+            absent = "" if there in self._starts else "that run has no such trial"
             causes[arms[key.arm] or absent or self._unusable.get(there, "")] += 1
         return causes.pop("", 0), dict(causes.most_common())
 

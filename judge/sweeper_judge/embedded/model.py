@@ -138,7 +138,7 @@ SMOLLM3 = Model(
     slow=True,
 )
 MODELS = {"": DEFAULT, "smollm3-3b": SMOLLM3}
-"""By what follows `embedded:`."""
+"""The built-in models, by what follows `embedded:`."""
 
 
 def named(judge: str) -> Model | None:

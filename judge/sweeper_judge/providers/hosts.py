@@ -17,7 +17,7 @@ class Hosted:
     address_variable: str
     """Where the provider's own SDK looks for another address."""
     read_address: Callable[[str], str] = str
-    """Turns that variable's value into a `--base-url`."""
+    """Turns the value of `address_variable` into a `--base-url`."""
     concurrency: int = 8
     max_output_tokens: int | None = None
 
@@ -101,7 +101,7 @@ def key_variables(provider: str, address: str) -> tuple[str, ...]:
 
 
 def usual_key_variable(provider: str, address: str) -> str:
-    """The one to name when none is set."""
+    """The key variable for an error to name when none is set."""
     if HOSTED[provider] is _OPENAI and azure.is_host(address):
         return azure.KEY_VARIABLES[-1]
     return (HOSTED[provider].key_variables or key_variables(provider, address))[0]

@@ -1,4 +1,8 @@
-"""The supervisor's own requests to the site."""
+"""The supervisor's own requests to the site.
+
+They use `http.client`, since httpx refuses some responses that browsers accept, such as one with a
+space in a header's name.
+"""
 
 import http.client
 import ssl

@@ -23,7 +23,7 @@ class Reset:
         self._left_running: list[Command] = []
 
     async def __call__(self) -> Fault | None:
-        """One that keeps failing is fatal, since every trial would wait for it in vain."""
+        """Reset the site. Repeated failure is fatal, since every trial would wait in vain."""
         if not self._what:
             return None
         act = self._post if re.match(r"https?://", self._what, re.IGNORECASE) else self._run
@@ -60,10 +60,11 @@ class Reset:
         if not status:
             self._left_running.append(command)
             return None
-        hint = " For a POST, give the whole address." * (status == 127 and text.startswith("/"))
+        is_a_path = status == 127 and text.startswith("/")
+        hint = " For a POST, give the whole address." if is_a_path else ""
         return f"it exited with {status}.{hint} {last_words(as_stored(output).splitlines())}"
 
     async def end(self) -> None:
-        """What it left running, such as a database that it restarted, is needed until now."""
+        """End what resets left running, such as a restarted database that trials needed."""
         while self._left_running:
             await self._left_running.pop().end()

@@ -99,7 +99,7 @@ class _StartedSite:
     async def watch(
         self, url: str, ready: anyio.Event, on_death: Callable[[str], None] | None
     ) -> None:
-        """It has died once its command has failed, or has no process left."""
+        """Report the site's death: its command has failed, or has no process left."""
         if not (status := await self.command.status()):
             await self.command.all_ended()
         self.output.flush()
