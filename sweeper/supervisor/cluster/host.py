@@ -7,7 +7,8 @@ import traceback
 from contextlib import suppress
 
 import anyio
-from distributed import Worker, get_worker
+from distributed import Worker as DaskWorker
+from distributed import get_worker
 from pydantic import SecretBytes
 
 from sweeper.errors import SweeperError
@@ -29,7 +30,7 @@ from sweeper_browser.protocol import BrowserUnusable
 _mailboxes: dict[str, Mailbox] = {}
 
 
-async def enlist(settings_json: str, dask_worker: Worker) -> tuple[str | None, str | None]:
+async def enlist(settings_json: str, dask_worker: DaskWorker) -> tuple[str | None, str | None]:
     """Why this host cannot run the sessions, if it cannot; and the browser that it would use."""
     dask_worker.handlers[wire.HANDLER] = _answer
     try:
