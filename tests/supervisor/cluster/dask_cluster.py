@@ -65,7 +65,10 @@ class Cluster(ExitStack):
         self._outward = path / "outward"
         (path / "guard").mkdir(parents=True)
         (path / "guard/sitecustomize.py").write_text(_GUARD.format(path=str(self._outward)))
-        self.guard = {"PYTHONPATH": str(path / "guard")}
+        self._guard_folder = str(path / "guard")
+        # The inherited path may be what selects the checkout under test.
+        paths = filter(None, [self._guard_folder, os.getenv("PYTHONPATH")])
+        self.guard = {"PYTHONPATH": os.pathsep.join(paths)}
         self._env = env or {}
         self.log, found = path / "scheduler.log", path / "scheduler.json"
         command = ["dask_scheduler", "--port", "0", "--scheduler-file", str(found)]
@@ -76,7 +79,7 @@ class Cluster(ExitStack):
 
     def spawn(self, command, log, env):
         module, *arguments = command
-        paths = filter(None, [self.guard["PYTHONPATH"], env.get("PYTHONPATH")])
+        paths = filter(None, [self._guard_folder, env.get("PYTHONPATH")])
         with log.open("w") as output:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"distributed.cli.{module}", *arguments, *_LOOPBACK],
