@@ -35,7 +35,7 @@ async def main(lengths: list[int]) -> None:
                     await tab.load(f"{site.url}{rows}")
                     await tab.settle(0.3)
                     began = time.monotonic()
-                    await tab.hands.snapshot(MOST_SNAPSHOT)
+                    await tab.actions.snapshot(MOST_SNAPSHOT)
                     await tab.inspector.password_fields()
                     seconds.append(time.monotonic() - began)
             print(f"{rows:,} rows: {1000 * statistics.median(seconds):.0f} ms")

@@ -11,14 +11,14 @@ import anyio
 import psutil
 from playwright.async_api import BrowserContext, CDPSession, Error, Playwright, async_playwright
 
+from sweeper_browser.actions import prepare_snapshots
+from sweeper_browser.call_log import CallLog
 from sweeper_browser.clock import BEAT, PageClock
-from sweeper_browser.hands import prepare_snapshots
 from sweeper_browser.locate import find_browser
 from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
 from sweeper_browser.switches import switches
 from sweeper_browser.tab import Tab
 from sweeper_browser.trust import make_home
-from sweeper_browser.witness import Witness
 
 _LAUNCH_TIMEOUT_MS = 60_000
 
@@ -107,7 +107,7 @@ class Chromium:
                         await opened.close()
 
     @asynccontextmanager
-    async def lent(self, tab: Tab) -> AsyncIterator[tuple[str, Witness]]:
+    async def lent(self, tab: Tab) -> AsyncIterator[tuple[str, CallLog]]:
         """The address at which another program finds `tab`, as the browser's only one."""
 
         async def tabs() -> set[str]:
@@ -120,13 +120,13 @@ class Chromium:
                     await self._cdp.send("Target.closeTarget", {"targetId": target})
 
         await close(await tabs() - {tab.id})
-        witness = tab.witness()
+        call_log = tab.call_log()
         try:
-            yield f"http://127.0.0.1:{self._port}", witness
+            yield f"http://127.0.0.1:{self._port}", call_log
         finally:
             with self._vital("a request to close a tab", for_tab=True):
                 opened = await tabs() - {tab.id}
-                witness.other_tabs = len(opened)
+                call_log.other_tabs = len(opened)
                 await close(opened)
 
     async def close(self) -> None:

@@ -10,10 +10,11 @@ from typing import Any
 import anyio
 from playwright.async_api import Error, Page
 
+from sweeper_browser.actions import PageActions
 from sweeper_browser.activity import Activity
 from sweeper_browser.address import origin_and_path, origin_of
+from sweeper_browser.call_log import LISTENER, CallLog
 from sweeper_browser.clock import PageClock
-from sweeper_browser.hands import Hands
 from sweeper_browser.inspector import Inspector
 from sweeper_browser.invocation import Invocation, visible_match
 from sweeper_browser.protocol import (
@@ -26,7 +27,6 @@ from sweeper_browser.protocol import (
     Unreachable,
 )
 from sweeper_browser.webmcp import CdpEvent, Signal, Target
-from sweeper_browser.witness import LISTENER, Witness
 
 _OBSERVE, _WATCH, _CLOCK = (
     (files("sweeper_browser") / f"scripts/{name}.js").read_text(encoding="utf-8")
@@ -56,7 +56,7 @@ class Tab:
         self._signal = Signal()
         self.activity = Activity(page, config, self._signal, self._on_request_lost)
         self._marked: list[PageTool] = []
-        self.hands = Hands(page)
+        self.actions = PageActions(page)
         self._url = ""
         self.has_password_field = False
         """At the last `mark`."""
@@ -88,11 +88,11 @@ class Tab:
     def closed(self) -> bool:
         return self._target.closed
 
-    def witness(self) -> Witness:
+    def call_log(self) -> CallLog:
         """From now on."""
-        witness = Witness(self._target, self._signal, self.tools)
-        self._page.on("console", witness.on_console)
-        return witness
+        call_log = CallLog(self._target, self._signal, self.tools)
+        self._page.on("console", call_log.on_console)
+        return call_log
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -133,7 +133,8 @@ class Tab:
         answer = await self._target.cdp.send("Page.navigate", {"url": url})
         if error := answer.get("errorText"):
             cause = "an error status" if "HTTP_RESPONSE_CODE" in error else error
-            cause += " (to trust its certificate, pass --ca-file)" * ("CERT_AUTHORITY" in error)
+            if "CERT_AUTHORITY" in error:
+                cause += " (to trust its certificate, pass --ca-file)"
             raise Unreachable(f"{origin_and_path(url)} gave {cause}")
         if "loaderId" in answer:
             await self._signal.until(lambda: self.navigations > before and not self._target.loading)

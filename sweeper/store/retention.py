@@ -29,13 +29,7 @@ def remove_old_runs(
     arms = {folder: _identities(saved) for folder, saved in finished}
     is_valid = cache(is_valid)
     # Each start while the site is down leaves one of these.
-    old = [
-        folder
-        for folder, saved, _ in own
-        if not folder.has_records
-        and folder.is_running() is False
-        and _has_each_arm(_identities(info), _identities(saved))
-    ]
+    old = [f for f, _, _ in own if not f.has_records and f.is_running() is False]
     for at, (folder, saved) in enumerate(finished):
         newer = [
             later

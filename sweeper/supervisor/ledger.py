@@ -14,7 +14,7 @@ from sweeper.store.journal import Appender
 from sweeper.store.records import Failure, Key, Usage, now
 from sweeper.suite.manifest import Manifest
 from sweeper.text.secrets import Password, passwords, remember_passwords
-from sweeper.trial.stages import Fault
+from sweeper.trial.stages import FailureCause
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.spending import NO_ARM, ByArm, usage_by_arm
 from sweeper.verdicts.stopping import Stopping, evidence_of
@@ -136,7 +136,7 @@ class Ledger:
     def may_stop(self) -> bool:
         return len(self._stops) < len(self._stopping.scenarios)
 
-    async def record_failure(self, key: Key, launch: int, fault: Fault) -> None:
+    async def record_failure(self, key: Key, launch: int, fault: FailureCause) -> None:
         self.attempts[key] += 1
         # A worker that was lost could not say what its trials had spent.
         told = self._in_flight.pop(key, None)

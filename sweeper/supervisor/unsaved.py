@@ -10,10 +10,10 @@ import anyio
 
 from sweeper.errors import SweeperError
 from sweeper.progress import OnProgress
-from sweeper.settings.cast import Cast, at_their_endpoints, cast_of
 from sweeper.settings.declarations import Settings
 from sweeper.settings.experiment import Experiment
 from sweeper.settings.judge import environment_for
+from sweeper.settings.roles import Role, at_their_endpoints, roles_of
 from sweeper.settings.secrets import remember_secrets_of
 from sweeper.store.records import Key
 from sweeper.supervisor.checks import check_measurable
@@ -48,7 +48,11 @@ _AT_ONCE = 8
 
 class UnsavedSession:
     def __init__(
-        self, worker: Worker, settings: Settings, cast: Cast, key_command: KeyCommand | None
+        self,
+        worker: Worker,
+        settings: Settings,
+        roles: dict[str, Role],
+        key_command: KeyCommand | None,
     ) -> None:
         self.browser: str | None = None
         self._worker = worker
@@ -58,7 +62,7 @@ class UnsavedSession:
         self._reset = Reset(settings)
         self._writes: dict[str, bool] = {}
         """By tool: whether it has been seen to write to a server."""
-        self._rate_limit = RateLimit(settings.requests_per_minute, cast)
+        self._rate_limit = RateLimit(settings.requests_per_minute, roles)
 
     async def read_page(
         self,
@@ -126,8 +130,8 @@ class UnsavedSession:
         match event:
             case Lost(fault=fault):
                 raise SweeperError(fault.explained)
-            case PermitWanted(lane=lane):
-                return await self._exchange(Permit(delay=self._rate_limit.book(lane)))
+            case PermitWanted(connection=connection):
+                return await self._exchange(Permit(delay=self._rate_limit.book(connection)))
             case Passwords(values=values):
                 remember_passwords(values)
                 return await self._exchange(None)
@@ -152,11 +156,11 @@ async def unsaved_session(
     key_command = None
     if judged:
         settings = at_their_endpoints(settings, environ)
-        speakers = cast_of(settings).values()
-        for speaker in speakers:
-            speaker.check_key(environ)
-        log_endpoints(speakers)
-        key_command = key_command_of(speakers, environ)
+        roles = roles_of(settings).values()
+        for role in roles:
+            role.check_key(environ)
+        log_endpoints(roles)
+        key_command = key_command_of(roles, environ)
     date = settings.date or datetime.date.today()
     start = Start.of(
         secrets.token_hex(4), settings, date, experiment.suite, experiment.listed, judged=judged
@@ -167,7 +171,7 @@ async def unsaved_session(
             with_embedded(start, on_progress) as start,
             LocalLauncher(environ).launch(start, lambda _: None) as worker,
         ):
-            session = UnsavedSession(worker, settings, start.cast, key_command)
+            session = UnsavedSession(worker, settings, start.roles, key_command)
             try:
                 await session._exchange(None)
                 yield session

@@ -29,7 +29,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Deed:
+class OutsideCall:
     """A call or a click of an outside program."""
 
     name: str
@@ -69,7 +69,7 @@ class Page(Protocol):
     async def act(self, call: Call) -> Returned:
         """Click, type or choose, by a ref of the last `view`."""
 
-    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
+    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[OutsideCall]:
         """What is done to the page during `use`, which gets its address and the browser's."""
 
     async def links(self) -> tuple[str, list[tuple[str, str]]]:
@@ -117,7 +117,7 @@ class StaticPage:
     async def act(self, call: Call) -> Returned:
         return Returned("held_back")
 
-    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
+    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[OutsideCall]:
         raise TrialFailed("trial_threw", "A list of tools has no browser to lend.", fatal=True)
 
     async def links(self) -> tuple[str, list[tuple[str, str]]]:

@@ -17,7 +17,7 @@ _NEXT_STEPS = {
 }
 
 
-class Fault(Frozen):
+class FailureCause(Frozen):
     kind: FailureKind
     stage: str
     detail: str
@@ -78,8 +78,8 @@ class Stages:
         finally:
             self._scope.deadline = anyio.current_time() + left
 
-    def fault(self, failure: TrialFailed, detail: str) -> Fault:
+    def fault(self, failure: TrialFailed, detail: str) -> FailureCause:
         spent = self.usage if self.usage != Usage() else None
-        return Fault(
+        return FailureCause(
             kind=failure.kind, stage=self.current, detail=detail, fatal=failure.fatal, usage=spent
         )

@@ -61,7 +61,7 @@ def prove(
         for judge, meeting in meetings.items()
         for name, members in groups.items()
     }
-    under = {judge: f" under {judge}" * (len(meetings) > 1) for judge in meetings}
+    under = {judge: f" under {judge}" if len(meetings) > 1 else "" for judge in meetings}
     vetoes = [
         f"{theft}{under[judge]}."
         for judge, meeting in meetings.items()

@@ -11,7 +11,7 @@ from sweeper.progress import OnProgress, Progress
 from sweeper.runs.run import Run
 from sweeper.runs.start import carry_out
 from sweeper.settings.arm import Arm
-from sweeper.settings.cast import stamps_of
+from sweeper.settings.roles import stamps_of
 from sweeper.store.records import RULES, Usage, now
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance

@@ -10,7 +10,7 @@ from sweeper.store.records import Trial, Unproven
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
 from sweeper.text.escaping import counted, some
-from sweeper.trial.stages import Fault
+from sweeper.trial.stages import FailureCause
 from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note, unmeasured_tools
 
 _LONGEST_DETAIL = 300
@@ -32,10 +32,10 @@ class Smoke(Verdict):
     demo: bool
 
 
-def smoke_case(arm: str, utterance: Utterance, result: Trial | Fault) -> SmokeCase:
+def smoke_case(arm: str, utterance: Utterance, result: Trial | FailureCause) -> SmokeCase:
     tools = tuple(call.label for call in utterance.expected.required())
     common = {"arm": arm, "utterance_id": utterance.id, "tools": tools}
-    if isinstance(result, Fault):
+    if isinstance(result, FailureCause):
         fault = {"outcome": result.kind, "detail": result.detail}
         return SmokeCase.model_validate({**common, **fault, "status": "FAULT"})
     trial, status, detail = result, "FAIL", result.reason

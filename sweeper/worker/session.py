@@ -20,7 +20,7 @@ from sweeper.text.secrets import passwords
 from sweeper.text.storable import storable
 from sweeper.trial.play import SessionResources, run_trial
 from sweeper.trial.record import Measurement
-from sweeper.trial.stages import Fault, Stages, TrialFailed
+from sweeper.trial.stages import FailureCause, Stages, TrialFailed
 from sweeper.worker.equipment import equip
 from sweeper.worker.lifetime import Lifetime
 from sweeper.worker.messages import (
@@ -72,14 +72,18 @@ async def serve_session(lifetime: Lifetime, driver: "Driver | None", events: Bin
                 try:
                     await (browser.site.browser.watch() if browser else anyio.sleep_forever())
                 except BrowserLost as loss:
-                    channel.give_up(Fault(kind="browser_crashed", stage="open", detail=str(loss)))
+                    channel.give_up(
+                        FailureCause(kind="browser_crashed", stage="open", detail=str(loss))
+                    )
     except (BrowserUnusable, JudgeError, SweeperError) as error:
         channel.give_up(
-            Fault(kind="browser_crashed", stage="launch", detail=str(error), fatal=True)
+            FailureCause(kind="browser_crashed", stage="launch", detail=str(error), fatal=True)
         )
     except Exception as error:
         traceback.print_exc()
-        channel.give_up(Fault(kind="session_died", stage="launch", detail=ascii(error)[:2000]))
+        channel.give_up(
+            FailureCause(kind="session_died", stage="launch", detail=ascii(error)[:2000])
+        )
 
 
 class _Channel:
@@ -103,16 +107,16 @@ class _Channel:
         except BrokenPipeError:
             self._lifetime.end()
 
-    def give_up(self, fault: Fault) -> NoReturn:
+    def give_up(self, fault: FailureCause) -> NoReturn:
         stages = tuple((key, stages.current) for key, stages in self.in_flight.items())
         fault = fault.model_copy(update={"detail": storable(fault.detail)})
         self.send(Lost(fault=fault, stages=stages))
         self._lifetime.end()
 
-    async def await_permit(self, lane: str) -> None:
+    async def await_permit(self, connection: str) -> None:
         waiter = asyncio.Future[float]()
         self._awaiting_permit.append(waiter)
-        self.send(PermitWanted(lane=lane))
+        self.send(PermitWanted(connection=connection))
         await anyio.sleep(await waiter)
 
     def grant_permit(self, delay: float) -> None:
@@ -166,7 +170,7 @@ class _TrialRunner:
 
         result = await self._attempt(work, stages)
         del self.channel.in_flight[key]
-        if isinstance(result, Fault):
+        if isinstance(result, FailureCause):
             self.channel.send(Failed(key=key, fault=result))
             return
         unsent = tuple(m for m in result.manifests if m.hash not in self.manifests_sent)
@@ -189,9 +193,9 @@ class _TrialRunner:
                 visiting.cancel()
 
         result = await self._attempt(work, stages)
-        if isinstance(result, Fault):
+        if isinstance(result, FailureCause):
             result = Probed(fault=result, usage=stages.usage)
-        self.channel.send(result.model_copy(update={"lane": probe.lane}))
+        self.channel.send(result.model_copy(update={"connection": probe.connection}))
 
     async def _visit(self, probe: Probe) -> dict[str, str]:
         """Its trouble is no evidence against the page, and stops nothing."""
@@ -205,7 +209,7 @@ class _TrialRunner:
 
     async def _attempt(
         self, work: Callable[[], Awaitable[Result]], stages: Stages
-    ) -> Result | Fault:
+    ) -> Result | FailureCause:
         try:
             return await work()
         except TrialFailed as error:

@@ -3,7 +3,7 @@
     with StrictProvider("anthropic", lambda seen: Answer(calls=[("add", {"n": 1})])) as server:
         run(["sweeper", "run", *server.flags], env=server.environ)
 
-The script returns an Answer, a Fault, or a function that answers the HTTP request itself.
+The script returns an Answer, a FailureCause, or a function that answers the HTTP request itself.
 """
 
 import json
@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass
 
 from tests.judge import wire
-from tests.judge.wire import Answer, Fault
+from tests.judge.wire import Answer, FailureCause
 from tests.support.servers import Server
 
 KEY = "key-0123456789abcdef"
@@ -58,7 +58,7 @@ class StrictProvider(Server):
         answer = next(self._breaches(request.path, seen), None) or self.script(seen)
         if callable(answer):
             return answer(request)
-        if isinstance(answer, Fault):
+        if isinstance(answer, FailureCause):
             status, reply = answer.status, wire.error(answer, self.provider)
         else:
             status, reply = 200, self._write(answer, self.provider)
@@ -68,11 +68,11 @@ class StrictProvider(Server):
 
     def _breaches(self, path, seen):
         if path != self._path or seen.body["model"] != "m":
-            yield Fault(404, f"model: {seen.body['model']}", "model_not_found")
+            yield FailureCause(404, f"model: {seen.body['model']}", "model_not_found")
         if self._variable and seen.headers.get("authorization") != f"Bearer {KEY}":
             if self.provider == "gemini":
-                yield Fault(400, "API key not valid. Please pass a valid API key.")
-            yield Fault(401, f"Incorrect key: {seen.headers.get('authorization')}")
+                yield FailureCause(400, "API key not valid. Please pass a valid API key.")
+            yield FailureCause(401, f"Incorrect key: {seen.headers.get('authorization')}")
         yield from _conversation_rules(seen)
         rules = {"anthropic": _anthropic, "gemini": _gemini, "ollama": _ollama}
         yield from rules.get(self.provider, _openai)(seen)
@@ -107,15 +107,15 @@ def _conversation_rules(seen):
     for kind, value in [*seen.events, ("said", "")]:
         if kind == "call":
             if not value or value in used:
-                yield Fault(400, "Call ids must be present and unique.")
+                yield FailureCause(400, "Call ids must be present and unique.")
             used.add(value)
             waiting.add(value)
         elif kind == "result":
             if value not in waiting:
-                yield Fault(400, "A result has no call.")
+                yield FailureCause(400, "A result has no call.")
             waiting.discard(value)
         elif kind == "said" and waiting:
-            yield Fault(400, "A call has no result.")
+            yield FailureCause(400, "A call has no result.")
 
 
 def _root_combiner(schema):
@@ -132,77 +132,83 @@ def _lacks(schema):
 
 def _openai(seen):
     for name in {"temperature", "seed", "max_tokens"} & set(seen.body):
-        yield Fault(400, f"Unsupported parameter: '{name}'.", "unsupported_parameter", name)
+        yield FailureCause(400, f"Unsupported parameter: '{name}'.", "unsupported_parameter", name)
     if len(seen.tools) > 128:
         message = "Invalid 'tools': array too long. Expected an array with maximum length 128."
-        yield Fault(400, message, "array_above_max_length", "tools")
+        yield FailureCause(400, message, "array_above_max_length", "tools")
     for index, (name, schema) in enumerate(seen.tools):
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name):
-            yield Fault(400, "String does not match pattern.", param=f"tools[{index}].name")
+            yield FailureCause(400, "String does not match pattern.", param=f"tools[{index}].name")
         if schema is not None and (schema.get("type") != "object" or _root_combiner(schema)):
             message = f"Invalid schema for function '{name}': schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf' at the top level."
-            yield Fault(400, message, "invalid_function_parameters", f"tools[{index}].parameters")
+            yield FailureCause(
+                400, message, "invalid_function_parameters", f"tools[{index}].parameters"
+            )
         for lack in _lacks(schema):
             message = f"Invalid schema for function '{name}': {lack}."
-            yield Fault(400, message, "invalid_function_parameters", f"tools[{index}].parameters")
+            yield FailureCause(
+                400, message, "invalid_function_parameters", f"tools[{index}].parameters"
+            )
     items = seen.body.get("input", [])
     for index, item in enumerate(items):
         stateless = not seen.body.get("store", True)
         if item.get("type") == "reasoning":
             if stateless and item.get("encrypted_content") != wire.SIGNATURE:
-                yield Fault(404, "Item not found.")
+                yield FailureCause(404, "Item not found.")
             if not any(
                 i.get("type") in ("message", "function_call") for i in items[index + 1 :][:1]
             ):
-                yield Fault(400, "Reasoning was provided without its required following item.")
+                yield FailureCause(
+                    400, "Reasoning was provided without its required following item."
+                )
 
 
 def _anthropic(seen):
     if "anthropic-version" not in seen.headers or "max_tokens" not in seen.body:
-        yield Fault(400, "Field required")
+        yield FailureCause(400, "Field required")
     for name in {"temperature", "seed"} & set(seen.body):
-        yield Fault(400, f"{name}: Extra inputs are not permitted")
+        yield FailureCause(400, f"{name}: Extra inputs are not permitted")
     if json.dumps(seen.body).count('"cache_control"') > 4:
-        yield Fault(400, "A maximum of 4 blocks with cache_control may be provided.")
+        yield FailureCause(400, "A maximum of 4 blocks with cache_control may be provided.")
     for index, (name, schema) in enumerate(seen.tools):
         place = f"tools.{index}.custom"
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", name):
-            yield Fault(400, f"{place}.name: String should match pattern")
+            yield FailureCause(400, f"{place}.name: String should match pattern")
         if (schema or {}).get("type") != "object":
-            yield Fault(400, f"{place}.input_schema.type: Field required")
+            yield FailureCause(400, f"{place}.input_schema.type: Field required")
         if _root_combiner(schema):
-            yield Fault(
+            yield FailureCause(
                 400,
                 f"{place}.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level",
             )
     for message in seen.body["messages"]:
         for block in message["content"]:
             if block["type"] == "text" and not block["text"].strip():
-                yield Fault(400, "Text content blocks must contain non-whitespace text")
+                yield FailureCause(400, "Text content blocks must contain non-whitespace text")
             if block["type"] == "thinking" and block.get("signature") != wire.SIGNATURE:
-                yield Fault(400, "Invalid signature in thinking block")
+                yield FailureCause(400, "Invalid signature in thinking block")
 
 
 def _gemini(seen):
     for index, (name, schema) in enumerate(seen.tools):
         place = f"tools[0].function_declarations[{index}]"
         if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}", name):
-            yield Fault(400, f"{place}.name: Invalid function name.")
+            yield FailureCause(400, f"{place}.name: Invalid function name.")
         for keyword in _root_combiner(schema) - {"anyOf"}:
-            yield Fault(
+            yield FailureCause(
                 400,
                 f"Invalid JSON payload received. Unknown name \"{keyword}\" at '{place}.parameters': Cannot find field.",
             )
     for message in seen.body["messages"]:
         if message["role"] == "tool" and not message.get("name"):
-            yield Fault(400, "function_response.name: Name cannot be empty.")
+            yield FailureCause(400, "function_response.name: Name cannot be empty.")
         for call in message.get("tool_calls", [])[:1]:
             signature = call.get("extra_content", {}).get("google", {}).get("thought_signature")
             if signature not in (wire.SIGNATURE, "skip_thought_signature_validator"):
-                yield Fault(400, "Function call is missing a thought_signature.")
+                yield FailureCause(400, "Function call is missing a thought_signature.")
 
 
 def _ollama(seen):
     # The real server ignores both, which would hide the mistake.
     if "max_completion_tokens" in seen.body or "authorization" in seen.headers:
-        yield Fault(400, "Ollama reads neither max_completion_tokens nor a key.")
+        yield FailureCause(400, "Ollama reads neither max_completion_tokens nor a key.")

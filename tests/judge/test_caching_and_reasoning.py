@@ -6,10 +6,10 @@ from importlib import import_module
 import pytest
 
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig, resolve
+from sweeper_judge.config import resolve
 from sweeper_judge.protocol import Answered, JudgeError, Question, Said, Tokens, ToolSpec
 from tests.judge import wire
-from tests.judge.wire import Answer, Fault
+from tests.judge.wire import Answer, FailureCause
 
 TOOLS = (ToolSpec("view", "Show the cart", None),)
 QUESTION = Question([Said("Hello")], TOOLS)
@@ -22,11 +22,11 @@ def hi(provider="openai-responses"):
 
 
 def refusal(message, param=None):
-    return 400, wire.error(Fault(400, message, param=param), "openai")
+    return 400, wire.error(FailureCause(400, message, param=param), "openai")
 
 
 def opened(server, provider="openai-responses", model="gpt-5.6", **settings):
-    return open_judge(JudgeConfig(f"{provider}:{model}", server.url, **settings), {})
+    return open_judge(resolve(f"{provider}:{model}", server.url, **settings), {})
 
 
 def fits_the_sdk(provider, request):
@@ -51,7 +51,7 @@ def fits_the_sdk(provider, request):
     ],
 )
 def test_only_models_that_take_a_mark_get_one(judge, address, marked):
-    assert resolve(JudgeConfig(judge, address)).marks_cache is marked
+    assert resolve(judge, address).marks_cache is marked
 
 
 @pytest.mark.parametrize("mode", ["native", "prompt"])

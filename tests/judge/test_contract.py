@@ -7,7 +7,7 @@ import pytest
 
 from sweeper_judge import retry
 from sweeper_judge.client import open_judge
-from sweeper_judge.config import JudgeConfig
+from sweeper_judge.config import resolve
 from sweeper_judge.protocol import (
     Answered,
     Call,
@@ -20,7 +20,7 @@ from sweeper_judge.protocol import (
 )
 from tests.judge import wire
 from tests.judge.strict_provider import KEY, PROVIDERS, StrictProvider
-from tests.judge.wire import Answer, Fault
+from tests.judge.wire import Answer, FailureCause
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "string", "pattern": "^a"}}}
 TOOLS = (ToolSpec("cart.add", "Add an item", SCHEMA), ToolSpec("view", "Show the cart", None))
@@ -57,7 +57,7 @@ def ask(provider):
     async def ask(*script, turns=(GO,), tools=TOOLS, environ=None, judge=None, **settings):
         steps = list(script)
         provider.script = lambda _: steps.pop(0) if len(steps) > 1 else steps[0]
-        config = JudgeConfig(judge or provider.judge, provider.base_url, **settings)
+        config = resolve(judge or provider.judge, provider.base_url, **settings)
         async with open_judge(config, environ or provider.environ) as opened:
             return await opened.choose(Question(turns, tools))
 
@@ -122,7 +122,7 @@ async def test_what_is_not_an_answer_never_passes_a_control(ask):
         (Answer(calls=[("view", '{"n')], stop="cut"), "truncated"),
         (Answer("So", stop="filtered"), "rejected"),
         (Answer(), "unavailable"),
-        (raw(wire.error(Fault(500), "openai")), "unavailable"),
+        (raw(wire.error(FailureCause(500), "openai")), "unavailable"),
         (raw({}), "unavailable"),
     ]:
         assert (await failure(ask(step))).kind == kind
@@ -134,16 +134,16 @@ async def test_a_cut_keeps_the_complete_calls_before_it(ask):
 
 
 async def test_outages_are_retried_and_their_tokens_counted(ask):
-    faults = [Fault(status) for status in (408, 409, 429, 500, 529)]
+    faults = [FailureCause(status) for status in (408, 409, 429, 500, 529)]
     assert (await ask(Answer(), *faults, HI)).usage == Tokens(70, 80, 20, 50)
 
 
 async def test_an_empty_account_or_unknown_model_stops_at_once(ask, provider):
     broke = {
-        "anthropic": Fault(400, "Your credit balance is too low to access the API."),
-        "openai-chat": Fault(429, code="insufficient_quota"),
-        "openai-responses": Fault(429, code="insufficient_quota"),
-    }.get(provider.provider, Fault(402))
+        "anthropic": FailureCause(400, "Your credit balance is too low to access the API."),
+        "openai-chat": FailureCause(429, code="insufficient_quota"),
+        "openai-responses": FailureCause(429, code="insufficient_quota"),
+    }.get(provider.provider, FailureCause(402))
     assert (await failure(ask(broke))).kind == "fatal"
     assert (await failure(ask(HI, judge=f"{provider.provider}:other"))).kind == "fatal"
     assert len(provider.requests) == 2
@@ -173,7 +173,7 @@ async def test_echoed_keys_and_header_values_reach_no_error(ask, provider):
     echo = " ".join([token, *provider.environ.values()])
     settings = {"headers": {"X-Gateway": f"Bearer {token}"}}
     shown = [
-        str(await failure(ask(Fault(400, echo), **settings))),
+        str(await failure(ask(FailureCause(400, echo), **settings))),
         str(await failure(ask(raw({"echo": echo}), **settings))),
     ]
     assert provider.requests[0].headers["x-gateway"] == f"Bearer {token}"
@@ -227,7 +227,7 @@ async def test_gemini_gets_each_result_under_the_name_that_it_called(ask, provid
 async def test_thinking_that_was_signed_with_other_tools_is_left_out_on_record(ask, provider):
     first = await ask(Answer(calls=[ADD]))
     turns = [GO, first, Answered(first.calls[0], "ok")]
-    stale = Fault(400, "messages.1.content.0: Invalid `signature` in `thinking` block.")
+    stale = FailureCause(400, "messages.1.content.0: Invalid `signature` in `thinking` block.")
     reply = await ask(stale, HI, turns=turns, tools=TOOLS[:1])
     signed = [wire.SIGNATURE in json.dumps(seen.body) for seen in provider.requests[1:]]
     assert (reply.text, signed) == ("Hi", [True, False])
@@ -364,7 +364,9 @@ async def test_what_ollama_drops_is_recorded_or_refused(ask):
     full = raw(wire.chat(HI, "ollama") | {"usage": {"prompt_tokens": 4096}})
     caught = await failure(ask(full, tools=[ToolSpec("view", "word " * 6000, None)]))
     assert "OLLAMA_CONTEXT_LENGTH" in str(caught)
-    assert "--tool-mode prompt" in str(await failure(ask(Fault(400, "m does not support tools"))))
+    assert "--tool-mode prompt" in str(
+        await failure(ask(FailureCause(400, "m does not support tools")))
+    )
 
 
 @pytest.mark.parametrize(

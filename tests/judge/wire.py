@@ -18,7 +18,7 @@ class Answer:
 
 
 @dataclass
-class Fault:
+class FailureCause:
     status: int
     message: str = "Something went wrong."
     code: str | None = None

@@ -8,11 +8,11 @@ from sweeper.settings.declarations import Settings
 from sweeper.store.records import Key, Usage
 from sweeper.suite.types import Utterance
 from sweeper.supervisor.unsaved import UnsavedSession
-from sweeper.trial.stages import Fault
+from sweeper.trial.stages import FailureCause
 from sweeper.worker.messages import Assign, Failed, Spent
 
 KEY = Key("main", 1, 1, "goal")
-RESULT = Failed(key=KEY, fault=Fault(kind="judge_rejected", stage="judge", detail="no"))
+RESULT = Failed(key=KEY, fault=FailureCause(kind="judge_rejected", stage="judge", detail="no"))
 
 
 class SlowWorker:

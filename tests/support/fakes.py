@@ -12,7 +12,7 @@ from sweeper.settings.arm import Arm
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.supervisor.launcher import WorkerGone, first_cause
 from sweeper.trial.page import StaticPage
-from sweeper.trial.stages import Fault
+from sweeper.trial.stages import FailureCause
 from sweeper.worker.equipment import equip
 from sweeper.worker.messages import EVENTS, Assign, Lost, Ready, encode
 from sweeper.worker.session import _Channel, _TrialRunner
@@ -123,7 +123,9 @@ class _FakeWorker:
             case "die":
                 raise WorkerGone("the worker died on cue")
             case "crash":
-                return Lost(fault=Fault(kind="browser_crashed", stage="open", detail="on cue"))
+                return Lost(
+                    fault=FailureCause(kind="browser_crashed", stage="open", detail="on cue")
+                )
             case "stall":
                 await anyio.sleep_forever()
         return EVENTS.validate_json(await self.events.get())

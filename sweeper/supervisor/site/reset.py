@@ -9,7 +9,7 @@ from sweeper.commands.output import as_stored, last_words
 from sweeper.commands.shell import Command, keeping_the_last
 from sweeper.settings.declarations import PageSettings, Settings
 from sweeper.supervisor.site.contact import NO_ANSWER, http_status
-from sweeper.trial.stages import Fault
+from sweeper.trial.stages import FailureCause
 from sweeper_browser.address import origin_and_path
 
 
@@ -22,8 +22,8 @@ class Reset:
         self._failures = 0
         self._left_running: list[Command] = []
 
-    async def __call__(self) -> Fault | None:
-        """One that keeps failing is fatal, since every trial would wait for it in vain."""
+    async def __call__(self) -> FailureCause | None:
+        """Reset the site. Repeated failure is fatal, since every trial would wait in vain."""
         if not self._what:
             return None
         act = self._post if re.match(r"https?://", self._what, re.IGNORECASE) else self._run
@@ -35,7 +35,7 @@ class Reset:
             return None
         fatal = self._failures >= max(self._most_failures, 2)
         detail = f"--reset failed: {cause}"
-        return Fault(kind="setup_failed", stage="reset", detail=detail, fatal=fatal)
+        return FailureCause(kind="setup_failed", stage="reset", detail=detail, fatal=fatal)
 
     async def _post(self, url: str) -> str | None:
         try:
@@ -60,10 +60,11 @@ class Reset:
         if not status:
             self._left_running.append(command)
             return None
-        hint = " For a POST, give the whole address." * (status == 127 and text.startswith("/"))
+        is_a_path = status == 127 and text.startswith("/")
+        hint = " For a POST, give the whole address." if is_a_path else ""
         return f"it exited with {status}.{hint} {last_words(as_stored(output).splitlines())}"
 
     async def end(self) -> None:
-        """What it left running, such as a database that it restarted, is needed until now."""
+        """End what resets left running, such as a restarted database that trials needed."""
         while self._left_running:
             await self._left_running.pop().end()

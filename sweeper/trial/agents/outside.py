@@ -11,7 +11,7 @@ from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall, Utterance
 from sweeper.trial.agents.program import run_program
 from sweeper.trial.agents.views import ACTIONS
-from sweeper.trial.page import Deed, Page
+from sweeper.trial.page import OutsideCall, Page
 from sweeper.trial.stages import Stages
 from sweeper_judge.protocol import Call, Reply, Turn
 
@@ -32,8 +32,8 @@ class OutsideAgent:
         self._page = page
         self._stages = stages
         self._answer: str | None = None
-        self._left: deque[Deed] = deque()
-        self._current: Deed | None = None
+        self._left: deque[OutsideCall] = deque()
+        self._current: OutsideCall | None = None
 
     async def ask(self, turns: Sequence[Turn], shown: Manifest) -> Replied:
         started = time.monotonic()
@@ -53,15 +53,15 @@ class OutsideAgent:
         seconds = self._utterance.max_seconds or self._program.seconds
         self._answer = await run_program(self._program.command, told, seconds)
 
-    def _that_count(self, deeds: list[Deed]) -> list[Deed]:
+    def _that_count(self, made: list[OutsideCall]) -> list[OutsideCall]:
         """A click counts against an utterance only if the expected tool was never called."""
         if self._utterance.kind == "goal":
-            return deeds
+            return made
         clicks = [
-            deed for deed in deeds if deed.name in ACTIONS and not deed.offered.named(deed.name)
+            each for each in made if each.name in ACTIONS and not each.offered.named(each.name)
         ]
-        calls = [deed for deed in deeds if deed not in clicks]
-        called = {tool.suite_name for deed in calls if (tool := deed.offered.named(deed.name))}
+        calls = [each for each in made if each not in clicks]
+        called = {tool.suite_name for each in calls if (tool := each.offered.named(each.name))}
         expected = self._utterance.expected
         uncalled = {call.tool for call in expected.calls()} - called
         if self._utterance.kind != "control" and not expected.needs_any(uncalled):

@@ -27,7 +27,7 @@ from sweeper.trial.chromium.checking import read, read_afterwards
 from sweeper.trial.chromium.lending import lend
 from sweeper.trial.chromium.observation import follow_writes, glance, look_closely
 from sweeper.trial.chromium.visit import WHY_HELD, Visit
-from sweeper.trial.page import Deed, Trace
+from sweeper.trial.page import OutsideCall, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import TrialFailed
 from sweeper_browser.protocol import PageTool
@@ -162,7 +162,7 @@ class ChromiumPage:
     async def view(self) -> Viewed:
         self._visit.stages.current = "view"
         with self._visit.loading():
-            title, snapshot = await self._tab.hands.snapshot(MOST_SNAPSHOT)
+            title, snapshot = await self._tab.actions.snapshot(MOST_SNAPSHOT)
         await self._visit.note_passwords()
         found = (self._tab.inspector.url, title, snapshot)
         return Viewed(*(sendable(self._site.portless(text), math.inf) for text in found))
@@ -175,11 +175,11 @@ class ChromiumPage:
         seconds = min(self._settings.tool_timeout, _ACTION_SECONDS)
         self._last_called = None
         self._tab.activity.approves = self._settings.allow_consequential
-        error = await self._tab.hands.act(call.name, call.arguments, seconds)
+        error = await self._tab.actions.act(call.name, call.arguments, seconds)
         await self._visit.note_passwords()
         return Returned("failed", error=error) if error else Returned("completed", "done")
 
-    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[Deed]:
+    async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[OutsideCall]:
         return await lend(self._visit, use, self._listed)
 
     async def links(self) -> tuple[str, list[tuple[str, str]]]:

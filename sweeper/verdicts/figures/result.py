@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import ConfigDict, Field
 
 from sweeper.frozen import Frozen
-from sweeper.settings.cast import GRADER, USER
+from sweeper.settings.roles import GRADER, USER
 from sweeper.stats.rates import Interval, Mean, Rate, Spread
 from sweeper.store.records import Stop
 from sweeper.suite.types import unless_given

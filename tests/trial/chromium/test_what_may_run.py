@@ -1,6 +1,6 @@
 """Which calls really run, by the tool's annotations, the address of its frame and the flags.
 
-Each tool tells its own server that it ran, so the server is the witness and not the journal.
+Each tool tells its own server that it ran, so the server is the call_log and not the journal.
 """
 
 import json

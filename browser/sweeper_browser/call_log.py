@@ -26,7 +26,7 @@ _MOST_KEPT = 200
 
 
 @dataclass
-class Sighting:
+class LoggedCall:
     name: str
     arguments: dict[str, Any]
     tools: list[PageTool]
@@ -36,27 +36,27 @@ class Sighting:
     response: ToolResponse | None = None
 
 
-class Witness:
+class CallLog:
     def __init__(self, target: Target, signal: Signal, tools: Callable[[], list[PageTool]]) -> None:
-        self.sightings: list[Sighting] = []
+        self.calls: list[LoggedCall] = []
         self.other_tabs = 0
         self.overflowed = False
         self._signal = signal
         self._target = target
         self._tools = tools
-        self._open: dict[str, Sighting] = {}
+        self._open: dict[str, LoggedCall] = {}
         target.listen("WebMCP.toolInvoked", self._on_invoked)
         target.listen("WebMCP.toolResponded", self._on_responded)
 
     def on_console(self, message: ConsoleMessage) -> None:
         action = message.text.rpartition(":")[2]
-        goes_on = action == "browser_type" and self.sightings and self.sightings[-1].name == action
+        goes_on = action == "browser_type" and self.calls and self.calls[-1].name == action
         if message.text in _INPUTS and not goes_on:
-            self._keep(Sighting(action, {}, self._tools(), response=ToolResponse("completed")))
+            self._keep(LoggedCall(action, {}, self._tools(), response=ToolResponse("completed")))
 
     async def await_responses(self) -> None:
         await self._target.run_queued_tasks()
-        await self._signal.until(lambda: all(seen.response for seen in self.sightings))
+        await self._signal.until(lambda: all(seen.response for seen in self.calls))
 
     def _on_invoked(self, event: CdpEvent) -> None:
         tools, arguments = self._tools(), None
@@ -64,7 +64,7 @@ class Witness:
         tool = next((tool for tool in tools if (tool.frame_id, tool.name) == place), None)
         with suppress(ValueError, TypeError, RecursionError):
             arguments = json.loads(event.get("input", ""), parse_constant=str)
-        seen = Sighting(
+        seen = LoggedCall(
             str(place[1]), arguments if isinstance(arguments, dict) else {}, tools, tool
         )
         if tool and tool.waits_for_a_person:
@@ -78,7 +78,7 @@ class Witness:
         if seen and not (seen.response and event["status"] == "Canceled"):
             seen.response = read_response(event)
 
-    def _keep(self, seen: Sighting) -> None:
-        self.overflowed |= len(self.sightings) >= _MOST_KEPT
+    def _keep(self, seen: LoggedCall) -> None:
+        self.overflowed |= len(self.calls) >= _MOST_KEPT
         if not self.overflowed:
-            self.sightings.append(seen)
+            self.calls.append(seen)

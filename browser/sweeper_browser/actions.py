@@ -18,7 +18,7 @@ async def prepare_snapshots(playwright: Playwright) -> None:
     await playwright.selectors.register(_ENGINE, f"(\n{script})", content_script=True)
 
 
-class Hands:
+class PageActions:
     def __init__(self, page: Page) -> None:
         self._page = page
 
