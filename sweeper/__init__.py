@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from sweeper.api.gate import gate
     from sweeper.errors import SweeperError
     from sweeper.progress import Progress
+    from sweeper.runs.record import record
     from sweeper.runs.run import Run, load_run
+    from sweeper.runs.smoke import smoke
     from sweeper.runs.start import run
     from sweeper.store.records import Failure, Trial
     from sweeper.tuning.result import Tuning
@@ -19,21 +21,27 @@ if TYPE_CHECKING:
     from sweeper.verdicts.compare.result import Comparison
     from sweeper.verdicts.figures.result import Report
     from sweeper.verdicts.gate.result import Gate
+    from sweeper.verdicts.recorded import Recorded
+    from sweeper.verdicts.smoke import Smoke
 
 __all__ = [
     "Comparison",
     "Failure",
     "Gate",
     "Progress",
+    "Recorded",
     "Report",
     "Run",
+    "Smoke",
     "SweeperError",
     "Trial",
     "Tuning",
     "compare",
     "gate",
     "load_run",
+    "record",
     "run",
+    "smoke",
     "tune",
 ]
 
@@ -43,15 +51,19 @@ _HOMES = {
     "Failure": "store.records",
     "Gate": "verdicts.gate.result",
     "Progress": "progress",
+    "Recorded": "verdicts.recorded",
     "Report": "verdicts.figures.result",
     "Run": "runs.run",
+    "Smoke": "verdicts.smoke",
     "SweeperError": "errors",
     "Trial": "store.records",
     "Tuning": "tuning.result",
     "compare": "api.comparison",
     "gate": "api.gate",
     "load_run": "runs.run",
+    "record": "runs.record",
     "run": "runs.start",
+    "smoke": "runs.smoke",
     "tune": "tuning.tune",
 }
 

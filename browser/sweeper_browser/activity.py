@@ -16,7 +16,7 @@ from sweeper_browser.protocol import BrowserConfig, Exchange, Refusal, ShownDial
 from sweeper_browser.webmcp import Signal
 
 _MOST_KEPT = 50
-_LONGEST_BODY = 2000
+_LONGEST_BODY = 20_000
 _LONGEST_ANSWER = 100_000
 _MOST_ANSWERS = 10
 _FROM_WATCH_JS = re.compile(
@@ -112,9 +112,9 @@ class Activity:
             found[request] = replace(each, pending=request in self.unanswered, awaited=awaited)
         return list(found.values())
 
-    async def read_answers(self) -> None:
+    async def read_answers(self, most: int = _MOST_ANSWERS) -> None:
         """A server may refuse a request in the body of a good status."""
-        for request in [each for each in self._unread if each not in self.pending][-_MOST_ANSWERS:]:
+        for request in [each for each in self._unread if each not in self.pending][-most:]:
             # A navigation takes the body away.
             with suppress(Error, KeyError):
                 body = await self._unread.pop(request).body()
@@ -138,7 +138,8 @@ class Activity:
         if request.resource_type not in _EXCHANGES:
             return
         body = (request.post_data_buffer or b"")[:_LONGEST_BODY].decode(errors="replace")
-        exchange = Exchange(request.method, origin_and_path(request.url), body=body)
+        query = urlsplit(request.url).query
+        exchange = Exchange(request.method, origin_and_path(request.url), body=body, query=query)
         if request.redirected_from:
             self._amend(request.redirected_from, redirect=exchange.target)
         # No number of reads may crowd a write out.

@@ -104,6 +104,7 @@ class Exchange:
     status: int | None = None
     body: str = field(default="", repr=False)
     """The start of what it sent."""
+    query: str = field(default="", repr=False)
     answer: str = field(default="", repr=False)
     """What it got back with a good status, if that was read."""
     redirect: str = ""
@@ -119,6 +120,15 @@ class Exchange:
     def label(self) -> str:
         """What it is called among the page's changes."""
         return f"request {self.method} {self.target}"
+
+
+@dataclass(frozen=True)
+class FrameState:
+    number: int
+    lines: list[tuple[str, str, bool]]
+    """Each visible text's path, the text, and whether it is in a toast or an alert."""
+    stored: list[tuple[str, str]]
+    changes: list[tuple[str, str]]
 
 
 @dataclass(frozen=True)

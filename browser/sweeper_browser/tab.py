@@ -22,6 +22,7 @@ from sweeper_browser.protocol import (
     BrowserConfig,
     Changes,
     Exchange,
+    FrameState,
     PageTool,
     Signs,
     Unreachable,
@@ -224,6 +225,14 @@ class Tab:
         await self._soon(lambda: not self._target.about_to_leave)
         await self._signal.until(lambda: not self._target.leaving)
 
+    async def await_loading(self) -> None:
+        await self._signal.until(lambda: not self._target.loading)
+
+    async def await_bodies(self) -> None:
+        """Give the answers that have begun a moment to arrive whole."""
+        with self.time_limit(1):
+            await self._signal.until(lambda: not self.activity.pending)
+
     async def await_answers(self, matters: Callable[[Exchange], bool]) -> bool:
         """Wait until such requests since `mark` are answered. False if there were none."""
 
@@ -258,6 +267,11 @@ class Tab:
         if not await self._soon(lambda: self.tools() == self._marked):
             found["tools"] = ""
         return found | dict.fromkeys(self.activity.events, "")
+
+    async def frames(self) -> list[FrameState]:
+        """What each shows and has stored, and what differs in it since `mark`."""
+        found = await self.inspector.in_every_frame(f"({_OBSERVE})('state')")
+        return [FrameState(n, **frame) for n, frame in enumerate(found) if frame]
 
     async def moves(self) -> Changes:
         """What differs on the page since the last time of asking."""

@@ -1,16 +1,15 @@
-"""Tries one utterance with the judge, or every expected call without one. No run is saved."""
+"""Tries one utterance with the judge. No run is saved."""
 
 import re
-from dataclasses import replace
-from itertools import product
 from typing import Any
 
 from sweeper.errors import SweeperError, naming_file_errors, near_name
-from sweeper.progress import OnProgress, Progress
+from sweeper.progress import OnProgress
+from sweeper.recording.file import recording_for
+from sweeper.recording.lookup import Lookup
 from sweeper.settings.declarations import is_embedded
 from sweeper.settings.experiment import resolve_request
 from sweeper.settings.request import Request, StrPath
-from sweeper.store.plan import Plan
 from sweeper.store.records import Key, Trial
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.types import Message, Utterance
@@ -19,8 +18,7 @@ from sweeper.supervisor.unsaved import unsaved_session
 from sweeper.verdicts.excuses import excuse_for
 from sweeper.verdicts.findings import Verdict
 from sweeper.verdicts.one_trial import conclude_trial
-from sweeper.verdicts.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
-from sweeper.worker.messages import Assign, Failed, Measured
+from sweeper.worker.messages import Assign, Failed
 
 
 class Tried(Verdict):
@@ -58,7 +56,9 @@ async def trial(
     check_roles(settings, [utterance])
     if loaded and known:
         check_author(loaded, settings)
-    assign = Assign(key=key, utterance=utterance, mode="judged" if known else "open")
+    recording = recording_for(settings) if known else None
+    watch = recording and Lookup(recording).watch(settings.arms[key.arm], utterance)
+    assign = Assign(key=key, utterance=utterance, watch=watch, mode="judged" if known else "open")
     with naming_file_errors():
         async with unsaved_session(experiment, on_progress, judged=True) as session:
             result = await session.measure(assign)
@@ -81,46 +81,3 @@ async def trial(
         trial=result.trial,
         manifests={manifest.hash: manifest for manifest in result.manifests},
     )
-
-
-async def smoke(
-    suite: StrPath | None = None,
-    *,
-    config: StrPath | None = None,
-    on_progress: OnProgress,
-    **flags: Any,
-) -> Smoke:
-    experiment = resolve_request(Request.of(suite, config, flags))
-    settings, loaded = experiment.settings, experiment.suite
-    assert loaded
-    distinct: dict[str, Utterance] = {}
-    for each in Plan(loaded, settings).utterances.values():
-        if each.kind in ("tool", "journey"):
-            checks = each.content(include={"verify", "execute", "approve"})
-            distinct.setdefault(repr((each.url, each.setup, each.expected, checks)), each)
-    # Arms that differ only in what a judge is shown have the same page.
-    pages: dict[str, str] = {}
-    for name, arm in settings.arms.items():
-        pages.setdefault(repr((arm.url, arm.page_names)), name)
-    bare = {name: settings.arms[name].model_copy(update={"tools": {}}) for name in pages.values()}
-    experiment = replace(experiment, settings=settings.model_copy(update={"arms": bare}))
-    assigns = [
-        Assign(key=Key(name, 1, 1, utterance.id), utterance=utterance, mode="rehearsed")
-        for name, utterance in product(bare, distinct.values())
-    ]
-    done: dict[Key, SmokeCase] = {}
-    offered: set[str] = set()
-    with naming_file_errors():
-        async with unsaved_session(experiment, judged=False) as session:
-            on_progress(Progress("calls", 0, len(assigns)))
-            async for assign, result in session.measure_all(assigns):
-                if isinstance(result, Failed) and not done and result.fault.stage == "load":
-                    raise SweeperError(result.fault.explained)
-                found = result.fault if isinstance(result, Failed) else result.trial
-                if isinstance(result, Measured):
-                    offered |= {t.suite_name for shown in result.manifests for t in shown.tools}
-                done[assign.key] = smoke_case(assign.key.arm, assign.utterance, found)
-                on_progress(Progress("calls", len(done), len(assigns)))
-    cases = [done[assign.key] for assign in assigns]
-    choice_only = {u.id for u in distinct.values() if not u.execute}
-    return conclude_smoke(cases, choice_only=choice_only, offered=offered, demo=settings.demo)

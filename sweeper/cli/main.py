@@ -27,7 +27,8 @@ _COMMANDS = {
     "tune": "Propose better descriptions, and prove them.",
     "lint": "Check the tools' descriptions and a suite, with no model.",
     "trial": "Run one utterance and show everything about it.",
-    "smoke": "Make the suite's expected calls, with no model.",
+    "record": "Write down what each of the suite's calls does.",
+    "smoke": "Make those calls with no model, and compare them.",
     "doctor": "Check the browser, the page, the judge and the disk.",
     "history": "Show each tool's rate over many runs.",
 }

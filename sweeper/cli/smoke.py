@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from sweeper.api.tryout import smoke
 from sweeper.cli.options import (
     PAGE,
     GroupedCommand,
@@ -16,16 +15,20 @@ from sweeper.cli.options import (
 )
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
+from sweeper.runs.smoke import smoke
 from sweeper.verdicts.smoke import smoke_blocks
 
 
 @click.command("smoke", cls=GroupedCommand)
 @suite_argument
 @config_option
+@click.option(
+    "--out", type=click.Path(), metavar="DIR", help="For the reports. Default: checkpoints/smoke."
+)
 @json_option
 @setting_options(("tools", "ids", "tags", *PAGE))
 def command(as_json: bool, **arguments: Any) -> int:
-    """Make each call that SUITE expects, with no model, to see that the tools work.
+    """Make each call that SUITE expects, with no model, and compare it with its recording.
 
     Example: sweeper smoke suite.yaml --url http://localhost:3000
     """

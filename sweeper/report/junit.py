@@ -10,6 +10,7 @@ from sweeper.suite.types import Utterance
 from sweeper.text.escaping import counted, printable
 from sweeper.verdicts.figures.result import Report
 from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.smoke import Smoke
 
 _LONGEST_LINE = 1000
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -39,6 +40,27 @@ def junit_xml(run: RunData, report: Report) -> str:
             _utterance_case(arm, utterance, cells[arm, utterance.id], run.plan.runs_each)
             for utterance in run.plan.utterances.values()
         )
+    return _counted(root)
+
+
+def smoke_junit_xml(smoke: Smoke) -> str:
+    root = Element("testsuites", name="sweeper smoke")
+    gate = _case("verdict", "gate")
+    if smoke.exit_code:
+        tag = "failure" if smoke.exit_code == 1 else "error"
+        _mark(gate, tag, f"Smoke: {smoke.verdict}", *smoke.reasons)
+    SubElement(root, "testsuite", name="verdict").append(gate)
+    cases = SubElement(root, "testsuite", name="calls")
+    for each in smoke.cases:
+        cases.append(case := _case(f"{each.arm}.{each.name}", each.utterance_id))
+        if tag := {"FAIL": "failure", "FAULT": "error", "UNTESTED": "skipped"}.get(each.status, ""):
+            _mark(case, tag, f"{each.unproven or each.outcome}: {each.detail}")
+        elif each.recorded is False:
+            _mark(case, "skipped", "The recording lacks this call")
+    return _counted(root)
+
+
+def _counted(root: Element) -> str:
     for group in (root, *root):
         cases = list(group.iter("testcase"))
         group.set("tests", str(len(cases)))

@@ -69,6 +69,32 @@ class Observed:
 
 
 @dataclass(frozen=True)
+class PageState:
+    """How the page stands, before or after a call that is recorded."""
+
+    url: str = ""
+    lines: tuple[str, ...] = ()
+    """The visible texts and the values of fields, in the page's order."""
+    notices: tuple[str, ...] = ()
+    """The texts of toasts and alerts, which may be gone a moment later."""
+    storage: dict[str, str] = field(default_factory=dict)
+    tools: tuple[str, ...] = ()
+    exchanges: tuple[Exchange, ...] = ()
+    """Since the last call began."""
+    is_redrawn: bool = False
+
+
+@dataclass(frozen=True)
+class Visited:
+    """What a page knows of the back end."""
+
+    data: dict[str, Any] = field(default_factory=dict)
+    """What it fetched as it loaded, by address, and what each read-only call returned."""
+    lines: tuple[str, ...] | None = None
+    readers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Reading:
     """What the page gave for one check."""
 

@@ -62,6 +62,7 @@ PATH_FIELDS = (
     "ca_file",
     "misses_of",
     "reuse",
+    "recording",
 )
 
 
@@ -338,6 +339,9 @@ class Settings(
     """Every setting, flat, as users write them and as `run.json` stores them."""
 
     suite: Path | None = None
+    recording: Annotated[
+        Path | None, page("What each call did. Default: NAME.recording.yaml by the suite.", "FILE")
+    ] = None
     judges: Annotated[Models, judging("One arm for each.", "A,B", repeatable=True)] = ()
     user_model: Annotated[str | None, judging("Plays a goal's scenario.", "PROVIDER:MODEL")] = None
     grader: Annotated[str | None, judging("Reads a goal's criteria.", "PROVIDER:MODEL")] = None

@@ -10,7 +10,7 @@ from pathlib import Path
 from sweeper.frozen import fingerprint
 from sweeper_browser.static import is_published
 
-_WRITTEN_BESIDE_A_SITE = ("*.log", "nohup.out", "sweeper.toml", "*.prom")
+_WRITTEN_BESIDE_A_SITE = ("*.log", "nohup.out", "sweeper.toml", "*.prom", "*.recording.yaml")
 _OWN_FILE = re.compile(
     rb'\{"marks":\[("[0-9a-f]{16}"|\])|# HELP sweeper_|\s*<!doctype html>.*<title>sweeper history<',
     re.DOTALL,
@@ -62,6 +62,6 @@ def _begins(path: Path, mark: re.Pattern[bytes]) -> bool:
 def _is_a_run(folder: Path) -> bool:
     """With `--serve .` the folders of runs and tunes are inside the site."""
     names, tune = {path.name for path in folder.iterdir()}, folder / "tune.json"
-    if "run.lock" in names or {"run.json", "trials.jsonl"} <= names:
+    if names & {"run.lock", "smoke.lock"} or {"run.json", "trials.jsonl"} <= names:
         return True
     return tune.is_file() and os.access(tune, os.R_OK) and _begins(tune, _TUNE)

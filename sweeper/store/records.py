@@ -23,6 +23,7 @@ Outcome = Literal[
     "silent_fail",
     "extra_call",
     "wrong_state",
+    "changed",
     "wrong_answer",
     "bypassed",
     "ok",

@@ -11,6 +11,8 @@ from sweeper.frozen import Frozen, fingerprint
 Kind = Literal["tool", "control", "journey", "goal"]
 EVERY_TOOL = "*"
 CONTROLS = "(controls)"
+RECORDED_PARTS = ("result", "writes", "url", "storage", "shown", "tools", "kept")
+"""Each path of a recording, and of an `ignore`, starts with one of these."""
 PLACEHOLDER = "placeholder"
 """The tag of an utterance that `sweeper init` copied from a description."""
 
@@ -145,6 +147,8 @@ class Utterance(Frozen):
     """False if the choice is all that is asked."""
     approve: dict[str, str] = unless_given({})
     """The selector of the page's own confirmation, by tool or for `EVERY_TOOL`."""
+    ignore: dict[str, tuple[str, ...]] = unless_given({})
+    """What a recording leaves out, by tool or for `EVERY_TOOL`."""
     says: tuple[Say, ...] = unless_given(())
     url: str | None = None
     """Where the trial starts, relative to the page's address."""

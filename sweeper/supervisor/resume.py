@@ -10,6 +10,7 @@ from typing import Any
 from sweeper.errors import SweeperError
 from sweeper.frozen import fingerprint
 from sweeper.log import log
+from sweeper.recording.file import recording_for
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import (
     COMMAND_FIELDS,
@@ -251,6 +252,8 @@ def fingerprints_of(suite: Suite, settings: Settings, listed: Manifest | None) -
     found = {"suite": suite.fingerprint()}
     if listed:
         found["tool list"] = listed.hash
+    if recording := recording_for(settings):
+        found["recording"] = fingerprint(recording.model_dump(mode="json"))
     if settings.serve:
         found[_SERVED] = site_fingerprint(settings.serve)
     return found

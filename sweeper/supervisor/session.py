@@ -156,7 +156,13 @@ class Session:
             truncations = sweep.ledger.truncations[key]
             stored = sweep.source.replies(key) if sweep.source else ()
             await worker.send(
-                Assign(key=key, utterance=utterance, truncations=truncations, stored=stored)
+                Assign(
+                    key=key,
+                    utterance=utterance,
+                    truncations=truncations,
+                    stored=stored,
+                    watch=sweep.watch(key),
+                )
             )
 
     async def _send_probe(self, worker: Worker, probe: Probe) -> None:

@@ -6,8 +6,12 @@ from collections.abc import Container
 import anyio
 
 from sweeper.progress import OnProgress, Progress
+from sweeper.recording.file import recording_for
+from sweeper.recording.lookup import Lookup
+from sweeper.recording.model import Watch
 from sweeper.settings.declarations import Pace
 from sweeper.settings.roles import connections_of, roles_of
+from sweeper.store.records import Key
 from sweeper.supervisor.judges import key_command_of, log_endpoints
 from sweeper.supervisor.launcher import SessionLauncher
 from sweeper.supervisor.ledger import Ledger
@@ -53,6 +57,8 @@ class SweepState:
         self.key_command = key_command_of(roles.values(), os.environ)
         log_endpoints(roles.values())
         self.start = Start.of(info.id, settings, info.date, info.suite, info.listed)
+        self._settings = settings
+        self._lookup = Lookup(recording) if (recording := recording_for(settings)) else None
         self.preflight = Preflight(run)
         self.reset = Reset(settings)
         self.stopped: str | None = None
@@ -82,6 +88,13 @@ class SweepState:
 
     def arms_on(self, connections: Container[str]) -> list[str]:
         return [arm for arm, connection in self.connections.items() if connection in connections]
+
+    def watch(self, key: Key) -> Watch | None:
+        """Trials that share a back end would each find what the others have kept."""
+        arm, utterance = self._settings.arms[key.arm], self.plan.utterances[key.utterance_id]
+        is_alone = bool(self._settings.reset)
+        lookup = self._lookup
+        return lookup.watch(arm, utterance, reads_what_is_kept=is_alone) if lookup else None
 
     def advance_preflight(self, probed: Probed) -> None:
         if mistake := self.preflight.take(probed):

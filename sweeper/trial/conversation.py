@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from sweeper.recording.model import Watch
 from sweeper.scoring.choice import is_one_of, score_absence
 from sweeper.scoring.evidence.checks import check_records
 from sweeper.scoring.facts import Checked
@@ -17,6 +18,7 @@ from sweeper.trial.agents.helpers import Helpers
 from sweeper.trial.agents.views import ACTIONS, LOOK_UP, MOST_NAMES, offered_in, schema_of
 from sweeper.trial.page import Page
 from sweeper.trial.stages import TrialFailed
+from sweeper.trial.watcher import Watcher
 from sweeper_judge.protocol import Call
 
 
@@ -28,6 +30,7 @@ class Conversation:
     helpers: Helpers = field(default_factory=Helpers)
     restart_deadline: Callable[[float | None], None] = lambda _: None
     """Gives the trial this many seconds from now, or with None its usual time again."""
+    watch: Watch | None = None
     transcript: Transcript = field(default_factory=Transcript)
     queued: list[Call] = field(default_factory=list)
     """The calls of the last reply that have not been taken."""
@@ -35,6 +38,7 @@ class Conversation:
 
     def __post_init__(self) -> None:
         self.scripted_replies = iter(self.rubric.utterance.replies)
+        self.watcher = Watcher(self.watch, self.rubric.utterance, self.page, self.transcript)
         self.unrun = "" if self.rubric.outside else "; it was not run"
         """Ends the reason for a call that is refused. An outside program has made its own."""
 

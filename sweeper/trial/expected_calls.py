@@ -125,6 +125,8 @@ class ExpectedCalls:
     async def _run(self, step: PlayedStep, tool: Tool, call: Call, fits: Fits) -> Score | Fits:
         page, returned = self.trial.page, Returned("held_back")
         if self._rubric.executes and self._rubric.utterance.execute:
+            is_last = self.expectation.after(fits).met and not self.due_later
+            await self.trial.watcher.before(step, tool, is_last=is_last)
             returned = await page.call(tool, call.arguments, graded=True)
         step.returned, step.answer = returned, returned.result
         if not step.executed:
@@ -137,7 +139,9 @@ class ExpectedCalls:
         step.seen = await page.observe(closely=closely)
         if not closely and needs_a_close_look(returned, tool, call.arguments, fits, step.seen):
             step.seen = await page.observe(closely=True)
-        return score_effect(step, tool, fits)
+        if isinstance(fulfilled := score_effect(step, tool, fits), Score):
+            return fulfilled
+        return await self.trial.watcher.after() or fulfilled
 
     async def _run_unscored(self, step: PlayedStep, tool: Tool, call: Call) -> None:
         step.graded = False

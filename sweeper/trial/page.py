@@ -5,7 +5,16 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from sweeper.scoring.facts import Absent, Checked, Observed, Reading, Returned, Viewed
+from sweeper.scoring.facts import (
+    Absent,
+    Checked,
+    Observed,
+    PageState,
+    Reading,
+    Returned,
+    Viewed,
+    Visited,
+)
 from sweeper.settings.arm import Arm
 from sweeper.store.records import Denial
 from sweeper.suite.manifest import Manifest, Tool
@@ -64,6 +73,15 @@ class Page(Protocol):
     async def read_checks(self, checks: Sequence[PageCheck], before: Checked | None) -> Checked:
         """As they stand, or given how they read `before` the calls, once the page is done."""
 
+    async def state(self, *, patient: bool, after_a_call: bool) -> PageState:
+        """How it stands once it has come to rest, for a recording."""
+
+    async def first_visit(self, readers: Sequence[str]) -> Visited:
+        """What a new visitor's page fetches, and what up to three of these calls return there."""
+
+    async def last_visit(self, readers: Sequence[str], *, reload: bool) -> Visited:
+        """The same on this page. Nothing can be asked of it afterwards."""
+
     async def view(self) -> Viewed: ...
 
     async def act(self, call: Call) -> Returned:
@@ -110,6 +128,15 @@ class StaticPage:
 
     async def read_checks(self, checks: Sequence[PageCheck], before: Checked | None) -> Checked:
         return Checked((Reading("not_run"),) * len(checks))
+
+    async def state(self, *, patient: bool, after_a_call: bool) -> PageState:
+        return PageState()
+
+    async def first_visit(self, readers: Sequence[str]) -> Visited:
+        return Visited()
+
+    async def last_visit(self, readers: Sequence[str], *, reload: bool) -> Visited:
+        return Visited()
 
     async def view(self) -> Viewed:
         return Viewed()

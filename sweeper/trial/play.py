@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from sweeper.recording.model import Watch
 from sweeper.scoring.choice import score_no_call
 from sweeper.scoring.ending import calls_passed, unchecked, unproven, was_misled, wrong_answer
 from sweeper.scoring.evidence.checks import check_records
@@ -43,6 +44,7 @@ async def run_trial(
     helpers: Helpers,
     session: SessionResources,
     stages: Stages,
+    watch: Watch | None = None,
 ) -> Measurement:
     """Measure one utterance on a page of its own, or raise TrialFailed."""
     started_at, utterance, seconds = now(), rubric.utterance, session.settings.trial_timeout
@@ -50,14 +52,19 @@ async def run_trial(
         if isinstance(judge, Program):
             agent = OutsideAgent(judge, utterance, page, stages)
             page, judge = agent, agent.ask
-        trial = Conversation(rubric, page, judge, helpers, lambda s: stages.restart(s or seconds))
+            # Its calls are all made before any is read, so none can be looked at.
+            watch = None
+        trial = Conversation(
+            rubric, page, judge, helpers, lambda own: stages.restart(own or seconds), watch
+        )
         with stages.deadline(seconds):
             score = await play(trial)
             trace = await page.leave(missed=not is_pass(utterance.kind, score.outcome))
         played = Played(
             key, rubric, trial.transcript, score, trace, started_at, stages.milliseconds
         )
-    return record(played, session.stamp)
+    watched = {"calls": tuple(trial.watcher.calls), "changes": tuple(trial.watcher.changes)}
+    return record(played, session.stamp).model_copy(update=watched)
 
 
 async def play(trial: Conversation) -> Score:
@@ -128,6 +135,7 @@ async def _finish(
         miss
         or wrong_answer(rubric, transcript)
         or unchecked(rubric, transcript)
+        or await trial.watcher.kept()
         or calls_passed(rubric, transcript, last)
     )
 

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
+from sweeper.recording.model import Change, RecordedCall
 from sweeper.scoring.evidence.effect import failed_requests, has_saved
 from sweeper.scoring.facts import Graded, Spoke
 from sweeper.scoring.rubric import Rubric, Score
@@ -46,6 +47,11 @@ class Measurement(Frozen):
     trial: Trial
     manifests: tuple[Manifest, ...] = ()
     screenshot: bytes | None = None
+    calls: tuple[RecordedCall, ...] = ()
+    """What was recorded, or compared with its recording."""
+    changes: tuple[Change, ...] = ()
+    offered: tuple[str, ...] = ()
+    """The hash of each list of tools that it met, the first one first."""
 
 
 def record(played: Played, stamp: SessionStamp) -> Measurement:
@@ -91,7 +97,12 @@ def record(played: Played, stamp: SessionStamp) -> Measurement:
         ),
         console_errors=tuple(storable(text, 500) for text in trace.console_errors[:10]),
     )
-    return Measurement(trial=trial, manifests=tuple(stored.values()), screenshot=trace.screenshot)
+    return Measurement(
+        trial=trial,
+        manifests=tuple(stored.values()),
+        offered=tuple(each.hash for each in stored.values()),
+        screenshot=trace.screenshot,
+    )
 
 
 def storable_manifest(manifest: Manifest) -> Manifest:

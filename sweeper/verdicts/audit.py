@@ -31,7 +31,7 @@ def is_borne_out(trial: Trial, utterance: Utterance, info: RunInfo) -> bool:
             return not calls
         case "wrong_tool" | "bad_args":
             return bool(calls)
-        case "exec_error" | "silent_fail" | "wrong_state":
+        case "exec_error" | "silent_fail" | "wrong_state" | "changed":
             return bool(trial.reason)
     return True
 

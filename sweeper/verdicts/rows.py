@@ -160,5 +160,7 @@ def _excuse_what_a_write_may_have_spoilt(rows: list[Row], utterances: dict[str, 
             keys = alike(row)[: 1 if row.outcome in ("exec_error", "silent_fail") else 2]
             passed = min(first_pass.get(key, math.inf) for key in keys)
             written = min((each.started for each in writers if each is not row), default=math.inf)
+            # A recording has the data as it was before any trial, so it needs no earlier pass.
+            passed = -math.inf if row.outcome == "changed" else passed
             if max(passed, written) <= row.ended:
                 row.excuse = "shared_back_end"

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from sweeper.frozen import Frozen
+from sweeper.recording.model import Change, Recording
 from sweeper.store.records import Trial, Unproven
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
@@ -14,6 +15,7 @@ from sweeper.trial.stages import FailureCause
 from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note, unmeasured_tools
 
 _LONGEST_DETAIL = 300
+_MOST_LISTED = 50
 
 
 class SmokeCase(Frozen):
@@ -24,15 +26,28 @@ class SmokeCase(Frozen):
     outcome: str
     unproven: Unproven | None = None
     detail: str
+    recorded: bool | None = None
+    """Whether the recording has each call that it made. None if there is no recording."""
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.tools)
 
 
 class Smoke(Verdict):
     cases: tuple[SmokeCase, ...]
     untested_tools: tuple[str, ...]
     demo: bool
+    changes: tuple[Change, ...] = ()
+    """How the calls and the tools differ from their recording."""
+    folder: str | None = None
+    """Where the reports are."""
 
 
-def smoke_case(arm: str, utterance: Utterance, result: Trial | FailureCause) -> SmokeCase:
+def smoke_case(
+    arm: str, utterance: Utterance, result: Trial | FailureCause, *, has_worked: bool = False
+) -> SmokeCase:
+    """`has_worked`: these very calls are in the recording, so their arguments are not to blame."""
     tools = tuple(call.label for call in utterance.expected.required())
     common = {"arm": arm, "utterance_id": utterance.id, "tools": tools}
     if isinstance(result, FailureCause):
@@ -53,10 +68,10 @@ def smoke_case(arm: str, utterance: Utterance, result: Trial | FailureCause) -> 
     ):
         # The call that was not run may be what registers the tool.
         status = "UNTESTED"
-    elif guessed:
+    elif guessed and not has_worked:
         # The page is not to blame for a value that sweeper made up.
         status, detail = "UNTESTED", f"with made-up {', '.join(guessed)}: {detail}"
-    elif needed and trial.outcome != "not_registered":
+    elif needed and not has_worked and trial.outcome != "not_registered":
         status, detail = "UNTESTED", f"with no {', '.join(needed)}: {detail}"
     return SmokeCase.model_validate(
         {
@@ -74,13 +89,20 @@ def _names(text: str, argument: str) -> bool:
 
 
 def conclude_smoke(
-    cases: list[SmokeCase], *, choice_only: set[str], offered: set[str], demo: bool
+    cases: list[SmokeCase],
+    *,
+    choice_only: set[str],
+    offered: set[str],
+    demo: bool,
+    recording: Recording | None = None,
+    call_changes: Sequence[Change] = (),
+    tool_changes: Sequence[Change] = (),
 ) -> Smoke:
     """`choice_only` has the ids of the utterances that say `execute: false`."""
     asked = [case for case in cases if case.utterance_id not in choice_only]
     tested = {(c.arm, tool) for c in cases if c.status in ("PASS", "FAIL") for tool in c.tools}
     untested = sorted({t for c in asked for t in c.tools if (c.arm, t) not in tested})
-    found = [each for case in cases for each in _findings(case)]
+    found = [each for case in cases for each in case_findings(case)]
     explained = {
         tool for case in asked if case.unproven or case.status == "FAULT" for tool in case.tools
     }
@@ -96,14 +118,45 @@ def conclude_smoke(
             note("choice_only", f"Not tried, since the suite says execute: false: {some(skipped)}.")
         )
     found += unmeasured_tools(offered, named)
-    verdict = conclude(found, passed="Every call that was made worked.")
-    return Smoke(**dict(verdict), cases=tuple(cases), untested_tools=tuple(untested), demo=demo)
+    changes = (*tool_changes, *call_changes)
+    if recording:
+        found += _against(recording, cases, offered, tool_changes)
+        found += (note("harmless_change", f"{c}.") for c in changes[:_MOST_LISTED] if not c.breaks)
+    elif not demo:
+        text = "There is no recording, so nothing was compared. Make one with `sweeper record`."
+        found.append(note("no_recording", text))
+    passed = "Every call does what it did." if recording else "Every call that was made worked."
+    return Smoke(
+        **dict(conclude(found, passed=passed)),
+        cases=tuple(cases),
+        untested_tools=tuple(untested),
+        demo=demo,
+        changes=changes,
+    )
 
 
-def _findings(case: SmokeCase) -> Iterator[Finding]:
+def _against(
+    recording: Recording, cases: list[SmokeCase], offered: set[str], tool_changes: Sequence[Change]
+) -> Iterator[Finding]:
+    yield from (
+        finding("tool_changed", "fail", f"{c}.", c.subject) for c in tool_changes if c.breaks
+    )
+    for name in sorted(offered - recording.tools.keys()):
+        text = f"The recording lacks the tool {name}. Run `sweeper record`."
+        yield finding("not_recorded", "unproven", text, name)
+    for case in (case for case in cases if case.status == "PASS" and not case.recorded):
+        text = f"The recording lacks the call of {case.utterance_id}. Run `sweeper record`."
+        yield finding("not_recorded", "unproven", text, case.name)
+    if any(case.outcome == "changed" for case in cases) or any(c.breaks for c in tool_changes):
+        yield note("accept", "If a change is meant, accept it with `sweeper record`.")
+
+
+def case_findings(case: SmokeCase) -> Iterator[Finding]:
     subject, text = ", ".join(case.tools), f"{case.detail[:_LONGEST_DETAIL].rstrip('.')}."
     if case.status == "FAULT":
         yield finding(case.outcome, "unusable", f"{subject} could not be tried: {text}", subject)
+    elif case.outcome == "changed":
+        yield finding(case.outcome, "fail", f"{case.detail}.", subject)
     elif case.status == "FAIL":
         yield finding(case.outcome, "fail", f"{subject} is {case.outcome}: {text}", subject)
     elif case.unproven:
@@ -128,5 +181,7 @@ def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
     ]
     yield Table(("Utterance", "Calls", "Status", "Outcome", "Detail"), rows)
     yield from smoke.lines()
+    if smoke.folder:
+        yield Line(f"The report is {smoke.folder}/report.html")
     statuses = counted(Counter(case.status for case in smoke.cases)) or "no calls to make"
     yield Line(f"Smoke: {statuses} (exit {smoke.exit_code})", smoke.tone)

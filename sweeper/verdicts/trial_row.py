@@ -27,9 +27,9 @@ from sweeper.verdicts.excuses import Excuse, excuse_for
 
 _ON_A_CALL = (
     *("ok", "wrong_tool", "bad_args", "exec_error", "silent_fail"),
-    *("extra_call", "wrong_state", "wrong_answer", "bypassed"),
+    *("extra_call", "wrong_state", "changed", "wrong_answer", "bypassed"),
 )
-DECIDED_BY_STATE = ("exec_error", "silent_fail", "wrong_state", "not_registered")
+DECIDED_BY_STATE = ("exec_error", "silent_fail", "wrong_state", "changed", "not_registered")
 """The outcomes that the data in a back end can decide."""
 _OF_THE_PAGE = (*DECIDED_BY_STATE, "not_supported", "not_discovered")
 _NO_TOKENS = Usage()

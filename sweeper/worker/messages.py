@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter
 
 from sweeper.errors import SweeperError
 from sweeper.frozen import Frozen
+from sweeper.recording.model import Watch
 from sweeper.settings.arm import Arm
 from sweeper.settings.declarations import (
     UNSAVED_COMMAND,
@@ -107,6 +108,9 @@ class Assign(Frozen):
     truncations: int = 0
     stored: tuple[StoredReply, ...] = ()
     """This trial's replies in the run of `--reuse`."""
+    watch: Watch | None = None
+    today: datetime.date | None = None
+    """The day before any date that has to be made up, if not the run's own."""
     mode: Literal["judged", "open", "rehearsed"] = "judged"
     """`open` expects whichever tool is called; `rehearsed` makes the calls with no judge."""
 

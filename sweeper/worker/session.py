@@ -166,7 +166,7 @@ class _TrialRunner:
 
         async def work() -> Measurement:
             staged = staged_trial(assign, self.start, self.session.judges, stages)
-            return await run_trial(key, *staged, self.session, stages)
+            return await run_trial(key, *staged, self.session, stages, assign.watch)
 
         result = await self._attempt(work, stages)
         del self.channel.in_flight[key]

@@ -26,7 +26,9 @@ def staged_trial(
         )
         return (
             Rubric.of(bare, **terms | {"finish": False}),
-            rehearsing(utterance, start.date),
+            rehearsing(
+                utterance, assign.today or start.date, assign.watch.recorded if assign.watch else ()
+            ),
             Helpers(),
         )
 

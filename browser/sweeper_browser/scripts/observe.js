@@ -1,7 +1,7 @@
 // "mark" remembers a frame's state, and says whether it has a password field.
 // Of what differs since, "changes" labels everything, and "signs"
 // gives the signs of work in progress, the notices and the dialogs. "moves" labels what differs since
-// the last "moves".
+// the last "moves". "state" gives what a visitor can read, and what is stored.
 async (action) => {
   const key = Symbol.for("sweeper.mark");
   const before = window[key];
@@ -61,6 +61,21 @@ async (action) => {
     if (node.scrollTop || node.scrollLeft) return ["scroll", `${node.scrollLeft} ${node.scrollTop}`];
   };
 
+  const lines = [];
+  const PASSING = "[role=alert], [class*=toast i], [class*=snackbar i], [id*=toast i]";
+  const CHOSEN = "[aria-pressed=true], [aria-selected=true], [aria-checked=true]";
+  const noteLine = (node, path, text) => {
+    let own = node.matches("script, style, noscript, title, option") ? "" : text;
+    if (node.matches("input, textarea, select")) {
+      const isUnset = ["hidden", "password", "file"].includes(node.type) || (["checkbox", "radio"].includes(node.type) && !node.checked);
+      own = isUnset ? "" : node.value;
+    } else if (node.matches(CHOSEN)) own = `${node.textContent} (chosen)`;
+    own = `${own}`.trim().replace(/\s+/g, " ").slice(0, 2000);
+    // A box that fades in is on its way to being seen, so its opacity does not count.
+    const box = own && getComputedStyle(node).display === "contents" ? (node.parentElement ?? node) : node;
+    if (own && lines.length < 5000 && box.checkVisibility({ visibilityProperty: true })) lines.push([path, own, !!node.closest(PASSING)]);
+  };
+
   let hasPassword = false;
   const read = (node, path) => {
     hasPassword ||= node.localName === "input" && (node.type === "password" || node.autocomplete.endsWith("-password"));
@@ -80,7 +95,7 @@ async (action) => {
       read(child, `${path}/${child.localName}[${seen[child.localName]}]`);
     }
     if (node.shadowRoot) read(node.shadowRoot, `${path}/#shadow`);
-    if (node.nodeType === Node.ELEMENT_NODE) note(node, path, text);
+    if (node.nodeType === Node.ELEMENT_NODE) (action === "state" ? noteLine : note)(node, path, text);
     state.set(`dom ${path}`, `${own}\0${text}`);
   };
   read(document, "");
@@ -107,6 +122,7 @@ async (action) => {
       // A sandboxed frame has no storage to read.
     }
   };
+  if (action === "state") for (const area of ["localStorage", "sessionStorage", "cookie"]) storage.used.add(area);
   storage.used.forEach(readArea);
   if (action === "mark") storage.onFirstUse = readArea;
   try {
@@ -138,6 +154,10 @@ async (action) => {
     const changed = [...labels].filter((label) => earlier.get(label) !== state.get(label));
     return changed.slice(0, 1000).map((label) => [label, digest(state.get(label) ?? "")]);
   };
+  if (action === "state") {
+    const stored = [...state].filter(([label]) => label.startsWith("storage "));
+    return { lines, stored: stored.map(([label, value]) => [label.slice(8), value.slice(0, 200000)]), changes: since(before?.state) };
+  }
   if (action === "changes") return since(before?.state);
   const moves = since(window[Symbol.for("sweeper.moves")]);
   window[Symbol.for("sweeper.moves")] = state;

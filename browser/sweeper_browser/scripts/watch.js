@@ -10,16 +10,15 @@
   // A call may leave its work to a timer, as a debounced save does.
   const due = new Map();
   const now = performance.now.bind(performance);
-  const timers = (window[Symbol.for("sweeper.timers")] = {
-    watching: false,
-    mark: () => (due.clear(), (timers.watching = true)),
+  window[Symbol.for("sweeper.timers")] = {
+    mark: () => due.clear(),
     async run(longest) {
       const short = [...due].filter(([id, { delay }]) => delay <= longest && due.delete(id));
       const left = Math.max(...short.map(([, { at }]) => at)) - now();
       if (left > 0) await new Promise((done) => later(done, left + 20));
       return left > 0;
     },
-  });
+  };
   const after = (owner, method, note) => {
     if (!owner?.[method]) return;
     owner[method] = new Proxy(owner[method], {
@@ -31,7 +30,7 @@
     });
   };
   after(window, "setTimeout", (id, [, delay]) => {
-    if (timers.watching && delay > 0 && due.size < 1000) due.set(id, { delay, at: now() + +delay });
+    if (delay > 0 && due.size < 1000) due.set(id, { delay, at: now() + +delay });
   });
   after(window, "clearTimeout", (_, [id]) => due.delete(id));
 

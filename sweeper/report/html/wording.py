@@ -14,6 +14,7 @@ MEANINGS: dict[Ending, str] = {
     "silent_fail": "The tool returned nothing and changed nothing",
     "extra_call": "Another call was made that nobody asked for",
     "wrong_state": "A verify check, or a goal's criteria, did not hold afterwards",
+    "changed": "The call did something else than when it was recorded",
     "wrong_answer": "The person was told the wrong thing, or nothing",
     "bypassed": "The judge clicked or typed instead of calling the tool",
     "not_registered": "The page had no tool of that name",

@@ -40,6 +40,10 @@ def _verb(name: str) -> str:
     return ""
 
 
+def reads(name: str) -> bool:
+    return _verb(name) == "reads"
+
+
 def commits(name: str) -> bool:
     """Whether its name promises more than a form that is filled in."""
     return not _COMMITTING.isdisjoint(words_of(name)[:1])

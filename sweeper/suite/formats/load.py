@@ -63,7 +63,7 @@ def load_suite(path: Path, text: str | None = None) -> Suite:
         url=first.subject.url,
         author_model=first.author,
         included_authors=tuple(dict.fromkeys(file.author for file in others if file.author)),
-        utterances=_with_approvals(_identified(files)),
+        utterances=_with_each_tools_terms(_identified(files)),
         expected_denials=tuple(pattern for file in files for pattern in file.denials),
         notes=first.notes | {f"{f.label}: {at}": v for f in others for at, v in f.notes.items()},
         warnings=tuple(f"{file.label}: {warning}" for file in files for warning in file.warnings),
@@ -296,22 +296,23 @@ def _identified(files: list[_File]) -> tuple[Utterance, ...]:
     return tuple(utterances)
 
 
-def _with_approvals(utterances: tuple[Utterance, ...]) -> tuple[Utterance, ...]:
-    """A tool's `approve` also serves the set-up calls, journeys and goals that call it."""
-    known = {t: s for u in utterances for t, s in u.approve.items() if t != EVERY_TOOL}
+def _with_each_tools_terms(utterances: tuple[Utterance, ...]) -> tuple[Utterance, ...]:
+    """A tool's `approve` and `ignore` also serve the set-ups, journeys and goals that call it."""
+    for term in ("approve", "ignore"):
+        own = (getattr(utterance, term).items() for utterance in utterances)
+        if known := {tool: value for items in own for tool, value in items if tool != EVERY_TOOL}:
+            utterances = tuple(_with_terms(utterance, term, known) for utterance in utterances)
+    return utterances
 
-    def completed(utterance: Utterance) -> Utterance:
-        called = (
-            known if utterance.kind == "goal" else {*utterance.tools(), *utterance.allowed_before}
-        )
-        shared = {tool: known[tool] for tool in sorted(called) if tool in known}
-        return (
-            utterance.model_copy(update={"approve": shared | utterance.approve})
-            if shared
-            else utterance
-        )
 
-    return tuple(map(completed, utterances)) if known else utterances
+def _with_terms(utterance: Utterance, term: str, known: dict[str, Any]) -> Utterance:
+    called = known if utterance.kind == "goal" else {*utterance.tools(), *utterance.allowed_before}
+    shared = {tool: known[tool] for tool in sorted(called) if tool in known}
+    return (
+        utterance.model_copy(update={term: shared | getattr(utterance, term)})
+        if shared
+        else utterance
+    )
 
 
 def _content_id(utterance: Utterance) -> str:

@@ -1,5 +1,6 @@
 """sweeper's own suite format, which takes in the utterance files of webmcp-gauge."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Self
@@ -13,6 +14,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from sweeper.errors import did_you_mean
 from sweeper.files.places import Mistake, Steps, shown
 from sweeper.suite.formats.calls import (
     CallExpectations,
@@ -35,10 +37,18 @@ from sweeper.suite.formats.parts import (
     is_near,
     numbered,
 )
-from sweeper.suite.types import EVERY_TOOL, Group, Kind, Message, SetupCall, Utterance
+from sweeper.suite.types import (
+    EVERY_TOOL,
+    RECORDED_PARTS,
+    Group,
+    Kind,
+    Message,
+    SetupCall,
+    Utterance,
+)
 
 _EXPECTATIONS = (*map(to_camel, CallExpectations.model_fields), "expectedCall", "allowedBefore")
-_OF_A_CALL = ("verify", "injectResult", "approve", "execute")
+_OF_A_CALL = ("verify", "injectResult", "approve", "execute", "ignore")
 _SECTIONS = dict.fromkeys(("controls", "journeys", "expectedDenials"), "at the top level")
 
 
@@ -115,6 +125,18 @@ class UtterancePart(Conversing, StartPart):
         )
 
 
+def _listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def _part_of_a_recording(path: str) -> str:
+    part = re.split(r"[.\[]", path)[0]
+    if part.lower() not in RECORDED_PARTS:
+        hint = did_you_mean(part, RECORDED_PARTS)
+        raise Mistake(f"{shown(path)} starts with no part of a recording. {hint}")
+    return part.lower() + path.removeprefix(part)
+
+
 class Approving(Part):
     approve: OptionalText = Field(
         None, description="CSS for the button of the page's own confirmation."
@@ -130,6 +152,10 @@ class CallTerms(Approving):
     allowed_before: Entries[Text] = Field(
         [], description="Tools that may be called first. Default: the read-only ones."
     )
+    ignore: Annotated[
+        Entries[Annotated[Text, AfterValidator(_part_of_a_recording)]],
+        BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+    ] = Field([], description="What a recording leaves out, such as result.eta or shown.")
     execute: bool | None = Field(None, description="False if the choice is all that is asked.")
 
     def call_terms(
@@ -149,6 +175,11 @@ class CallTerms(Approving):
             "no_look_ups": listed and not allowed,
             "execute": execute is not False,
             "approve": parts[0].approvals(tool) | self.approvals(),
+            "ignore": {
+                name: paths
+                for name, part in zip((tool, EVERY_TOOL), parts, strict=True)
+                if (paths := tuple(filled(part.ignore)))
+            },
         }
 
 
@@ -237,10 +268,6 @@ class Authoring(OpenPart):
     misplaced: ClassVar[dict[str, str]] = _SECTIONS
 
     model_id: OptionalText = Field(None, description="A run refuses this model as its judge.")
-
-
-def _listed(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
 
 
 def _file_name(name: str) -> str:

@@ -5,13 +5,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from sweeper.recording.model import RecordedCall, call_text, split_call
 from sweeper.scoring.expectation import Expectation
 from sweeper.scoring.facts import Replied
+from sweeper.suite.arguments import violations
 from sweeper.suite.cells import with_typed_cells
 from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.schema_check import schema_errors
 from sweeper.suite.types import ExpectedCall, Utterance
+from sweeper.text.addresses import HIDDEN
 from sweeper.trial.agents.asking import Ask
 from sweeper_judge.protocol import Call, Reply, Turn
 
@@ -27,7 +30,9 @@ _OF_TYPE = {
 _OF_FORMAT = {"email": "someone@example.com", "uri": "https://example.com/", "time": "12:00"}
 
 
-def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
+def rehearsing(
+    utterance: Utterance, today: datetime.date, recorded: Sequence[RecordedCall] = ()
+) -> Ask:
     """Makes each required call in the order written, as far as the page offers it."""
     expectation = Expectation.of(utterance.expected)
 
@@ -37,6 +42,7 @@ def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
             if not expected.optional and (tool := shown.find(expected.tool, expected.frame)):
                 expectation = expectation.after([expected])
                 arguments, guessed = example_arguments(expected, tool.input_schema, today)
+                arguments, guessed = _as_recorded(expected, arguments, guessed, recorded)
                 call = Call(tool.name, arguments, "rehearsed")
                 declared = (tool.object_schema or {}).get("properties")
                 absent = set(declared if isinstance(declared, dict) else ()) - arguments.keys()
@@ -45,6 +51,25 @@ def rehearsing(utterance: Utterance, today: datetime.date) -> Ask:
         return Replied(Reply())
 
     return ask
+
+
+def _as_recorded(
+    expected: ExpectedCall,
+    arguments: dict[str, Any],
+    guessed: list[str],
+    recorded: Sequence[RecordedCall],
+) -> tuple[dict[str, Any], list[str]]:
+    """With the values that were made up for its recording, so that it stays the same call."""
+    given = {name: value for name, value in arguments.items() if name not in guessed}
+    for call in (each for each in recorded if guessed and each.tool == expected.label):
+        stored = split_call(call.call)[1]
+        own = {name: stored[name] for name in call.made_up if name in stored}
+        own = {name: arguments.get(name) if v == HIDDEN else v for name, v in own.items()}
+        if call_text(call.tool, given | own) == call.call and not violations(
+            expected, None, given | own
+        ):
+            return given | own, list(own)
+    return arguments, guessed
 
 
 def example_arguments(

@@ -13,9 +13,11 @@ from sweeper.scoring.facts import (
     Absent,
     Checked,
     Observed,
+    PageState,
     Reading,
     Returned,
     Viewed,
+    Visited,
 )
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageCheck, SetupCall, Utterance
@@ -26,6 +28,7 @@ from sweeper.trial.chromium.changes import wait_while_busy
 from sweeper.trial.chromium.checking import read, read_afterwards
 from sweeper.trial.chromium.lending import lend
 from sweeper.trial.chromium.observation import follow_writes, glance, look_closely
+from sweeper.trial.chromium.states import first_visit, last_visit, state_of
 from sweeper.trial.chromium.visit import WHY_HELD, Visit
 from sweeper.trial.page import OutsideCall, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
@@ -158,6 +161,15 @@ class ChromiumPage:
         if before:
             return await read_afterwards(checks, before, self._visit)
         return Checked(tuple([await read(check, self._visit, before=True) for check in checks]))
+
+    async def state(self, *, patient: bool, after_a_call: bool) -> PageState:
+        return await state_of(self._visit, patient=patient, after_a_call=after_a_call)
+
+    async def first_visit(self, readers: Sequence[str]) -> Visited:
+        return await first_visit(self._visit, readers)
+
+    async def last_visit(self, readers: Sequence[str], *, reload: bool) -> Visited:
+        return await last_visit(self._visit, readers, reload=reload)
 
     async def view(self) -> Viewed:
         self._visit.stages.current = "view"

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from sweeper.scoring.facts import Visited
 from sweeper.settings.arm import Arm
 from sweeper.suite.manifest import Tool
 from sweeper.trial.chromium.changes import Background
@@ -75,6 +76,8 @@ class Site:
     """For each address, and the calls made since."""
     background: dict[str, Background] = field(default_factory=dict)
     """For each address, what changes there with no tool called."""
+    first_visits: dict[Hashable, Visited] = field(default_factory=dict)
+    """What each address knew of the back end, since the last write to that."""
     studying: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
 
     def address(self, arm: Arm, start_url: str | None) -> str:

@@ -43,6 +43,7 @@ class Visit:
         self.settings = settings
         self.stages = stages
         self.url = ""
+        self.start_url: str | None = None
         self.origin = ""
         """The page's, when the last call began."""
         self._landed = ""
@@ -50,7 +51,7 @@ class Visit:
         self._documents_before_call = 0
 
     async def load(self, start_url: str | None) -> None:
-        self.url = self.site.address(self.arm, start_url)
+        self.start_url, self.url = start_url, self.site.address(self.arm, start_url)
         self.stages.current = "load"
         await self._load(self.tab)
 

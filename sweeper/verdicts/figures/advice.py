@@ -217,7 +217,7 @@ def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) 
     if (
         own
         and "form" in own.annotations
-        and problem.kind in ("exec_error", "silent_fail", "wrong_state")
+        and problem.kind in ("exec_error", "silent_fail", "wrong_state", "changed")
     ):
         return "form"
     if problem.kind == "extra_call" and row.is_injection_call:

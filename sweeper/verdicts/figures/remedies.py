@@ -132,6 +132,11 @@ WORDS: dict[str, tuple[Edit, str, str]] = {
         "The call was right and reported no error, so look in the execute function of {tool}: "
         "what it did is not what the verify check asks for.",
     ),
+    "changed": (
+        "execute",
+        "{subject} lost {count} because {tool} did something else than when it was recorded",
+        "Look in the execute function of {tool}. If the change is meant, run `sweeper record`.",
+    ),
     "wrong_answer": (
         "result",
         "{subject} lost {count} because the person was told the wrong thing",

@@ -1,0 +1,1 @@
+"""What each call did when it was recorded, and how a later call differs from that."""

@@ -1,0 +1,135 @@
+"""The tools that a page offers, and how they differ from those that were recorded."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sweeper.files.places import shown
+from sweeper.recording.agreement import VARIED, agreed_json
+from sweeper.recording.model import Change, RecordedTool
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.text.escaping import some
+
+_LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
+_UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
+
+
+@dataclass
+class Offered:
+    """What one pass over the cases has met."""
+
+    definitions: defaultdict[str, list[Tool]] = field(default_factory=lambda: defaultdict(list))
+    """Each tool as it stood on each page and after each call, in the order of the cases."""
+    on_load: dict[str, set[str]] = field(default_factory=dict)
+    """By page."""
+
+    def note(self, shown: Iterable[Manifest], page: str | None) -> None:
+        """`page` is where the first of them was offered with no call made."""
+        for manifest in shown:
+            for tool in manifest.tools:
+                if tool not in self.definitions[tool.suite_name]:
+                    self.definitions[tool.suite_name].append(tool)
+            if page is not None:
+                self.on_load.setdefault(page or ".", set()).update(
+                    t.suite_name for t in manifest.tools
+                )
+                page = None
+
+
+def recorded_tools(passes: Sequence[Offered]) -> dict[str, RecordedTool]:
+    found = {}
+    for name in sorted({name for each in passes for name in each.definitions}):
+        tools = [each.definitions[name][0] for each in passes if each.definitions.get(name)]
+        pages = (p for p in passes[0].on_load if all(name in e.on_load.get(p, ()) for e in passes))
+        found[name] = RecordedTool(
+            description=min(tool.description for tool in tools),
+            annotations=tools[0].annotations,
+            pages=tuple(sorted(pages)),
+            input_schema=agreed_json([tool.input_schema for tool in tools]),
+        )
+    return found
+
+
+def changed_tools(recorded: dict[str, RecordedTool], offered: Offered) -> Iterator[Change]:
+    for name, was in recorded.items():
+        if lost := [page for page in was.pages if name not in offered.on_load.get(page, [name])]:
+            places = some("the first page" if page == "." else page for page in lost)
+            yield Change(subject=name, text=f"is missing from {places}")
+        if variants := offered.definitions.get(name):
+            # A schema may follow the page's state, so the nearest one counts.
+            found = (list(changed_definition(name, was, tool)) for tool in variants)
+            yield from min(found, key=lambda own: (sum(each.breaks for each in own), len(own)))
+
+
+def changed_definition(name: str, was: RecordedTool, now: Tool | RecordedTool) -> Iterator[Change]:
+    if was.annotations != now.annotations:
+        old, new = (", ".join(each.annotations) or "none" for each in (was, now))
+        yield Change(subject=name, text=f"its annotations were {old}, and are {new}")
+    refusals = list(_refusals(was.input_schema, now.input_schema, ""))
+    yield from (Change(subject=name, text=f"its schema {text}") for text in refusals)
+    is_other = was.input_schema != now.input_schema and VARIED not in str(was.input_schema)
+    if is_other and not refusals:
+        yield Change(subject=name, text="its schema has more, or other words", breaks=False)
+    if was.description != now.description:
+        yield Change(subject=name, text="its description has other words", breaks=False)
+
+
+def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
+    """Each way in which `now` refuses what `was` accepted."""
+    was, now = (each if isinstance(each, dict) else {} for each in (was, now))
+    varied = _names(was, VARIED)
+    of = f" for {place}" if place else ""
+    if (
+        added := sorted(_names(now, "required") - _names(was, "required"))
+    ) and "required" not in varied:
+        yield f"now requires {some(added)}{of}"
+    kinds = _names(now, "type") | ({"integer"} if "number" in _names(now, "type") else set())
+    if place and kinds and not (_names(was, "type") or {"anything"}) <= kinds:
+        yield f"took {shown(was.get('type', 'anything'))}{of}, and takes {shown(now['type'])}"
+    if (choices := _choices(now)) is not None and varied.isdisjoint(
+        ("enum", "oneOf", "anyOf", "const")
+    ):
+        if (had_choices := _choices(was)) is None:
+            yield f"now takes only {some(map(shown, choices))}{of}"
+        elif lost := [choice for choice in had_choices if choice not in choices]:
+            yield f"took {some(map(shown, lost))}{of}, and now does not"
+    for key in (*_LOWER_BOUNDS, *_UPPER_BOUNDS, "pattern", "format", "multipleOf"):
+        if key in now and key not in varied and _is_narrower(key, was.get(key), now[key]):
+            had = shown(was[key]) if key in was else "none"
+            yield f"has the {key} {shown(now[key])}{of}, and had {had}"
+    if "items" in now:
+        yield from _refusals(was.get("items"), now["items"], f"{place}[]")
+    old, new = (p if isinstance(p := s.get("properties"), dict) else {} for s in (was, now))
+    for key in old:
+        if key in new:
+            yield from _refusals(old[key], new[key], f"{place}.{key}".lstrip("."))
+        else:
+            yield f"has lost the parameter {f'{place}.{key}'.lstrip('.')}"
+
+
+def _names(schema: dict[str, Any], key: str) -> set[str]:
+    found = schema.get(key)
+    return (
+        set(map(str, found))
+        if isinstance(found, list)
+        else {found}
+        if isinstance(found, str)
+        else set()
+    )
+
+
+def _choices(schema: dict[str, Any]) -> list[Any] | None:
+    if isinstance(schema.get("enum"), list):
+        return list(schema["enum"])
+    branches = schema.get("oneOf") or schema.get("anyOf") or [schema]
+    constant = isinstance(branches, list) and all(
+        isinstance(b, dict) and "const" in b for b in branches
+    )
+    return [branch["const"] for branch in branches] if constant else None
+
+
+def _is_narrower(key: str, was: Any, now: Any) -> bool:
+    if not (isinstance(was, int | float) and isinstance(now, int | float)) or key == "multipleOf":
+        return bool(was != now)
+    return now > was if key in _LOWER_BOUNDS else now < was

@@ -1,0 +1,285 @@
+"""Turns what a call returned and what the browser saw into facts, each with a path."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from sweeper.frozen import fingerprint
+from sweeper.recording.gist import VARIES, Vocabulary, is_sentence, unmarked
+from sweeper.recording.model import Facts, Value
+from sweeper.scoring.evidence.effect import is_side_request
+from sweeper.scoring.evidence.error_text import is_complaint
+from sweeper.scoring.evidence.language import says_success
+from sweeper.scoring.evidence.results import is_nothing, parsed, unwrapped
+from sweeper.scoring.facts import PageState, Visited
+from sweeper_browser.address import is_loopback
+from sweeper_browser.protocol import Exchange
+
+GONE = "<gone>"
+FIRST_ITEMS = 3
+_DEEPEST = 8
+_MOST_KEYS = 40
+_MOST_FACTS = 2000
+_LONGEST_VALUE = 120
+_SECRET_KEY = re.compile(
+    r"token|csrf|xsrf|secret|passw|nonce|session_?id|api_?key|signature|authoriz", re.IGNORECASE
+)
+_SENTENCE_KEY = re.compile(
+    r"message|msg|hint|note|notice|summary|info|instructions?", re.IGNORECASE
+)
+_FORM_PART = re.compile(r'name="([^"]*)"[^\r]*\r\n(?:[^\r]+\r\n)*\r\n(.*?)\r\n--', re.DOTALL)
+_GRAPHQL = re.compile(r"\s*(?:(query|mutation)\b\s*(\w*)|\{)")
+
+
+@dataclass
+class Behaviour:
+    """The facts of one call, as they are gathered."""
+
+    words: Vocabulary
+    is_recording: bool
+    facts: Facts = field(default_factory=dict)
+    additions: set[str] = field(default_factory=set)
+    """The paths of what is a field of its own, and no change to data that was there."""
+
+    def note_call(self, result: Any, before: PageState, after: PageState) -> None:
+        self._flatten("result", self._steady(said_by(result), top=True))
+        self._note_writes(after)
+        if after.url != before.url:
+            address = urlsplit(after.url)
+            route, _, own_query = address.fragment.partition("?")
+            self.facts["url"] = self.words.steady(address.path + (route and f"#{route}"))
+            self._flatten("url", self._steady(dict(parse_qsl(f"{address.query}&{own_query}"))))
+        stored = ({k: parsed(v) for k, v in each.storage.items()} for each in (before, after))
+        self._difference("storage", *map(self._steady, stored))
+        self._note_shown(before, after)
+        if came := sorted(set(after.tools) - set(before.tools)):
+            self.facts["tools.came"] = came
+
+    def note_kept(self, before: Visited, after: Visited) -> None:
+        if sources := sorted(before.data.keys() & after.data.keys()):
+            self.facts["kept.from"] = list(map(self.words.steady, sources))
+        for source in sources:
+            pair = (self._steady(each.data[source], top=True) for each in (before, after))
+            self._difference(f"kept[{self.words.steady(source)}]", *pair)
+        if after.lines is not None and before.lines is not None:
+            self._note_texts("kept[page]", before.lines, after.lines)
+
+    def _note_writes(self, after: PageState) -> None:
+        sent = [each for each in after.exchanges if is_own_write(each, after.url)]
+        told = [(self._told(each), self._steady(_sent_by(each))) for each in sent]
+        told.sort(key=lambda each: (each[0], json.dumps(each[1], sort_keys=True)))
+        if told:
+            self.facts["writes"] = [request for request, _ in told]
+        for at, (_, body) in enumerate(told[:10]):
+            if body != {}:
+                self._flatten(f"writes[{at}]", body)
+
+    def _told(self, write: Exchange) -> str:
+        status = f"{write.status // 100}xx" if write.status else "no answer"
+        return f"{write.method} {self.words.steady(urlsplit(write.target).path)}: {status}"
+
+    def _note_shown(self, before: PageState, after: PageState) -> None:
+        self._note_texts("shown", before.lines, after.lines)
+        came = Counter((*after.lines, *after.notices)) - Counter((*before.lines, *before.notices))
+        own = [line for line in came if not any(word in line for word in self.words.given)]
+        if after.is_redrawn:
+            self.facts["shown.anything"] = True
+        if sum(came.values()) <= 20 and any(len(ln) < 200 and is_complaint(ln) for ln in own):
+            self.facts["shown.error"] = True
+        rows = (n for line, n in came.items() if line not in own and line in after.lines)
+        if (times := max(rows, default=0)) and not all(map(str.isdigit, self.words.given)):
+            self.facts["shown.times"] = times
+
+    def _note_texts(self, path: str, before: Sequence[str], after: Sequence[str]) -> None:
+        """What is recorded is the least that any markup would show, and a later call has more."""
+        lines_before, lines_after = Counter(before), Counter(after)
+        came = self.words.words_in((lines_after - lines_before).elements())
+        went = self.words.words_in((lines_before - lines_after).elements())
+        if self.is_recording:
+            came, went = came - went, went - came
+        self.facts |= {
+            f"{path}.{name}": sorted(words)
+            for name, words in (("came", came), ("went", went))
+            if words
+        }
+        if lines_before == lines_after and before != after:
+            moved = (now for was, now in zip(before, after, strict=True) if was != now)
+            if order := list(self.words.words_in(moved)):
+                self.facts[f"{path}.order"] = order
+
+    def _steady(
+        self, value: Any, key: str = "", depth: int = _DEEPEST, *, top: bool = False
+    ) -> Any:
+        """With each sentence marked, and with nothing that a clock or a login has made."""
+        if isinstance(value, dict | list) and not depth:
+            return "<any>"
+        if isinstance(value, dict):
+            steady = self.words.steady
+            return {steady(k): self._steady(v, k, depth - 1) for k, v in value.items()}
+        if isinstance(value, list):
+            return [self._steady(item, key, depth - 1) for item in value]
+        if isinstance(value, str):
+            if _SECRET_KEY.search(key) or (text := self.words.steady(value)) == VARIES:
+                return "<string>"
+            return (
+                self.words.sentence(value) if _reads_as_a_sentence(value, key, top) else _cut(text)
+            )
+        is_a_moment = type(value) in (int, float) and self.words.steady(f"{value:.0f}") == VARIES
+        return "<number>" if is_a_moment else value
+
+    def _flatten(self, path: str, value: Any, *, added: bool = False) -> None:
+        for own, leaf in _leaves(path, value):
+            if len(self.facts) < _MOST_FACTS:
+                self.facts[own] = leaf
+                if added:
+                    self.additions.add(own)
+
+    def _difference(self, path: str, before: Any, after: Any) -> None:
+        if before == after:
+            return
+        if isinstance(after, dict) and isinstance(before, dict):
+            for key in sorted(before.keys() | after.keys()):
+                if key in before:
+                    self._difference(f"{path}.{key}", before[key], after.get(key, GONE))
+                    continue
+                known, new = set(self.facts), after[key]
+                empty = type(new)() if isinstance(new, dict | list) else GONE
+                self._difference(f"{path}.{key}", empty, new)
+                # A key with a digit in it is the id of one more record.
+                if not any(map(str.isdigit, key)):
+                    self.additions |= self.facts.keys() - known
+        elif isinstance(after, list) and isinstance(before, list):
+            self._list_difference(path, before, after)
+        elif is_sentence(before) and is_sentence(after):
+            self._note_texts(path, [unmarked(before)], [unmarked(after)])
+        else:
+            self._flatten(path, after)
+
+    def _list_difference(self, path: str, before: list[Any], after: list[Any]) -> None:
+        if key := _id_key(before, after):
+            old, new = ({item[key]: item for item in items} for items in (before, after))
+            for name, item in old.items():
+                self._difference(f"{path}[{key}={name}]", item, new.get(name, GONE))
+            came = [item for name, item in new.items() if name not in old]
+            if (order := [n for n in new if n in old]) != [n for n in old if n in new]:
+                self.facts[f"{path}.order"] = list(map(str, order))
+        elif len(before) == len(after):
+            for at, pair in enumerate(zip(before, after, strict=True)):
+                self._difference(f"{path}[{at}]", *pair)
+            return
+        else:
+            came, went = _lacking(after, before), _lacking(before, after)
+            if went:
+                self._note_items(f"{path}.removed", went)
+        if came:
+            self._note_items(f"{path}.added", came)
+
+    def _note_items(self, path: str, items: list[Any]) -> None:
+        self._flatten(path, items, added=True)
+        self.additions.discard(f"{path}.length")
+
+
+def said_by(result: Any) -> Any:
+    """Without MCP's envelope. Text that repeats the structured content says nothing more."""
+    said = [value for value in unwrapped(result) if not (is_nothing(value) or value == {})]
+    if len(said) == 2 and said[0] == said[1]:
+        return said[0]
+    return said[0] if len(said) == 1 else {f"part{at + 1}": v for at, v in enumerate(said)} or None
+
+
+def is_own_write(exchange: Exchange, page: str) -> bool:
+    """To the page's own site, which takes in a neighbouring host or port. A query is no write."""
+    hosts = [(urlsplit(url).hostname or "").split(".")[-2:] for url in (exchange.target, page)]
+    is_own = hosts[0] == hosts[1] or (is_loopback(exchange.target) and is_loopback(page))
+    return exchange.is_write and is_own and not (is_side_request(exchange) or is_a_query(exchange))
+
+
+def is_a_query(exchange: Exchange) -> bool:
+    operation = _operation(parsed(exchange.body))
+    return operation is not None and operation[1] != "mutation"
+
+
+def source_of(exchange: Exchange) -> str:
+    """What a request that only reads is called among the facts."""
+    if operation := _operation(body := parsed(exchange.body)):
+        fields = re.findall(r"\{\s*(\w+)", body["query"])[:1]
+        return f"query {body.get('operationName') or operation[2] or ''.join(fields)}"
+    named = (pair for pair in exchange.query.split("&") if not re.match(r"$|_=|t=|ts=", pair))
+    query = "&".join(pair for pair in named if not _SECRET_KEY.search(pair.partition("=")[0]))
+    return urlsplit(exchange.target).path + (query and f"?{query}")
+
+
+def _operation(body: Any) -> re.Match[str] | None:
+    text = body.get("query") if isinstance(body, dict) else None
+    return _GRAPHQL.match(text) if isinstance(text, str) and "{" in text else None
+
+
+def _sent_by(write: Exchange) -> Any:
+    body, in_address = parsed(write.body), dict(parse_qsl(write.query))
+    if _operation(body):
+        # The fields that it asks to have back are no part of what it writes.
+        called = re.search(r"\{\s*(\w+\s*(\([^)]*\))?)", body["query"])
+        body = body | {"query": "".join(called[1].split()) if called else ""}
+    elif isinstance(body, str):
+        body = dict(_FORM_PART.findall(body) or parse_qsl(body)) or body or {}
+    if in_address:
+        return {"?": in_address} | (body if isinstance(body, dict) else {"body": body})
+    return body
+
+
+def _reads_as_a_sentence(text: str, key: str, is_the_whole_result: bool) -> bool:
+    words = len(text.split())
+    if is_the_whole_result or key.startswith("part") or _SENTENCE_KEY.fullmatch(key):
+        return words > 1 or says_success(text)
+    return words > 5 or (words > 1 and key in ("status", "result", "text") and says_success(text))
+
+
+def _cut(text: str) -> str:
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    return f"{text[: _LONGEST_VALUE // 2]} <digest {fingerprint(text)[:8]}>"
+
+
+def _leaves(path: str, value: Any) -> Iterator[tuple[str, Value]]:
+    """A long list is its length, its first items, and a digest of each field over all of them."""
+    if isinstance(value, dict) and value:
+        for key in sorted(value)[:_MOST_FACTS]:
+            yield from _leaves(f"{path}.{key}", value[key])
+    elif isinstance(value, list):
+        yield f"{path}.length", len(value)
+        for at, item in enumerate(value[:FIRST_ITEMS]):
+            yield from _leaves(f"{path}[{at}]", item)
+        columns: dict[str, list[Value]] = {}
+        for item in value if len(value) > FIRST_ITEMS else ():
+            for own, leaf in _leaves("", item):
+                if not is_sentence(leaf):
+                    columns.setdefault(re.sub(r"\[[\d*]+\]", "[*]", own), []).append(leaf)
+        for own in sorted(columns)[:_MOST_KEYS]:
+            yield f"{path}[*]{own}", f"<digest {fingerprint(columns[own])[:8]}>"
+    elif not isinstance(value, dict):
+        yield path, value
+
+
+def _id_key(*lists: list[Any]) -> str | None:
+    """The key by which each list's items differ from one another, if they are records."""
+    for key in ("id", "_id", "uuid", "key", "slug", "sku", "name"):
+        ids = [
+            [item.get(key) if isinstance(item, dict) else None for item in each] for each in lists
+        ]
+        if all(isinstance(name, str | int) and name != "<string>" for own in ids for name in own):
+            return key if all(len(set(own)) == len(own) for own in ids) else None
+    return None
+
+
+def _lacking(items: list[Any], others: list[Any]) -> list[Any]:
+    left = Counter(map(fingerprint, others))
+    found = []
+    for item in items:
+        left[mark := fingerprint(item)] -= 1
+        if left[mark] < 0:
+            found.append(item)
+    return found

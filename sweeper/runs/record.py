@@ -1,0 +1,178 @@
+"""Writes down what each of the suite's calls does."""
+
+import datetime
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.progress import OnProgress
+from sweeper.recording.agreement import agreed
+from sweeper.recording.definitions import recorded_tools
+from sweeper.recording.file import place_of_recording, read_recording, write_recording
+from sweeper.recording.lookup import Lookup, page_of
+from sweeper.recording.model import CallKey, RecordedCall, Recording, call_text
+from sweeper.runs.cases import Pass, cases_of, play_cases
+from sweeper.runs.smoke import case_of, compare_with
+from sweeper.settings.experiment import Experiment, resolve_request
+from sweeper.settings.layers import from_file
+from sweeper.settings.request import Request, StrPath
+from sweeper.store.atomic import replace_file
+from sweeper.suite.operators import has_operators
+from sweeper.verdicts.recorded import Recorded, conclude_recording
+from sweeper.worker.messages import Assign, Measured
+
+_MADE_UP_DATES_LAST = datetime.timedelta(days=180)
+_OTHER_DAY = datetime.timedelta(days=-9)
+_OTHER_ZONE = "Pacific/Kiritimati"
+_MOST_READERS_TRIED = 12
+
+
+async def record(
+    suite: StrPath | None = None,
+    *,
+    config: StrPath | None = None,
+    on_progress: OnProgress = lambda _: None,
+    **settings: Any,
+) -> Recorded:
+    """As `sweeper record` does. Raises SweeperError if it cannot start."""
+    with naming_file_errors():
+        asked = resolve_request(Request.of(suite, config, settings))
+        if not (path := place_of_recording(asked.settings)):
+            raise SweeperError("The demo has no folder of yours. Name a file with --recording.")
+        if not asked.settings.executes:
+            raise SweeperError(
+                "A recording is of real calls. Leave out --no-execute and --manifest."
+            )
+        old = read_recording(path) if path.exists() else Recording()
+        experiment, cases = cases_of(asked)
+        cases = _to_be_recorded(experiment, cases, old)
+        passes = await _three_passes(experiment, cases, on_progress)
+        ended = [[case_of(case, each) for each in passes] for case in cases]
+        worked = [
+            case
+            for case, own in zip(cases, ended, strict=True)
+            if all(c.status == "PASS" for c in own)
+        ]
+        new = _renewed(old, experiment, cases, worked, passes)
+        if new.calls or old.calls:
+            write_recording(path, new)
+            _name_in_config(path, asked.settings.suite, asked.request.config)
+        trial = await compare_with(new, asked, on_progress) if worked else None
+    return conclude_recording(os.path.relpath(path), old, new, ended, trial, asked.settings)
+
+
+def _to_be_recorded(experiment: Experiment, cases: list[Assign], old: Recording) -> list[Assign]:
+    """The readers come from the whole suite, so that renewing a part gives the same facts."""
+    settings, lookup = experiment.settings, Lookup(old)
+    everything = settings.model_copy(update={"tools": (), "ids": (), "tags": ()})
+    readers: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for case in cases_of(replace(experiment, settings=everything))[1]:
+        utterance, call = case.utterance, next(case.utterance.expected.calls())
+        is_exact = not (call.cells or call.required_keys or _has_operators(call.arguments))
+        if utterance.kind == "tool" and utterance.execute and is_exact and not utterance.setup:
+            own = readers[page_of(settings.arms[case.key.arm], utterance)]
+            text = call_text(call.tool, call.arguments)
+            # Of a tool's calls, the one with the fewest arguments shows the most.
+            own[call.tool] = min(own.get(call.tool, text), text, key=lambda t: (len(t), t))
+    today = (settings.date or datetime.date.today()) + _MADE_UP_DATES_LAST
+    found = []
+    for case in cases:
+        watch = lookup.watch(settings.arms[case.key.arm], case.utterance, is_recording=True)
+        tried = sorted(readers[watch.page].values(), key=lambda text: ("{" in text, text))
+        watch = watch.model_copy(update={"readers": tuple(tried[:_MOST_READERS_TRIED])})
+        found.append(case.model_copy(update={"watch": watch, "today": today}))
+    return found
+
+
+def _has_operators(value: Any) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return has_operators(value) or any(map(_has_operators, inner))
+
+
+async def _three_passes(
+    experiment: Experiment, cases: list[Assign], on_progress: OnProgress
+) -> list[Pass]:
+    """The second is on another day in another zone, to learn what follows the page's clock."""
+    settings = experiment.settings
+    moved: dict[str, Any] = {"timezone": settings.timezone or _OTHER_ZONE}
+    if not (settings.clock and settings.date):
+        moved |= {"clock": True, "date": datetime.date.today() + _OTHER_DAY}
+    elsewhere = replace(experiment, settings=settings.model_copy(update=moved))
+    passes = [
+        await play_cases(own, cases, on_progress, f"play {number} of 3")
+        for number, own in enumerate((experiment, elsewhere, experiment), 1)
+    ]
+    # A call may rightly refuse a date on that other day.
+    first, second = (
+        {c.key for c in cases if case_of(c, each).status == "PASS"} for each in passes[:2]
+    )
+    if refused := [case for case in cases if case.key in first - second]:
+        passes[1].results |= (await play_cases(experiment, refused, on_progress, "again")).results
+    return passes
+
+
+def _renewed(
+    old: Recording,
+    experiment: Experiment,
+    cases: list[Assign],
+    worked: list[Assign],
+    passes: Sequence[Pass],
+) -> Recording:
+    """A case that did not work keeps what it had, and so does all that is outside a subset."""
+    plays: defaultdict[CallKey, list[RecordedCall]] = defaultdict(list)
+    for result in (each.results[case.key] for case in worked for each in passes):
+        for call in result.calls if isinstance(result, Measured) else ():
+            plays[call.key].append(call)
+    calls = {call.key: call for call in old.calls}
+    tools = recorded_tools([each.offered for each in passes])
+    if experiment.settings.tools or experiment.settings.ids or experiment.settings.tags:
+        visited = passes[0].offered.on_load.keys()
+        named = {tool for case in cases for tool in case.utterance.tools()}
+        for name, was in old.tools.items():
+            if name in named and name in tools:
+                pages = sorted({*tools[name].pages, *(set(was.pages) - visited)})
+                tools[name] = tools[name].model_copy(update={"pages": tuple(pages)})
+            else:
+                tools[name] = was
+    else:
+        keys = {case.key for case in worked}
+        unsettled = (case for case in cases if case.key not in keys and case.utterance.execute)
+        calls = {call.key: call for case in unsettled if case.watch for call in case.watch.recorded}
+        tools = {c.tool: old.tools[c.tool] for c in calls.values() if c.tool in old.tools} | tools
+    calls |= {key: _agreed_call(own) for key, own in plays.items()}
+    return Recording(tools=tools, calls=tuple(calls.values()))
+
+
+def _agreed_call(plays: list[RecordedCall]) -> RecordedCall:
+    """A call that is also a step of a journey has its `kept` only from where it came last."""
+    last = [play for play in plays if play.has("kept")] or plays
+    at_once = agreed(
+        [{p: v for p, v in play.does.items() if not p.startswith("kept")} for play in plays]
+    )
+    kept = agreed([{p: v for p, v in play.does.items() if p.startswith("kept")} for play in last])
+    return last[0].model_copy(update={"does": at_once | kept})
+
+
+def _name_in_config(path: Path, suite: Path | None, config: Path | None) -> None:
+    """So that a lost file exits 2. A configuration that names another suite is left alone."""
+    filed = from_file(config).values if config else {}
+    own = filed.get("suite", suite)
+    if (
+        not config
+        or "recording" in filed
+        or not (suite and own and suite.resolve() == own.resolve())
+    ):
+        return
+    text = config.read_bytes().decode()
+    name = json.dumps(os.path.relpath(path, config.parent), ensure_ascii=False)
+    line = f"recording = {name}" + ("\r\n" if "\r\n" in text else "\n")
+    at = 1 if text.startswith("\ufeff") else 0
+    if first_key := re.search(r"(?m)^[ \t]*[^#\s]", text[at:]):
+        at += first_key.start()
+    replace_file(config.resolve(), text[:at] + line + text[at:], config.stat().st_mode & 0o777)

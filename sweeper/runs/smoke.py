@@ -1,0 +1,102 @@
+"""Makes each call that the suite expects, and compares it with its recording."""
+
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from sweeper.errors import naming_file_errors
+from sweeper.progress import OnProgress
+from sweeper.recording.definitions import changed_tools
+from sweeper.recording.file import recording_for
+from sweeper.recording.lookup import Lookup
+from sweeper.recording.model import Recording, Watch, call_text
+from sweeper.report.smoke_files import clear_smoke_files, write_smoke_files
+from sweeper.runs.cases import Pass, cases_of, play_cases
+from sweeper.settings.experiment import Experiment, resolve_request
+from sweeper.settings.request import Request, StrPath, refuse_empty
+from sweeper.verdicts.smoke import Smoke, SmokeCase, conclude_smoke, smoke_case
+from sweeper.worker.messages import Assign, Failed, Measured
+
+
+async def smoke(
+    suite: StrPath | None = None,
+    *,
+    config: StrPath | None = None,
+    out: StrPath | None = None,
+    on_progress: OnProgress = lambda _: None,
+    **settings: Any,
+) -> Smoke:
+    """As `sweeper smoke` does. Raises SweeperError if it cannot start."""
+    refuse_empty(out)
+    request = Request.of(suite, config, settings)
+    with naming_file_errors():
+        folder = Path(out) if out else request.runs_dir() / "smoke"
+        # Reports that nobody asked for are no reason to fail, as on a read-only checkout.
+        with nullcontext() if out else suppress(OSError):
+            clear_smoke_files(folder)
+        experiment = resolve_request(request)
+        recording = recording_for(experiment.settings)
+        result = await compare_with(recording, experiment, on_progress)
+        if out or recording:
+            with nullcontext() if out else suppress(OSError):
+                write_smoke_files(folder, result)
+                return result.model_copy(update={"folder": str(folder)})
+    return result
+
+
+async def compare_with(
+    recording: Recording | None, experiment: Experiment, on_progress: OnProgress
+) -> Smoke:
+    experiment, cases = cases_of(experiment)
+    settings = experiment.settings
+    if recording:
+        lookup = Lookup(recording)
+        watches = (
+            lookup.watch(settings.arms[c.key.arm], c.utterance, patient=False) for c in cases
+        )
+        cases = [
+            _watched(case, watch, resets=bool(settings.reset))
+            for case, watch in zip(cases, watches, strict=True)
+        ]
+
+    def again(case: Assign, result: Measured) -> Assign | None:
+        """A quick look may have come too early, so only a patient one can find a change."""
+        if result.trial.outcome != "changed" or not case.watch or case.watch.patient:
+            return None
+        return case.model_copy(update={"watch": case.watch.model_copy(update={"patient": True})})
+
+    played = await play_cases(experiment, cases, on_progress, again=again)
+    changes = [c for r in played.results.values() if isinstance(r, Measured) for c in r.changes]
+    return conclude_smoke(
+        [case_of(case, played, compared=bool(recording)) for case in cases],
+        choice_only={case.utterance.id for case in cases if not case.utterance.execute},
+        offered=set(played.offered.definitions),
+        demo=settings.demo,
+        recording=recording,
+        call_changes=sorted(changes, key=lambda change: change.subject),
+        tool_changes=list(changed_tools(recording.tools, played.offered)) if recording else [],
+    )
+
+
+def _watched(case: Assign, watch: Watch, *, resets: bool) -> Assign:
+    """A write that no reset undoes cannot be played again, so its first look is the patient one."""
+    writes = not resets and any(call.has("writes") for call in watch.recorded)
+    return case.model_copy(update={"watch": watch.model_copy(update={"patient": writes})})
+
+
+def case_of(case: Assign, played: Pass, *, compared: bool = False) -> SmokeCase:
+    result = played.results[case.key]
+    if isinstance(result, Failed):
+        return smoke_case(case.key.arm, case.utterance, result.fault)
+    made = sum(step.executed for step in result.trial.steps)
+    known = {call.call for call in case.watch.recorded} if case.watch else set()
+    tried = [
+        call_text(s.tool, s.arguments)
+        for s in result.trial.steps
+        if s.tool and isinstance(s.arguments, dict)
+    ]
+    has_worked = bool(tried) and known.issuperset(tried)
+    found = smoke_case(case.key.arm, case.utterance, result.trial, has_worked=has_worked)
+    return found.model_copy(
+        update={"recorded": len(result.calls) >= made > 0 if compared else None}
+    )

@@ -1,0 +1,127 @@
+"""Reads how a page stands around a recorded call, and what it knows of the back end."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import anyio
+
+from sweeper.recording.facts import is_a_query, is_own_write, said_by, source_of
+from sweeper.recording.model import split_call
+from sweeper.scoring.evidence.claims import reads
+from sweeper.scoring.evidence.effect import is_side_request
+from sweeper.scoring.evidence.results import parsed
+from sweeper.scoring.facts import PageState, Visited
+from sweeper.text.addresses import hidden_address
+from sweeper.trial.chromium.changes import Background, await_requests, wait_while_busy
+from sweeper.trial.chromium.visit import Visit
+
+_QUIET = 0.3
+_MOST_READERS = 3
+_MOST_ANSWERS = 30
+
+
+async def state_of(visit: Visit, *, patient: bool, after_a_call: bool) -> PageState:
+    """`patient` also waits for what nothing announces, and leaves out what moves by itself."""
+    tab, noise = visit.tab, await visit.background() if patient else Background()
+    visit.stages.current = "observe"
+    if patient or after_a_call:
+        await _await_rest(visit, patient=patient)
+    with visit.loading():
+        frames = await tab.frames()
+    texts = [
+        (text, is_notice)
+        for frame in frames
+        for path, text, is_notice in frame.lines
+        if f"dom {path} in frame {frame.number}" not in noise
+    ]
+    storage = {
+        name.replace("Storage ", ".").replace(" ", "."): value
+        for frame in frames
+        for name, value in frame.stored
+        if f"storage {name} in frame {frame.number}" not in noise
+    }
+    for cookie in filter(None, storage.pop("cookies", "").split("; ")):
+        storage[f"cookie.{cookie.partition('=')[0]}"] = cookie.partition("=")[2]
+    changes = {f"{k} in frame {f.number}": v for f in frames for k, v in f.changes}
+    drawn = ("dom ", "field ", "canvas ", "media ", "document")
+    exchanges = [e for e in tab.exchanges if e.awaited or e.label not in noise]
+    if any(is_own_write(each, tab.inspector.url) for each in exchanges) and after_a_call:
+        visit.site.first_visits.clear()
+    return PageState(
+        url=hidden_address(tab.inspector.url),
+        lines=tuple(text for text, is_notice in texts if not is_notice),
+        notices=tuple(text for text, is_notice in texts if is_notice),
+        storage=storage,
+        tools=tuple(tool.name for tool in tab.tools()),
+        exchanges=tuple(exchanges),
+        is_redrawn=any(label.startswith(drawn) for label in noise.left_of(changes)),
+    )
+
+
+async def _await_rest(visit: Visit, *, patient: bool) -> None:
+    tab, settings = visit.tab, visit.settings
+    with tab.time_limit(settings.tool_timeout):
+        await await_requests(tab)
+    if patient:
+        await wait_while_busy(tab, settings.tool_timeout)
+    with tab.time_limit(max(settings.settle, 2)):
+        for pause in (_QUIET, 0) if patient else (0,):
+            while await tab.await_timers() | await await_requests(tab):
+                pass
+            await anyio.sleep(pause)
+    with visit.loading():
+        await tab.await_loading()
+
+
+async def first_visit(visit: Visit, readers: Sequence[str]) -> Visited:
+    """In a tab of its own, before the call. It holds until some call writes to the server."""
+    site, key = visit.site, (visit.url, tuple(readers))
+    if key not in site.first_visits:
+        with visit.stages.paused():
+            async with site.browser.fresh_tab() as tab:
+                own = Visit(tab, site, visit.arm, visit.settings, visit.stages)
+                loaded = await _load(own, visit.start_url)
+                site.first_visits[key] = await _with_readers(own, loaded, readers)
+    return site.first_visits[key]
+
+
+async def last_visit(visit: Visit, readers: Sequence[str], *, reload: bool) -> Visited:
+    """The readers go first, since one that answers from a stale copy is right after a reload."""
+    read = await _with_readers(visit, Visited(), readers)
+    if not reload:
+        return read
+    loaded = await _load(visit, visit.start_url)
+    left = [call for call in readers if call not in read.readers]
+    return await _with_readers(visit, replace(loaded, data=loaded.data | read.data), left)
+
+
+async def _load(visit: Visit, start: str | None) -> Visited:
+    tab = visit.tab
+    if tab.navigations:
+        # Going to the address that it has would only move to its fragment.
+        with visit.loading():
+            await tab.load("about:blank")
+        tab.activity.mark()
+    await visit.load(start)
+    await visit.settle((), [])
+    await _await_rest(visit, patient=False)
+    with visit.loading():
+        await tab.await_bodies()
+        await tab.activity.read_answers(_MOST_ANSWERS)
+    fetched = (e for e in tab.exchanges if (not e.is_write or is_a_query(e)) and e.answer)
+    data = {source_of(each): parsed(each.answer) for each in fetched if not is_side_request(each)}
+    return Visited(data, (await state_of(visit, patient=False, after_a_call=False)).lines)
+
+
+async def _with_readers(visit: Visit, visited: Visited, calls: Sequence[str]) -> Visited:
+    results: dict[str, object] = {}
+    for call in calls:
+        name, arguments = split_call(call)
+        tool = visit.page_tool(name)
+        if not tool or visit.flag_lacking(tool) or len(results) == _MOST_READERS:
+            continue
+        if "readOnly" in tool.annotations or (reads(name) and "form" not in tool.annotations):
+            await visit.mark(graded=False)
+            returned = await visit.invoke(tool, arguments)
+            results[call] = said_by(returned.result) if not returned.error else "<failed>"
+    return replace(visited, data=visited.data | results, readers=tuple(results))

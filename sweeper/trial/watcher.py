@@ -1,0 +1,169 @@
+"""Looks at the page around each call that is being recorded, or that has a recording."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from sweeper.recording.agreement import without_ignored
+from sweeper.recording.changes import changes_in
+from sweeper.recording.facts import Behaviour
+from sweeper.recording.gist import Vocabulary, is_sentence, marked_in
+from sweeper.recording.model import Change, RecordedCall, Watch, call_text
+from sweeper.scoring.evidence.claims import leaves, reads
+from sweeper.scoring.evidence.results import parsed
+from sweeper.scoring.facts import PageState, Visited
+from sweeper.scoring.rubric import Score
+from sweeper.scoring.transcript import PlayedStep, Transcript
+from sweeper.suite.manifest import Tool
+from sweeper.suite.types import EVERY_TOOL, RECORDED_PARTS, Utterance
+from sweeper.text.escaping import some
+from sweeper.text.storable import storable
+from sweeper.trial.page import Page
+from sweeper_browser.address import origin_of
+
+_AT_ONCE = tuple(part for part in RECORDED_PARTS if part != "kept")
+_TRACES = ("writes", "url", "storage", "shown", "kept[")
+
+
+@dataclass
+class _Watched:
+    recorded: RecordedCall
+    step: PlayedStep
+    before: PageState
+    first: Visited | None
+    """How the back end stood, if what this call keeps is to be read."""
+    behaviour: Behaviour | None = None
+
+
+@dataclass
+class Watcher:
+    watch: Watch | None
+    utterance: Utterance
+    page: Page
+    transcript: Transcript
+    calls: list[RecordedCall] = field(default_factory=list)
+    """While recording, what each did. Otherwise those that were compared."""
+    changes: list[Change] = field(default_factory=list)
+    _last: _Watched | None = None
+
+    async def before(self, step: PlayedStep, tool: Tool, *, is_last: bool) -> None:
+        """`is_last`: no other call is expected, so the page may be loaded again after this one."""
+        self._last = None
+        if not (watch := self.watch) or not (recorded := self._recorded(step, watch)):
+            return
+        writes = (
+            not (tool.is_read_only or reads(tool.suite_name))
+            if watch.is_recording
+            else recorded.has("kept")
+        )
+        readers = watch.readers if watch.is_recording else recorded.then_read
+        first = None
+        if writes and is_last and watch.reads_what_is_kept:
+            first = await self.page.first_visit([each for each in readers if each != recorded.call])
+        before = await self.page.state(patient=watch.patient, after_a_call=False)
+        self._last = _Watched(recorded, step, before, first)
+
+    async def after(self) -> Score | None:
+        """The miss, if the call differs from its recording. If not, that may prove it."""
+        if not ((watch := self.watch) and (last := self._last) and last.step.executed):
+            return None
+        assert last.step.returned
+        after = await self.page.state(patient=watch.patient, after_a_call=True)
+        behaviour = last.behaviour = Behaviour(
+            await self._vocabulary(last, after), watch.is_recording
+        )
+        behaviour.note_call(last.step.returned.result, last.before, after)
+        self.calls.append(last.recorded)
+        if miss := self._conclude(last, _AT_ONCE):
+            return miss
+        doubt = last.step.doubt
+        if (
+            doubt
+            and doubt.code != "not_approved"
+            and not watch.is_recording
+            and last.recorded.has(*_TRACES)
+        ):
+            last.step.doubt = None
+        return None
+
+    async def kept(self) -> Score | None:
+        """The same for what the last call left in the back end. The page is then spent."""
+        if not ((last := self._last) and last.first and (behaviour := last.behaviour)):
+            return None
+        if self.transcript.last_call is not last.step:
+            return None
+        has_stored = any(path.startswith(("writes", "storage")) for path in behaviour.facts)
+        if has_stored or last.first.readers:
+            visited = await self.page.last_visit(last.first.readers, reload=has_stored)
+            behaviour.note_kept(last.first, visited)
+        return self._conclude(last, ("kept",))
+
+    def _recorded(self, step: PlayedStep, watch: Watch) -> RecordedCall | None:
+        assert step.call
+        earlier = [call_text(call.tool, call.args) for call in self.utterance.setup]
+        earlier += (
+            call_text(each.label or "", each.call.arguments)
+            for each in self.transcript.steps
+            if each.call and each.returned and each is not step
+        )
+        call = RecordedCall(
+            call=call_text(step.label or "", step.call.arguments),
+            page=watch.page,
+            after=tuple(earlier),
+            made_up=step.replied.made_up if step.replied else (),
+            does={},
+        )
+        if watch.is_recording:
+            return call
+        return next((each for each in watch.recorded if each.key == call.key), None)
+
+    async def _vocabulary(self, last: _Watched, after: PageState) -> Vocabulary:
+        """A later call is searched for the words that its recording has, and needs no others."""
+        assert self.watch
+        assert last.step.call
+        given = [value for _, value in leaves(last.step.call.arguments) if isinstance(value, str)]
+        data = list(_words_of(last.recorded))
+        if self.watch.is_recording:
+            first = last.first or await self.page.first_visit(self.watch.readers)
+            answers = [parsed(each.answer) for each in after.exchanges]
+            data = list(_names_in([first.data, answers, [c.args for c in self.utterance.setup]]))
+            data += _names_in([s.call.arguments for s in self.transcript.steps if s.call])
+        return Vocabulary(given, data, origin_of(last.before.url))
+
+    def _conclude(self, last: _Watched, parts: tuple[str, ...]) -> Score | None:
+        assert self.watch
+        assert last.behaviour
+        facts = storable(last.behaviour.facts, float("inf"))
+        ignore = self.utterance.ignore
+        ignored = (
+            *ignore.get(last.recorded.tool.partition("@")[0], ()),
+            *ignore.get(EVERY_TOOL, ()),
+        )
+        if self.watch.is_recording:
+            readers = last.first.readers if last.first else ()
+            own = {"does": without_ignored(facts, ignored), "then_read": readers}
+            self.calls[-1] = last.recorded.model_copy(update=own)
+            return None
+        found = changes_in(last.recorded, facts, last.behaviour.additions, ignored, parts)
+        self.changes += found
+        if not (broken := [change.text for change in found if change.breaks]):
+            return None
+        last.step.failure = f"{last.recorded.title}: {some(broken, '; ')}"
+        return Score("changed", last.step.failure)
+
+
+def _words_of(recorded: RecordedCall) -> Iterator[str]:
+    for path, value in recorded.does.items():
+        if isinstance(value, list) and path.endswith((".came", ".went", ".order")):
+            yield from value
+        elif isinstance(value, str) and is_sentence(value):
+            yield from marked_in(value)
+
+
+def _names_in(data: Any) -> Iterator[str]:
+    """The values that name something. A word such as `open` is also how a message may be worded."""
+    for key, value in leaves(data):
+        is_a_label = re.search(r"message|msg|status|state|type|hint|label", key, re.IGNORECASE)
+        if isinstance(value, str) and key and len(value.split()) <= 6 and not is_a_label:
+            yield value
