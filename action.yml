@@ -2,6 +2,9 @@ name: sweeper
 description: Measure whether an AI agent really calls the WebMCP tools on your page.
 
 inputs:
+  command:
+    description: run, or smoke to compare each call with its recording, with no model.
+    default: run
   suite:
     description: A suite, or a configuration that names one. By default SWEEPER_CONFIG, else sweeper.toml.
   url:
@@ -92,6 +95,7 @@ runs:
         fi
 
     - id: restore
+      if: ${{ inputs.command == 'run' }}
       uses: actions/cache/restore@v5
       with:
         path: ${{ steps.install.outputs.model }}
@@ -104,6 +108,7 @@ runs:
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         MODEL: ${{ steps.install.outputs.model }}
+        INPUT_COMMAND: ${{ inputs.command }}
         INPUT_SUITE: ${{ inputs.suite }}
         INPUT_URL: ${{ inputs.url }}
         INPUT_SERVE: ${{ inputs.serve }}
@@ -133,7 +138,12 @@ runs:
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         code=0
-        "$PYTHON" -P -m sweeper run "${flags[@]}" -- ${INPUT_SUITE:+"$INPUT_SUITE"} 2>&1 || code=$?
+        if [[ "$INPUT_COMMAND" == run || "$INPUT_COMMAND" == smoke ]]; then
+          "$PYTHON" -P -m sweeper "$INPUT_COMMAND" "${flags[@]}" \
+            -- ${INPUT_SUITE:+"$INPUT_SUITE"} 2>&1 || code=$?
+        else
+          echo "The input command is run or smoke."
+        fi
         echo "::$token::"
 
         # Python exits 1 too if it cannot start sweeper, so only a run with a report has a verdict.

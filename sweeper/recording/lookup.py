@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from sweeper.recording.model import RecordedCall, Recording, Watch, call_text, split_call
+from sweeper.recording.model import RecordedCall, Recording, Watch, split_call
 from sweeper.settings.arm import Arm
 from sweeper.suite.types import ExpectedCall, Utterance
 from sweeper.text.addresses import HIDDEN, address_without_secrets
@@ -24,12 +24,13 @@ class Lookup:
             self._calls[call.page, call.tool].append((call, split_call(call.call)[1]))
 
     def watch(self, arm: Arm, utterance: Utterance, **terms: bool) -> Watch:
-        page, setup = page_of(arm, utterance), [call_text(c.tool, c.args) for c in utterance.setup]
+        page, setup = page_of(arm, utterance), [call.tool for call in utterance.setup]
         found = {
             call.key: call
             for expected in utterance.expected.calls()
             for call, arguments in self._calls[page, expected.label]
-            if list(call.after[: len(setup)]) == setup and _may_fit(expected, arguments)
+            if [each.partition(" {")[0] for each in call.after[: len(setup)]] == setup
+            and _may_fit(expected, arguments)
         }
         return Watch.model_validate({"page": page, "recorded": [*found.values()], **terms})
 

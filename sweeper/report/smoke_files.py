@@ -26,6 +26,7 @@ def clear_smoke_files(folder: Path) -> None:
 
 
 def write_smoke_files(folder: Path, smoke: Smoke) -> None:
+    clear_smoke_files(folder)
     replace_file(folder / _MARK, "")
     contents = (
         smoke.model_dump_json(indent=1) + "\n",

@@ -1,10 +1,10 @@
 """Makes each call that the suite expects, and compares it with its recording."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sweeper.errors import naming_file_errors
+from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.recording.definitions import changed_tools
 from sweeper.recording.file import recording_for
@@ -32,13 +32,14 @@ async def smoke(
     with naming_file_errors():
         folder = Path(out) if out else request.runs_dir() / "smoke"
         # Reports that nobody asked for are no reason to fail, as on a read-only checkout.
-        with nullcontext() if out else suppress(OSError):
+        excused = () if out else (OSError, SweeperError)
+        with suppress(*excused):
             clear_smoke_files(folder)
         experiment = resolve_request(request)
         recording = recording_for(experiment.settings)
         result = await compare_with(recording, experiment, on_progress)
         if out or recording:
-            with nullcontext() if out else suppress(OSError):
+            with suppress(*excused):
                 write_smoke_files(folder, result)
                 return result.model_copy(update={"folder": str(folder)})
     return result

@@ -76,10 +76,10 @@ class Page(Protocol):
     async def state(self, *, patient: bool, after_a_call: bool) -> PageState:
         """How it stands once it has come to rest, for a recording."""
 
-    async def first_visit(self, readers: Sequence[str]) -> Visited:
+    async def first_visit(self, readers: Sequence[str], *, patient: bool) -> Visited:
         """What a new visitor's page fetches, and what up to three of these calls return there."""
 
-    async def last_visit(self, readers: Sequence[str], *, reload: bool) -> Visited:
+    async def last_visit(self, readers: Sequence[str], *, reload: bool, patient: bool) -> Visited:
         """The same on this page. Nothing can be asked of it afterwards."""
 
     async def view(self) -> Viewed: ...
@@ -132,10 +132,10 @@ class StaticPage:
     async def state(self, *, patient: bool, after_a_call: bool) -> PageState:
         return PageState()
 
-    async def first_visit(self, readers: Sequence[str]) -> Visited:
+    async def first_visit(self, readers: Sequence[str], *, patient: bool) -> Visited:
         return Visited()
 
-    async def last_visit(self, readers: Sequence[str], *, reload: bool) -> Visited:
+    async def last_visit(self, readers: Sequence[str], *, reload: bool, patient: bool) -> Visited:
         return Visited()
 
     async def view(self) -> Viewed:

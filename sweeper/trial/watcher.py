@@ -60,7 +60,9 @@ class Watcher:
         readers = watch.readers if watch.is_recording else recorded.then_read
         first = None
         if writes and is_last and watch.reads_what_is_kept:
-            first = await self.page.first_visit([each for each in readers if each != recorded.call])
+            first = await self.page.first_visit(
+                [each for each in readers if each != recorded.call], patient=watch.patient
+            )
         before = await self.page.state(patient=watch.patient, after_a_call=False)
         self._last = _Watched(recorded, step, before, first)
 
@@ -95,7 +97,11 @@ class Watcher:
             return None
         has_stored = any(path.startswith(("writes", "storage")) for path in behaviour.facts)
         if has_stored or last.first.readers:
-            visited = await self.page.last_visit(last.first.readers, reload=has_stored)
+            visited = await self.page.last_visit(
+                last.first.readers,
+                reload=has_stored,
+                patient=bool(self.watch and self.watch.patient),
+            )
             behaviour.note_kept(last.first, visited)
         return self._conclude(last, ("kept",))
 
@@ -125,7 +131,7 @@ class Watcher:
         given = [value for _, value in leaves(last.step.call.arguments) if isinstance(value, str)]
         data = list(_words_of(last.recorded))
         if self.watch.is_recording:
-            first = last.first or await self.page.first_visit(self.watch.readers)
+            first = last.first or await self.page.first_visit(self.watch.readers, patient=True)
             answers = [parsed(each.answer) for each in after.exchanges]
             data = list(_names_in([first.data, answers, [c.args for c in self.utterance.setup]]))
             data += _names_in([s.call.arguments for s in self.transcript.steps if s.call])

@@ -67,6 +67,14 @@ def test_a_measured_page_passes_or_fails_the_step(project, said, code, verdict, 
     assert (xml.tests, xml.failures, xml.errors) == (3, 2 * code, 0)
 
 
+def test_the_smoke_command_compares_with_the_recording_and_asks_no_model(project):
+    project.sweeper("record", "suite.json", "--url", project.site.url, "--settle", 0.3)
+    project.site.pages[""] = project.site.pages[""].replace("pong", "pang")
+    done = run_action(project, command="smoke", judge="")
+    assert (done.code, project.judge.requests) == (1, []), done.log
+    assert "pang" in done.summary
+
+
 def test_a_pull_request_reuses_the_night(project):
     project.write_suite(pages.suite(2))
     project.run("--repeats", 2, "--out", "night")

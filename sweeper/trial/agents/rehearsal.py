@@ -66,7 +66,7 @@ def _as_recorded(
         own = {name: stored[name] for name in call.made_up if name in stored}
         own = {name: arguments.get(name) if v == HIDDEN else v for name, v in own.items()}
         if call_text(call.tool, given | own) == call.call and not violations(
-            expected, None, given | own
+            expected, {"additionalProperties": True}, given | own
         ):
             return given | own, list(own)
     return arguments, guessed

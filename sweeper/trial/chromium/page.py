@@ -165,11 +165,11 @@ class ChromiumPage:
     async def state(self, *, patient: bool, after_a_call: bool) -> PageState:
         return await state_of(self._visit, patient=patient, after_a_call=after_a_call)
 
-    async def first_visit(self, readers: Sequence[str]) -> Visited:
-        return await first_visit(self._visit, readers)
+    async def first_visit(self, readers: Sequence[str], *, patient: bool) -> Visited:
+        return await first_visit(self._visit, readers, patient=patient)
 
-    async def last_visit(self, readers: Sequence[str], *, reload: bool) -> Visited:
-        return await last_visit(self._visit, readers, reload=reload)
+    async def last_visit(self, readers: Sequence[str], *, reload: bool, patient: bool) -> Visited:
+        return await last_visit(self._visit, readers, reload=reload, patient=patient)
 
     async def view(self) -> Viewed:
         self._visit.stages.current = "view"
@@ -268,5 +268,7 @@ class ChromiumPage:
         if cause:
             visit.confirm_own_requests()
             raise TrialFailed("setup_failed", f"the set-up call {call.tool} failed: {cause}")
+        if "readOnly" not in tool.annotations:
+            visit.note_a_write()
         self._setup_ran.append(call.tool)
         return True

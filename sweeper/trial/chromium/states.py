@@ -11,7 +11,9 @@ from sweeper.scoring.evidence.claims import reads
 from sweeper.scoring.evidence.effect import is_side_request
 from sweeper.scoring.evidence.results import parsed
 from sweeper.scoring.facts import PageState, Visited
-from sweeper.text.addresses import hidden_address
+from sweeper.suite.passwords import remember_arguments
+from sweeper.text.addresses import HIDDEN, hidden_address
+from sweeper.text.secrets import without_secrets
 from sweeper.trial.chromium.changes import Background, await_requests, wait_while_busy
 from sweeper.trial.chromium.visit import Visit
 
@@ -46,7 +48,7 @@ async def state_of(visit: Visit, *, patient: bool, after_a_call: bool) -> PageSt
     drawn = ("dom ", "field ", "canvas ", "media ", "document")
     exchanges = [e for e in tab.exchanges if e.awaited or e.label not in noise]
     if any(is_own_write(each, tab.inspector.url) for each in exchanges) and after_a_call:
-        visit.site.first_visits.clear()
+        visit.note_a_write()
     return PageState(
         url=hidden_address(tab.inspector.url),
         lines=tuple(text for text, is_notice in texts if not is_notice),
@@ -73,29 +75,34 @@ async def _await_rest(visit: Visit, *, patient: bool) -> None:
         await tab.await_loading()
 
 
-async def first_visit(visit: Visit, readers: Sequence[str]) -> Visited:
+async def first_visit(visit: Visit, readers: Sequence[str], *, patient: bool) -> Visited:
     """In a tab of its own, before the call. It holds until some call writes to the server."""
-    site, key = visit.site, (visit.url, tuple(readers))
-    if key not in site.first_visits:
-        with visit.stages.paused():
-            async with site.browser.fresh_tab() as tab:
-                own = Visit(tab, site, visit.arm, visit.settings, visit.stages)
-                loaded = await _load(own, visit.start_url)
-                site.first_visits[key] = await _with_readers(own, loaded, readers)
-    return site.first_visits[key]
+    site, key = visit.site, (visit.url, tuple(readers), patient)
+    if found := site.first_visits.get(key):
+        return found
+    with visit.stages.paused():
+        async with site.browser.fresh_tab() as tab:
+            own = Visit(tab, site, visit.arm, visit.settings, visit.stages)
+            found = await _with_readers(own, await _load(own, visit.start_url, patient), readers)
+    # A reset may undo this trial's set-up before the next one begins.
+    if not visit.has_written:
+        site.first_visits[key] = found
+    return found
 
 
-async def last_visit(visit: Visit, readers: Sequence[str], *, reload: bool) -> Visited:
+async def last_visit(
+    visit: Visit, readers: Sequence[str], *, reload: bool, patient: bool
+) -> Visited:
     """The readers go first, since one that answers from a stale copy is right after a reload."""
     read = await _with_readers(visit, Visited(), readers)
     if not reload:
         return read
-    loaded = await _load(visit, visit.start_url)
+    loaded = await _load(visit, visit.start_url, patient)
     left = [call for call in readers if call not in read.readers]
     return await _with_readers(visit, replace(loaded, data=loaded.data | read.data), left)
 
 
-async def _load(visit: Visit, start: str | None) -> Visited:
+async def _load(visit: Visit, start: str | None, patient: bool) -> Visited:
     tab = visit.tab
     if tab.navigations:
         # Going to the address that it has would only move to its fragment.
@@ -104,13 +111,15 @@ async def _load(visit: Visit, start: str | None) -> Visited:
         tab.activity.mark()
     await visit.load(start)
     await visit.settle((), [])
-    await _await_rest(visit, patient=False)
+    if not patient:
+        await _await_rest(visit, patient=False)
+    lines = (await state_of(visit, patient=patient, after_a_call=False)).lines
     with visit.loading():
         await tab.await_bodies()
         await tab.activity.read_answers(_MOST_ANSWERS)
     fetched = (e for e in tab.exchanges if (not e.is_write or is_a_query(e)) and e.answer)
     data = {source_of(each): parsed(each.answer) for each in fetched if not is_side_request(each)}
-    return Visited(data, (await state_of(visit, patient=False, after_a_call=False)).lines)
+    return Visited(data, lines)
 
 
 async def _with_readers(visit: Visit, visited: Visited, calls: Sequence[str]) -> Visited:
@@ -119,6 +128,10 @@ async def _with_readers(visit: Visit, visited: Visited, calls: Sequence[str]) ->
         name, arguments = split_call(call)
         tool = visit.page_tool(name)
         if not tool or visit.flag_lacking(tool) or len(results) == _MOST_READERS:
+            continue
+        remember_arguments(visit.site.described(tool), arguments)
+        if HIDDEN in without_secrets(call):
+            # The file could not hold it.
             continue
         if "readOnly" in tool.annotations or (reads(name) and "form" not in tool.annotations):
             await visit.mark(graded=False)

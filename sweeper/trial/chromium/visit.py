@@ -44,6 +44,7 @@ class Visit:
         self.stages = stages
         self.url = ""
         self.start_url: str | None = None
+        self.has_written = False
         self.origin = ""
         """The page's, when the last call began."""
         self._landed = ""
@@ -139,6 +140,11 @@ class Visit:
             fields = await self.tab.inspector.password_fields()
         remember_passwords((value, Secrecy.CERTAIN) for _, value in fields)
         return [name for name, _ in fields]
+
+    def note_a_write(self) -> None:
+        """What was known of the back end may be out of date."""
+        self.has_written = True
+        self.site.first_visits.clear()
 
     def flag_lacking(self, tool: PageTool) -> str | None:
         """The flag without which the tool may not run here."""

@@ -1,0 +1,146 @@
+"""What is recorded of a call, and which later calls differ from that."""
+
+import json
+
+import pytest
+
+from sweeper.recording.agreement import agreed
+from sweeper.recording.changes import changes_in
+from sweeper.recording.definitions import changed_definition
+from sweeper.recording.facts import Behaviour
+from sweeper.recording.gist import Vocabulary
+from sweeper.recording.model import RecordedCall, RecordedTool
+from sweeper.scoring.facts import PageState, Visited
+from sweeper_browser.protocol import Exchange
+
+HERE = "http://localhost:3000"
+ROWS = [{"id": n, "name": f"Hat {n}", "open": True} for n in range(1, 9)]
+LIST = ("Hat", "1 items")
+
+
+def post(body=None, path="/api/cart", status=200):
+    return Exchange("POST", HERE + path, status=status, body=json.dumps(body or {"item": "Tea"}))
+
+
+def did(result="Done", *, kept=None, recording=False, url="/", lines=LIST, **after):
+    behaviour = Behaviour(Vocabulary(["Tea"], origin=HERE), recording)
+    stored = {"local.cart": json.dumps(ROWS)}
+    before = PageState(f"{HERE}/", LIST, storage=stored)
+    behaviour.note_call(
+        result, before, PageState(HERE + url, lines, **{"storage": stored, **after})
+    )
+    if kept is not None:
+        behaviour.note_kept(Visited({"/api/rows": ROWS}), Visited({"/api/rows": kept}))
+    return behaviour
+
+
+def told(was, now, *others, ignored=()):
+    plays = [did(**play, recording=True).facts for play in (was, *others)]
+    later = did(**now)
+    found = changes_in(
+        RecordedCall(call="t", does=agreed(plays)), later.facts, later.additions, ignored
+    )
+    return [change.text for change in found if change.breaks]
+
+
+def closing(*ids, **more):
+    return [row | {"open": False, **more} if row["id"] in ids else row for row in ROWS]
+
+
+def saying(result):
+    return {"result": result}
+
+
+def storing(rows):
+    return {"storage": {"local.cart": json.dumps(rows)}}
+
+
+BREAKING = {
+    "an empty list": (saying(ROWS), saying([]), "result.length was 8, and is 0"),
+    "a value past the first items": (saying(ROWS), saying(closing(7)), "result[*].open"),
+    "another order": (saying(ROWS), saying(ROWS[::-1]), "result[0].id was 1, and is 8"),
+    "a lost field": (saying({"a": 1, "b": 2}), saying({"a": 1}), "result.b was 2, and now is missing"),
+    "a number that became text": (saying({"a": 1}), saying({"a": "1"}), "result.a"),
+    "true that became 1": (saying({"a": True}), saying({"a": 1}), "result.a"),
+    "another number in a sentence": (saying("Added 2 Tea"), saying("Added 1 Tea"), '"Added 2 Tea", and is "Added 1 Tea"'),
+    "bad news with the same gist": (saying("Found Tea for you"), saying("No Tea was found"), "result"),
+    "another single word": (saying("open"), saying("closed"), "result"),
+    "a double write": ({"exchanges": (post(),)}, {"exchanges": (post(), post())}, "writes POST /api/cart: 2xx, POST"),
+    "a lost write": ({"exchanges": (post(),)}, {}, "writes nothing"),
+    "a new write": ({}, {"exchanges": (post(),)}, "also writes POST /api/cart"),
+    "another body": ({"exchanges": (post(),)}, {"exchanges": (post({"item": "Hat"}),)}, "writes[0].item"),
+    "another address": ({"url": "/cart"}, {"url": "/home"}, 'url was "/cart", and is "/home"'),
+    "a new navigation": ({}, {"url": "/#/home"}, "also goes to /#/home"),
+    "a row that is not shown": ({"lines": ("Hat", "Tea", "2 items")}, {"lines": ("Hat", "2 items")}, '"tea"'),
+    "a row that is shown twice": ({"lines": (*LIST, "Tea")}, {"lines": (*LIST, "Tea", "Tea")}, "in 2 like places"),
+    "an error on the page": ({"lines": ("Order 7 placed",)}, {"lines": ("Order 7 failed",)}, "shows an error"),
+    "a dropped write": ({"kept": closing(2)}, {"kept": ROWS}, "[id=2].open was false, and now stays"),
+    "other rows that change too": ({"kept": closing(2)}, {"kept": closing(1, 2)}, "also changes kept[/api/rows][id=1].open"),
+    "other rows that go too": (storing(ROWS[1:]), storing([]), "also changes storage.local.cart[id=2]"),
+    "a row that is kept twice": ({"kept": [*ROWS, {"id": 9}]}, {"kept": [*ROWS, {"id": 9}, {"id": 10}]}, "added.length"),
+}  # fmt: skip
+
+HARMLESS = {
+    "a new field": (saying(ROWS), saying([row | {"tag": "x"} for row in ROWS])),
+    "other words": (saying("Added 2 Tea, for 1200.50"), saying("Your tea (x2) costs $1,200.5 now")),
+    "an envelope": (saying({"a": 1}), saying({"content": [{"type": "text", "text": '{"a": 1}'}]})),
+    "another moment": (saying({"at": "2026-01-02T03:04:05Z", "ms": 1767000000000}), saying({"at": "2026-01-09T00:00:00Z", "ms": 1767600000000})),
+    "another day in a sentence": (saying("Tea comes on Jan 2, 2026 at 9:30"), saying("Tea comes on Feb 11, 2026 at 10:45")),
+    "another port": (saying({"link": "http://127.0.0.1:4000/a"}), saying({"link": "http://127.0.0.1:5000/a"})),
+    "another token": ({"exchanges": (post({"csrf": "a1"}),)}, {"exchanges": (post({"csrf": "b2"}),)}),
+    "analytics": ({}, {"exchanges": (post(path="/analytics"),)}),
+    "a query": ({}, {"exchanges": (post({"query": "query Rows { rows { id } }"}),)}),
+    "more fields asked back": ({"exchanges": (post({"query": "mutation { close(id: 2) { id } }"}),)}, {"exchanges": (post({"query": "mutation { close(id: 2) { id name } }"}),)}),
+    "other markup": ({"lines": ("Hat", "Tea: 2 items")}, {"lines": ("Hat", "Tea", "2", "things")}),
+    "a new field on the row": ({"kept": closing(2)}, {"kept": closing(2, by="me")}),
+    "a new stored setting": ({}, {"storage": {"local.cart": json.dumps(ROWS), "local.theme": "dark"}}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", BREAKING)
+def test_a_breaking_change_is_told_with_before_and_after(name):
+    was, now, words = BREAKING[name]
+    assert told(was, was) == []
+    assert words in "; ".join(told(was, now))
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_a_harmless_change_breaks_nothing(name):
+    assert told(*HARMLESS[name]) == []
+
+
+def test_what_varies_between_plays_is_kept_by_its_type_or_its_steady_parts():
+    def play(n, total=5):
+        result = {"id": n, "message": f"Order {n} costs {total}"}
+        return {"result": result, "exchanges": (post(path=f"/api/orders/{n}/items"),)}
+
+    assert told(play(71), play(99), play(72), play(73)) == []
+    assert len(told(play(71), play("99", total=6), play(72), play(73))) == 2
+
+
+def test_an_ignored_value_keeps_its_type_and_an_ignored_part_is_left_out():
+    was = {"result": {"eta": 5, "rows": [{"price": 1}]}, "lines": ("5 min",)}
+    ignored = ["result.eta", "result.rows.price", "shown"]
+    assert told(was, {"result": {"eta": 9, "rows": [{"price": 2}]}}, ignored=ignored) == []
+    assert len(told(was, {"result": {"eta": None, "rows": []}}, ignored=ignored)) == 2
+
+
+SIZE = {"type": "integer", "maximum": 10, "enum": [9, 10]}
+
+
+@pytest.mark.parametrize(
+    ("now", "breaks"),
+    [
+        ({"properties": {"size": SIZE}, "required": ["size"]}, True),
+        ({"properties": {}}, True),
+        ({"properties": {"size": SIZE | {"enum": [9]}}}, True),
+        ({"properties": {"size": SIZE | {"maximum": 9}}}, True),
+        ({"properties": {"size": SIZE | {"type": "string"}}}, True),
+        ({"properties": {"size": {"type": "number", "description": "Of a shoe"}}}, False),
+        ({"properties": {"size": SIZE, "note": {"type": "string"}}}, False),
+    ],
+)
+def test_a_schema_breaks_only_if_it_refuses_what_it_accepted(now, breaks):
+    was = RecordedTool(input_schema={"properties": {"size": SIZE}})
+    [change] = changed_definition("t", was, RecordedTool(input_schema=now))
+    assert change.breaks == breaks

@@ -1,0 +1,154 @@
+"""`record`, and the commands that compare with its file, on a page with no browser."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import pytest
+from junitparser import JUnitXml
+
+import sweeper
+from sweeper.recording.file import read_recording, write_recording
+from sweeper.recording.model import RecordedCall, Recording
+from tests.support.fakes import FakeLauncher, FakeTool
+
+SAMPLE = Path(__file__).parents[1] / "formats/recording-1.yaml"
+SUITE = {"tools": [{"name": n, "utterances": [f"call {n}"]} for n in ("price", "stock")]}
+HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J"
+
+
+def offer(project, *others, price=24, stock=3):
+    tools = (FakeTool(name, result={name: n}, annotations=("readOnly",)) for name, n in (("price", price), ("stock", stock)))  # fmt: skip
+    project.launcher = FakeLauncher((*tools, *others))
+
+
+@pytest.fixture
+def recorded(project):
+    offer(project)
+    project.write_suite(SUITE)
+    settings = f"# Ours\r\nsuite = 'suite.json'\r\nurl = '{project.site.url}'\r\n[arms.main]\r\n"
+    (project.path / "sweeper.toml").write_bytes(settings.encode())
+    project.sweeper("record")
+    project.file = project.path / "suite.recording.yaml"
+    return project
+
+
+def test_a_change_fails_in_every_output_until_it_is_recorded(recorded):
+    first = recorded.file.read_text()
+    recorded.sweeper("smoke")
+    offer(recorded, price=HOSTILE)
+    done, folder = recorded.sweeper("smoke", expect=1), recorded.path / "checkpoints/smoke"
+    assert "price: result.price was 24, and is" in done.out
+    assert "\x1b" not in done.out
+    for name in ("summary.md", "report.html", "junit.xml"):
+        text = (folder / name).read_text()
+        assert ("was 24" in text, "<img src=x" in text) == (True, False)
+    assert JUnitXml.fromfile(str(folder / "junit.xml")).failures == 2
+    cases = json.loads((folder / "report.json").read_text())["cases"]
+    assert [case["outcome"] for case in cases] == ["changed", "ok"]
+    assert "result.price was 24" in recorded.sweeper("record").out
+    recorded.sweeper("smoke")
+    offer(recorded)
+    recorded.sweeper("record")
+    assert recorded.file.read_text() == first
+
+
+def test_a_new_tool_or_case_needs_recording_and_a_lost_tool_fails(recorded):
+    offer(recorded, FakeTool("other"))
+    assert "lacks the tool other" in recorded.sweeper("smoke", expect=2).out
+    recorded.sweeper("record")
+    recorded.sweeper("smoke")
+    recorded.write_suite({"tools": [{"name": "price", "url": "sale", "utterances": ["Hi"]}]})
+    assert "lacks the call" in recorded.sweeper("smoke", expect=2).out
+    recorded.write_suite(SUITE)
+    offer(recorded)
+    assert "other: is missing from the first page" in recorded.sweeper("smoke", expect=1).out
+
+
+def test_renewing_a_part_accepts_no_other_change(recorded):
+    offer(recorded, price=25, stock=4)
+    recorded.sweeper("record", "--tools", "price")
+    [change] = json.loads(recorded.sweeper("smoke", "--json", expect=1).out)["changes"]
+    assert change["subject"] == "stock"
+
+
+def test_a_call_that_fails_keeps_the_recording_that_it_had(recorded):
+    first = recorded.file.read_text()
+    recorded.launcher = FakeLauncher((FakeTool("price", error="Boom", annotations=("readOnly",)), recorded.launcher.tools[1]))  # fmt: skip
+    recorded.sweeper("record", expect=1)
+    assert recorded.file.read_text() == first
+
+
+def test_a_lost_file_exits_2_and_leaves_no_green_report(recorded):
+    recorded.sweeper("smoke")
+    recorded.file.unlink()
+    assert "is missing" in recorded.sweeper("smoke", expect=2).err
+    assert not (recorded.path / "checkpoints/smoke/summary.md").exists()
+    recorded.run(expect=2)
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: text.replace("calls:", "<<<<<<< HEAD\ncalls:"), "a merge marker"),
+        (lambda text: text.replace("format: 1", "format: 2"), "Upgrade sweeper"),
+        (lambda text: text.rpartition("  - call")[0], "not whole"),
+        (lambda text: text.replace("does:", "dose:", 1), "calls[0]"),
+        (lambda text: text.replace("result.price", "reslt.price"), "no such part"),
+        (lambda text: text.replace("call: stock", "call: price"), "twice"),
+    ],
+)
+def test_a_damaged_file_exits_2_and_is_left_as_it_is(recorded, damage, words):
+    recorded.file.write_text(text := damage(recorded.file.read_text()))
+    for command in ("smoke", "record"):
+        assert words in recorded.sweeper(command, expect=2).err
+    assert recorded.file.read_text() == text
+
+
+def test_a_run_applies_the_recording_and_cannot_resume_with_another(recorded):
+    recorded.file.write_bytes(b"\xef\xbb\xbf" + recorded.file.read_bytes().replace(b"\n", b"\r\n"))
+    offer(recorded, price=25)
+    recorded.run("--sessions", 2, "--fail-under", 0.9, expect=1)
+    assert {(t["expected_tool"], t["outcome"]) for t in recorded.trials()} == {("price", "changed"), ("stock", "ok")}  # fmt: skip
+    recorded.sweeper("record")
+    assert "the recording changed" in recorded.resume("--sessions", 3, expect=2).err
+
+
+def test_a_made_up_value_stays_the_same_and_a_password_is_not_stored(project):
+    properties = {"day": {"type": "string", "format": "date"}, "password": {"type": "string"}}
+    project.launcher = FakeLauncher([FakeTool("book", properties=properties, result={"n": 1}, changes=("dom",))])  # fmt: skip
+    said = {"text": "Book", "expectedArgs": {"password": "s3cret-77a1"}, "requiredArgKeys": ["day"]}
+    project.write_suite({"tools": [{"name": "book", "utterances": [said]}]})
+    page = ["suite.json", "--url", project.site.url]
+    project.sweeper("record", *page, "--date", "2026-01-01")
+    first = (project.path / "suite.recording.yaml").read_text()
+    assert ("made_up" in first, "s3cret" in first) == (True, False)
+    project.sweeper("smoke", *page, "--date", "2026-01-08")
+    project.sweeper("record", *page, "--date", "2026-01-08")
+    assert (project.path / "suite.recording.yaml").read_text() == first
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["null", "1.0", "No", "a: b", "- x", "#", "'\"", "<<<<<<< x", "a\nb", "\x00\x7f\x85\u2028\ufeff", "😀", " a ", "*a", "~", "", "a[0]"],
+)  # fmt: skip
+def test_any_text_comes_back_from_the_file_as_it_went_in(tmp_path, text):
+    call = RecordedCall(
+        call="t", after=(text,), does={f"result.{text}": text, "shown.came": [text]}
+    )
+    write_recording(tmp_path / "r.yaml", Recording(calls=(call,)))
+    assert read_recording(tmp_path / "r.yaml").calls == (call,)
+
+
+def test_the_sample_of_format_1_opens_whole(tmp_path):
+    write_recording(tmp_path / "again.yaml", recording := read_recording(SAMPLE))
+    assert recording.calls
+    assert read_recording(tmp_path / "again.yaml") == recording
+
+
+@pytest.mark.slow
+def test_the_python_api_records_and_compares(project):
+    suite, terms = project.path / "suite.json", {"url": project.site.url, "settle": 0.3}
+    assert asyncio.run(sweeper.record(suite, **terms)).calls == 1
+    project.site.pages[""] = project.site.pages[""].replace("pong", "pang")
+    assert asyncio.run(sweeper.smoke(suite, out=project.out, **terms)).exit_code == 1
