@@ -127,6 +127,8 @@ class FrameState:
     number: int
     lines: list[tuple[str, str, bool]]
     """Each visible text's path, the text, and whether it is in a toast or an alert."""
+    looks: list[tuple[str, str, str]]
+    """The path, kind and value of each visible colour, picture and transform."""
     stored: list[tuple[str, str]]
     changes: list[tuple[str, str]]
 

@@ -28,7 +28,7 @@ def agreed(plays: Sequence[Facts]) -> Facts:
             found[path] = _agreed(path, values) if len(values) == len(plays) else SOMETIMES
         if len(own) > _MOST_OF_A_PART:
             found[f"{part}.{VARIES}"] = MORE
-    return {path: value for path, value in found.items() if value != []}
+    return found
 
 
 def part_of(path: str) -> str:
@@ -50,8 +50,10 @@ def _agreed(path: str, values: list[Any]) -> Value:
     if all(isinstance(value, list) for value in values):
         if is_a_set_of_words(path):
             common = [word for word in first if all(word in value for value in values)]
-            return sorted(sorted(common, key=lambda word: word[0].isdigit())[:MOST_WORDS])
-        if len({len(value) for value in values}) > 1:
+            kept = sorted(sorted(common, key=lambda word: word[0].isdigit())[:MOST_WORDS])
+            return kept if all(len(value) == len(kept) for value in values) else [*kept, VARIES]
+        is_moving = path.startswith("shown.looks") and any(value != first for value in values)
+        if is_moving or len({len(value) for value in values}) > 1:
             return "<any>"
         return [_common_text(texts) or VARIES for texts in zip(*values, strict=True)][:MOST_WORDS]
     if all(map(is_sentence, values)):

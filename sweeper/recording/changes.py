@@ -41,6 +41,8 @@ def changes_in(
     new = [p for p in sorted(now.keys() - was.keys(), key=in_order) if part_of(p) not in cut]
     more = [path for path in new if path not in additions and _is_more(path, now[path], was)]
     found += (f"also {_doing(path, now[path])}" for path in more)
+    if "shown.went" in new and (lost := _also_went("shown.went", [], now)):
+        found.append(lost)
     listed = list(_reworded(was, now))
     if fields := [path for path in new if path not in more and not is_a_set_of_words(path)]:
         columns = dict.fromkeys(re.sub(r"\[[\d*]+\]", "[]", path) for path in fields)
@@ -62,7 +64,9 @@ def _broken(path: str, was: Value, facts: Facts) -> str | None:
         return None
     now = facts.get(path)
     if is_a_set_of_words(path) and isinstance(was, list):
-        return _lost_words(path, was, now if isinstance(now, list) else [])
+        return _lost_words(path, was, now if isinstance(now, list) else []) or _also_went(
+            path, was, facts
+        )
     if path == "writes" and not _is_alike(was, now):
         return f"writes {_told(now) if now else 'nothing'}, and wrote {_told(was)}"
     if path == "shown.times":
@@ -81,13 +85,24 @@ def _broken(path: str, was: Value, facts: Facts) -> str | None:
 def _lost_words(path: str, was: list[str], now: list[str]) -> str | None:
     place, _, way = path.rpartition(".")
     place = {"shown": "the page", "tools": "the list of tools"}.get(place, place)
-    if lost := [word for word in was if word not in now]:
+    if lost := [word for word in was if word not in (*now, VARIES)]:
         instead = [word for word in now if word not in was]
         told = f"{place} {'gained' if way == 'came' else 'lost'} {some(map(shown, lost))}"
         return f"{told}, and now " + (f"{some(map(shown, instead))}" if instead else "does not")
-    if way == "went" and len(was) < MOST_WORDS and len(now) > 2 * len(was) + 3:
-        return f"{place} also loses {some(shown(word) for word in now if word not in was)}"
     return None
+
+
+def _also_went(path: str, was: list[str], facts: Facts) -> str | None:
+    """A few more numbers may be a new counter's. Many more are rows that should have stayed."""
+    went, came = facts.get(path), facts.get("shown.came") or []
+    if (
+        path != "shown.went"
+        or VARIES in was
+        or not (isinstance(went, list) and isinstance(came, list))
+    ):
+        return None
+    more = [word for word in went if word not in was and word not in came]
+    return f"the page also loses {some(map(shown, more))}" if len(more) > len(was) + 3 else None
 
 
 def _is_data(path: str) -> bool:
@@ -98,6 +113,8 @@ def _is_more(path: str, value: Value, was: Facts) -> bool:
     """Whether a path that the recording lacks is something else that the call now does."""
     if path in ("writes", "url", "shown.error"):
         return True
+    if path.startswith("shown.looks"):
+        return any(each.startswith("shown.looks") for each in was)
     if value in _TYPES or is_a_set_of_words(path) or path.endswith(".order"):
         return False
     if part_of(path) == "kept":

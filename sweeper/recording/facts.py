@@ -93,6 +93,23 @@ class Behaviour:
         rows = (n for line, n in came.items() if line not in own and line in after.lines)
         if (times := max(rows, default=0)) and not all(map(str.isdigit, self.words.given)):
             self.facts["shown.times"] = times
+        says_more = any(path.startswith(("writes", "url", "storage")) for path in self.facts)
+        has_words = any(
+            c.isalnum() for line in Counter(after.lines) - Counter(before.lines) for c in line
+        )
+        # A page may be restyled, so its looks are recorded only of a call that has no other trace.
+        if not (self.is_recording and (says_more or has_words)):
+            self._note_looks(*map(_looks_of, (before, after)))
+
+    def _note_looks(
+        self, before: Counter[tuple[str, str]], after: Counter[tuple[str, str]]
+    ) -> None:
+        found: dict[str, list[str]] = {}
+        for sign, moved in (("+", after - before), ("-", before - after)):
+            for (kind, value), times in sorted(moved.items()):
+                count = f" ×{times}" if kind == "symbols" else ""
+                found.setdefault(kind, []).append(f"{sign}{self.words.steady(value)}{count}")
+        self.facts |= {f"shown.looks.{kind}": values for kind, values in found.items()}
 
     def _note_texts(self, path: str, before: Sequence[str], after: Sequence[str]) -> None:
         """What is recorded is the least that any markup would show, and a later call has more."""
@@ -181,6 +198,11 @@ class Behaviour:
     def _note_items(self, path: str, items: list[Any]) -> None:
         self._flatten(path, items, added=True)
         self.additions.discard(f"{path}.length")
+
+
+def _looks_of(state: PageState) -> Counter[tuple[str, str]]:
+    symbols = (("symbols", line) for line in state.lines if not any(map(str.isalnum, line)))
+    return Counter((*state.looks, *symbols))
 
 
 def said_by(result: Any) -> Any:

@@ -64,7 +64,12 @@ class Vocabulary:
         return text
 
     def _is_given(self, part: str) -> bool:
-        return any(part in word for word in self.given)
+        """A date counts in any spelling that has its day, as `1 March` has that of 2027-03-01."""
+        days = re.findall(r"\d{4}-\d\d-0?(\d\d?)", " ".join(self.given))
+        is_its_day = re.search(_MONTH, part, re.IGNORECASE) and {*days} & {
+            *re.findall(r"\d+", part)
+        }
+        return bool(is_its_day) or any(part in word for word in self.given)
 
     def words_in(self, lines: Iterable[str]) -> Counter[str]:
         found = (word for line in lines for word in self._pattern.findall(self.steady(line)))

@@ -77,6 +77,8 @@ class PageState:
     """The visible texts and the values of fields, in the page's order."""
     notices: tuple[str, ...] = ()
     """The texts of toasts and alerts, which may be gone a moment later."""
+    looks: tuple[tuple[str, str], ...] = ()
+    """The kind and value of each visible colour, picture and transform."""
     storage: dict[str, str] = field(default_factory=dict)
     tools: tuple[str, ...] = ()
     exchanges: tuple[Exchange, ...] = ()

@@ -23,6 +23,8 @@ from sweeper.trial.page import Page
 from sweeper_browser.address import origin_of
 
 _AT_ONCE = tuple(part for part in RECORDED_PARTS if part != "kept")
+_VERBS = ("action", "operation", "op", "command")
+"""Such an argument's value is a word of the message, which a rewording may drop."""
 _TRACES = ("writes", "url", "storage", "shown", "kept[")
 
 
@@ -128,7 +130,8 @@ class Watcher:
         """A later call is searched for the words that its recording has, and needs no others."""
         assert self.watch
         assert last.step.call
-        given = [value for _, value in leaves(last.step.call.arguments) if isinstance(value, str)]
+        named = leaves(last.step.call.arguments)
+        given = [value for key, value in named if isinstance(value, str) and key not in _VERBS]
         data = list(_words_of(last.recorded))
         if self.watch.is_recording:
             first = last.first or await self.page.first_visit(self.watch.readers, patient=True)
@@ -170,6 +173,6 @@ def _words_of(recorded: RecordedCall) -> Iterator[str]:
 def _names_in(data: Any) -> Iterator[str]:
     """The values that name something. A word such as `open` is also how a message may be worded."""
     for key, value in leaves(data):
-        is_a_label = re.search(r"message|msg|status|state|type|hint|label", key, re.IGNORECASE)
+        is_a_label = key in _VERBS or re.search(r"(?i)message|msg|stat(us|e)|type|hint|label", key)
         if isinstance(value, str) and key and len(value.split()) <= 6 and not is_a_label:
             yield value

@@ -22,10 +22,10 @@ def post(body=None, path="/api/cart", status=200):
     return Exchange("POST", HERE + path, status=status, body=json.dumps(body or {"item": "Tea"}))
 
 
-def did(result="Done", *, kept=None, recording=False, url="/", lines=LIST, **after):
+def did(result="Done", *, kept=None, recording=False, url="/", lines=LIST, before=LIST, **after):
     behaviour = Behaviour(Vocabulary(["Tea"], origin=HERE), recording)
     stored = {"local.cart": json.dumps(ROWS)}
-    before = PageState(f"{HERE}/", LIST, storage=stored)
+    before = PageState(f"{HERE}/", before, storage=stored)
     behaviour.note_call(
         result, before, PageState(HERE + url, lines, **{"storage": stored, **after})
     )
@@ -74,6 +74,9 @@ BREAKING = {
     "a row that is not shown": ({"lines": ("Hat", "Tea", "2 items")}, {"lines": ("Hat", "2 items")}, '"tea"'),
     "a row that is shown twice": ({"lines": (*LIST, "Tea")}, {"lines": (*LIST, "Tea", "Tea")}, "in 2 like places"),
     "an error on the page": ({"lines": ("Order 7 placed",)}, {"lines": ("Order 7 failed",)}, "shows an error"),
+    "another colour, where that is all": ({"looks": (("colours", "green"),)}, {"looks": (("colours", "red"),)}, "shown.looks.colours was +green, and is +red"),
+    "a symbol more, where looks are all": ({"looks": (("colours", "green"),)}, {"looks": (("colours", "green"),), "lines": (*LIST, "🐑")}, "🐑"),
+    "rows that go though none did": ({"before": ("1", "2", "3", "4", "5"), "lines": ("1", "2", "3", "4", "5", "Tea")}, {"before": ("1", "2", "3", "4", "5"), "lines": ("Tea",)}, "also loses"),
     "a dropped write": ({"kept": closing(2)}, {"kept": ROWS}, "[id=2].open was false, and now stays"),
     "other rows that change too": ({"kept": closing(2)}, {"kept": closing(1, 2)}, "also changes kept[/api/rows][id=1].open"),
     "other rows that go too": (storing(ROWS[1:]), storing([]), "also changes storage.local.cart[id=2]"),
@@ -92,6 +95,7 @@ HARMLESS = {
     "a query": ({}, {"exchanges": (post({"query": "query Rows { rows { id } }"}),)}),
     "more fields asked back": ({"exchanges": (post({"query": "mutation { close(id: 2) { id } }"}),)}, {"exchanges": (post({"query": "mutation { close(id: 2) { id name } }"}),)}),
     "other markup": ({"lines": ("Hat", "Tea: 2 items")}, {"lines": ("Hat", "Tea", "2", "things")}),
+    "another colour beside a new row": ({"looks": (("colours", "green"),), "lines": (*LIST, "Tea")}, {"looks": (("colours", "red"),), "lines": (*LIST, "Tea")}),
     "a new field on the row": ({"kept": closing(2)}, {"kept": closing(2, by="me")}),
     "a new stored setting": ({}, {"storage": {"local.cart": json.dumps(ROWS), "local.theme": "dark"}}),
 }  # fmt: skip

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from tests.trial.evidence.results import FAILURES, SUCCESSES
+from tests.scoring.results import FAILURES, SUCCESSES
 
 from sweeper.scoring.evidence.errors import reported_error
 from sweeper.scoring.evidence.results import is_empty, result_mismatches

@@ -76,6 +76,22 @@ async (action) => {
     if (own && lines.length < 5000 && box.checkVisibility({ visibilityProperty: true })) lines.push([path, own, !!node.closest(PASSING)]);
   };
 
+  const looks = [];
+  const noteLooks = (node, path) => {
+    if (looks.length > 2000 || !visible(node) || spinning.has(node) || node.closest(PASSING)) return;
+    const { backgroundColor, backgroundImage, transform, fill } = getComputedStyle(node);
+    const own = [
+      ["colours", node instanceof SVGGeometryElement ? fill : backgroundColor],
+      ["pictures", node.localName === "img" ? node.src : backgroundImage],
+      ["transforms", transform],
+    ];
+    for (const [kind, value] of own) if (!/^(none|rgba\(.*, 0\))$/.test(value)) looks.push([path, kind, value.slice(0, 200)]);
+  };
+  if (action === "state") {
+    // What is on its way somewhere is read as it will end up.
+    for (const each of document.getAnimations()) if (each instanceof CSSTransition || (each instanceof CSSAnimation && !endless(each) && each.playState === "running")) each.finish();
+  }
+
   let hasPassword = false;
   const read = (node, path) => {
     hasPassword ||= node.localName === "input" && (node.type === "password" || node.autocomplete.endsWith("-password"));
@@ -95,7 +111,7 @@ async (action) => {
       read(child, `${path}/${child.localName}[${seen[child.localName]}]`);
     }
     if (node.shadowRoot) read(node.shadowRoot, `${path}/#shadow`);
-    if (node.nodeType === Node.ELEMENT_NODE) (action === "state" ? noteLine : note)(node, path, text);
+    if (node.nodeType === Node.ELEMENT_NODE) for (const take of action === "state" ? [noteLine, noteLooks] : [note]) take(node, path, text);
     state.set(`dom ${path}`, `${own}\0${text}`);
   };
   read(document, "");
@@ -156,7 +172,7 @@ async (action) => {
   };
   if (action === "state") {
     const stored = [...state].filter(([label]) => label.startsWith("storage "));
-    return { lines, stored: stored.map(([label, value]) => [label.slice(8), value.slice(0, 200000)]), changes: since(before?.state) };
+    return { lines, looks, stored: stored.map(([label, value]) => [label.slice(8), value.slice(0, 200000)]), changes: since(before?.state) };
   }
   if (action === "changes") return since(before?.state);
   const moves = since(window[Symbol.for("sweeper.moves")]);

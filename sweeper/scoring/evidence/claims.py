@@ -41,7 +41,8 @@ def _verb(name: str) -> str:
 
 
 def reads(name: str) -> bool:
-    return _verb(name) == "reads"
+    """Whether its name leaves no doubt of that, which `check_out` does."""
+    return words_of(name)[:1] in (["get"], ["list"], ["read"], ["find"], ["search"], ["count"])
 
 
 def commits(name: str) -> bool:

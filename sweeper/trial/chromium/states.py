@@ -53,6 +53,12 @@ async def state_of(visit: Visit, *, patient: bool, after_a_call: bool) -> PageSt
         url=hidden_address(tab.inspector.url),
         lines=tuple(text for text, is_notice in texts if not is_notice),
         notices=tuple(text for text, is_notice in texts if is_notice),
+        looks=tuple(
+            (kind, value)
+            for frame in frames
+            for path, kind, value in frame.looks
+            if f"dom {path} in frame {frame.number}" not in noise
+        ),
         storage=storage,
         tools=tuple(tool.name for tool in tab.tools()),
         exchanges=tuple(exchanges),
@@ -136,5 +142,9 @@ async def _with_readers(visit: Visit, visited: Visited, calls: Sequence[str]) ->
         if "readOnly" in tool.annotations or (reads(name) and "form" not in tool.annotations):
             await visit.mark(graded=False)
             returned = await visit.invoke(tool, arguments)
-            results[call] = said_by(returned.result) if not returned.error else "<failed>"
+            wrote = any(is_own_write(each, visit.url) for each in visit.tab.exchanges)
+            if wrote and "readOnly" not in tool.annotations:
+                visit.note_a_write()
+            else:
+                results[call] = "<failed>" if returned.error else said_by(returned.result)
     return replace(visited, data=visited.data | results, readers=tuple(results))

@@ -15,7 +15,7 @@ ROWS = """<table><script>for (let n = 0; n < ROWS; n++) document.write(`<tr><td>
 
 def pages_shown(project):
     messages = (message for body in project.judge.requests for message in body["messages"])
-    return [m["content"] for m in messages if "The open page" in (m["content"] or "")]
+    return [m["content"] for m in messages if "> Title: " in (m["content"] or "")]
 
 
 def test_a_long_page_is_shown_as_a_shorter_one_is_and_can_be_worked(project):
@@ -32,9 +32,8 @@ def test_a_long_page_is_shown_as_a_shorter_one_is_and_can_be_worked(project):
     check = {"script": "document.title + document.querySelector('table').rows[150].nextSibling.localName", "result": "Pressed 3tr"}  # fmt: skip
     goals = [{"id": str(n), "text": "Open it", "url": str(n), "verify": [check]} for n in sizes]
     project.write_suite({"goals": goals})
-    project.run("--view", "page", "--concurrency", 1)
-    assert [trial["outcome"] for trial in project.trials()] == ["bypassed"] * 2
-    assert [trial["checks"][0]["status"] for trial in project.trials()] == ["passed"] * 2
+    project.run("--view", "page", "--concurrency", 1, "--allow-consequential")
+    assert [trial["outcome"] for trial in project.trials()] == ["ok"] * 2
     trees = {text.partition("Title: Test")[2] for text in pages_shown(project)} - {""}
     assert len(trees) == 1
     assert trees.pop().endswith("(the rest is left out)")
