@@ -16,7 +16,7 @@ from sweeper_browser.protocol import BrowserConfig
 from tests.support.pages import page, register
 from tests.support.servers import Site
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def table(rows: int) -> str:
@@ -28,6 +28,8 @@ async def main(lengths: list[int]) -> None:
     with Site({str(n): table(n) for n in lengths}) as site, tempfile.TemporaryDirectory() as folder:
         driver = start_driver()
         browser = await launch(driver, BrowserConfig(), Path(folder))
+        # A page's clock runs only while its browser is seen to answer.
+        watching = asyncio.create_task(browser.watch())
         for rows in lengths:
             seconds = []
             for _ in range(ROUNDS):
@@ -39,6 +41,7 @@ async def main(lengths: list[int]) -> None:
                     await tab.inspector.password_fields()
                     seconds.append(time.monotonic() - began)
             print(f"{rows:,} rows: {1000 * statistics.median(seconds):.0f} ms")
+        watching.cancel()
         await browser.close()
         await (await driver).stop()
 
