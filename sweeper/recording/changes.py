@@ -58,7 +58,7 @@ def changes_in(
 
 
 def _broken(path: str, was: Value, facts: Facts) -> str | None:
-    if was in (SOMETIMES, MORE) or path == "kept.from":
+    if was in (SOMETIMES, MORE) or path in ("kept.from", "shown.looks"):
         return None
     if was == "<any>" and any(own.startswith(path) for own in facts):
         return None
@@ -113,8 +113,8 @@ def _is_more(path: str, value: Value, was: Facts) -> bool:
     """Whether a path that the recording lacks is something else that the call now does."""
     if path in ("writes", "url", "shown.error"):
         return True
-    if path.startswith("shown.looks"):
-        return any(each.startswith("shown.looks") for each in was)
+    if path.startswith("shown.looks."):
+        return any(p.startswith("shown.looks") and was[p] != SOMETIMES for p in was)
     if value in _TYPES or is_a_set_of_words(path) or path.endswith(".order"):
         return False
     if part_of(path) == "kept":

@@ -109,6 +109,8 @@ class Behaviour:
             for (kind, value), times in sorted(moved.items()):
                 count = f" ×{times}" if kind == "symbols" else ""
                 found.setdefault(kind, []).append(f"{sign}{self.words.steady(value)}{count}")
+        if self.facts.get("shown.anything") and not found:
+            self.facts["shown.looks"] = "the same"
         self.facts |= {f"shown.looks.{kind}": values for kind, values in found.items()}
 
     def _note_texts(self, path: str, before: Sequence[str], after: Sequence[str]) -> None:

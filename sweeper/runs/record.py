@@ -150,7 +150,7 @@ def _renewed(
 
 
 def _agreed_call(plays: list[RecordedCall]) -> RecordedCall:
-    """A call that is also a step of a journey has its `kept` only from where it came last."""
+    """A call that is also a step of a journey has its `kept` only from where it wrote last."""
     last = [play for play in plays if play.has("kept")] or plays
     at_once = agreed(
         [{p: v for p, v in play.does.items() if not p.startswith("kept")} for play in plays]

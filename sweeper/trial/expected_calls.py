@@ -125,8 +125,7 @@ class ExpectedCalls:
     async def _run(self, step: PlayedStep, tool: Tool, call: Call, fits: Fits) -> Score | Fits:
         page, returned = self.trial.page, Returned("held_back")
         if self._rubric.executes and self._rubric.utterance.execute:
-            is_last = self.expectation.after(fits).met and not self.due_later
-            await self.trial.watcher.before(step, tool, is_last=is_last)
+            await self.trial.watcher.before(step, tool)
             returned = await page.call(tool, call.arguments, graded=True)
         step.returned, step.answer = returned, returned.result
         if not step.executed:

@@ -35,6 +35,8 @@ class _Watched:
     before: PageState
     first: Visited | None
     """How the back end stood, if what this call keeps is to be read."""
+    place: int
+    """Among the watcher's `calls`."""
     behaviour: Behaviour | None = None
 
 
@@ -48,25 +50,25 @@ class Watcher:
     """While recording, what each did. Otherwise those that were compared."""
     changes: list[Change] = field(default_factory=list)
     _last: _Watched | None = None
+    _last_writer: _Watched | None = None
 
-    async def before(self, step: PlayedStep, tool: Tool, *, is_last: bool) -> None:
-        """`is_last`: no other call is expected, so the page may be loaded again after this one."""
-        self._last = None
+    async def before(self, step: PlayedStep, tool: Tool) -> None:
+        self._last, only_reads = None, tool.is_read_only or reads(tool.suite_name)
+        if not only_reads:
+            self._last_writer = None
         if not (watch := self.watch) or not (recorded := self._recorded(step, watch)):
             return
-        writes = (
-            not (tool.is_read_only or reads(tool.suite_name))
-            if watch.is_recording
-            else recorded.has("kept")
-        )
+        writes = not only_reads if watch.is_recording else recorded.has("kept")
         readers = watch.readers if watch.is_recording else recorded.then_read
         first = None
-        if writes and is_last and watch.reads_what_is_kept:
+        if writes and watch.reads_what_is_kept:
             first = await self.page.first_visit(
                 [each for each in readers if each != recorded.call], patient=watch.patient
             )
         before = await self.page.state(patient=watch.patient, after_a_call=False)
-        self._last = _Watched(recorded, step, before, first)
+        self._last = _Watched(recorded, step, before, first, len(self.calls))
+        if first:
+            self._last_writer = self._last
 
     async def after(self) -> Score | None:
         """The miss, if the call differs from its recording. If not, that may prove it."""
@@ -92,10 +94,8 @@ class Watcher:
         return None
 
     async def kept(self) -> Score | None:
-        """The same for what the last call left in the back end. The page is then spent."""
-        if not ((last := self._last) and last.first and (behaviour := last.behaviour)):
-            return None
-        if self.transcript.last_call is not last.step:
+        """The same for what the last call that writes has left. The page is then spent."""
+        if not ((last := self._last_writer) and last.first and (behaviour := last.behaviour)):
             return None
         has_stored = any(path.startswith(("writes", "storage")) for path in behaviour.facts)
         if has_stored or last.first.readers:
@@ -136,7 +136,9 @@ class Watcher:
         if self.watch.is_recording:
             first = last.first or await self.page.first_visit(self.watch.readers, patient=True)
             answers = [parsed(each.answer) for each in after.exchanges]
-            data = list(_names_in([first.data, answers, [c.args for c in self.utterance.setup]]))
+            data = list(
+                _names_in([*first.data.values(), answers, [c.args for c in self.utterance.setup]])
+            )
             data += _names_in([s.call.arguments for s in self.transcript.steps if s.call])
         return Vocabulary(given, data, origin_of(last.before.url))
 
@@ -152,7 +154,7 @@ class Watcher:
         if self.watch.is_recording:
             readers = last.first.readers if last.first else ()
             own = {"does": without_ignored(facts, ignored), "then_read": readers}
-            self.calls[-1] = last.recorded.model_copy(update=own)
+            self.calls[last.place] = last.recorded.model_copy(update=own)
             return None
         found = changes_in(last.recorded, facts, last.behaviour.additions, ignored, parts)
         self.changes += found
@@ -174,5 +176,6 @@ def _names_in(data: Any) -> Iterator[str]:
     """The values that name something. A word such as `open` is also how a message may be worded."""
     for key, value in leaves(data):
         is_a_label = key in _VERBS or re.search(r"(?i)message|msg|stat(us|e)|type|hint|label", key)
-        if isinstance(value, str) and key and len(value.split()) <= 6 and not is_a_label:
+        is_short = isinstance(value, str) and len(value.split()) <= 6
+        if is_short and key and not (is_a_label or value.endswith((".", "!"))):
             yield value

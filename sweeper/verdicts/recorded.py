@@ -100,7 +100,7 @@ def _changes(old: Recording, new: Recording) -> Iterator[Change]:
         if key not in before_calls or key not in after_calls:
             yield Change(subject=call.title, text="is new" if key in after_calls else "is dropped")
         elif before_calls[key].does != call.does:
-            vaguer = Change(subject=call.title, text="varies in other ways", breaks=False)
+            vaguer = Change(subject=call.title, text="is recorded in other detail", breaks=False)
             yield from changes_in(before_calls[key], call.does) or [vaguer]
 
 
