@@ -110,7 +110,7 @@ def without_ignored(facts: Facts, ignored: Iterable[str]) -> Facts:
         plain = _without_indexes(path)
         if not (hits := [n for n in names if plain == n or plain.startswith((f"{n}.", f"{n}["))]):
             found[path] = value
-        elif not set(hits) & set(RECORDED_PARTS) and plain in hits and "[" not in path:
+        elif not set(hits) & set(RECORDED_PARTS) and plain in hits and "[*]" not in path:
             found[path] = value if str(value).startswith("<") else type_of([value])
     return found
 

@@ -11,6 +11,7 @@ from sweeper.recording.model import Change, RecordedTool
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.text.escaping import some
 
+_DEFINITIONS = ("$defs", "definitions")
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 
@@ -66,13 +67,32 @@ def changed_definition(name: str, was: RecordedTool, now: Tool | RecordedTool) -
     if was.annotations != now.annotations:
         old, new = (", ".join(each.annotations) or "none" for each in (was, now))
         yield Change(subject=name, text=f"its annotations were {old}, and are {new}")
-    refusals = list(_refusals(was.input_schema, now.input_schema, ""))
+    refusals = list(_refusals(_spelt_out(was.input_schema), _spelt_out(now.input_schema), ""))
     yield from (Change(subject=name, text=f"its schema {text}") for text in refusals)
     is_other = was.input_schema != now.input_schema and VARIED not in str(was.input_schema)
     if is_other and not refusals:
         yield Change(subject=name, text="its schema has more, or other words", breaks=False)
     if was.description != now.description:
         yield Change(subject=name, text="its description has other words", breaks=False)
+
+
+def _spelt_out(schema: Any, root: Any = None, within: tuple[str, ...] = ()) -> Any:
+    """With each local `$ref` followed once, and "this or null" as just this."""
+    if isinstance(schema, list):
+        return [_spelt_out(item, root, within) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    root, own = root or schema, {k: v for k, v in schema.items() if k not in _DEFINITIONS}
+    if isinstance(ref := own.pop("$ref", None), str) and ref not in within and len(within) < 4:
+        group, _, name = ref.removeprefix("#/").partition("/")
+        target = root[group].get(name) if isinstance(root.get(group), dict) else None
+        return _spelt_out((target if isinstance(target, dict) else {}) | own, root, (*within, ref))
+    if isinstance(branches := own.get("anyOf"), list):
+        others = [branch for branch in branches if branch != {"type": "null"}]
+        if len(others) == 1 and isinstance(others[0], dict):
+            del own["anyOf"]
+            return _spelt_out(others[0] | own, root, within)
+    return {key: _spelt_out(value, root, within) for key, value in own.items()}
 
 
 def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
@@ -98,6 +118,8 @@ def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
         if key in now and key not in varied and _is_narrower(key, was.get(key), now[key]):
             had = shown(was[key]) if key in was else "none"
             yield f"has the {key} {shown(now[key])}{of}, and had {had}"
+    if now.get("additionalProperties") is False and was.get("additionalProperties"):
+        yield f"now takes no keys but its own{of}"
     if "items" in now:
         yield from _refusals(was.get("items"), now["items"], f"{place}[]")
     old, new = (p if isinstance(p := s.get("properties"), dict) else {} for s in (was, now))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from sweeper.scoring.evidence.error_text import is_complaint
+from sweeper.text.secrets import without_secrets
 
 VARIES = "…"
 """Stands for a part of a text that is not the same each time."""
@@ -26,7 +27,8 @@ _TOKEN = re.compile(
     re.IGNORECASE,
 )
 _LOOPBACK = re.compile(r"https?://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
-_NUMBER = r"(?<![\w.])\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|(?<![\d.])\d+(?:\.\d+)?"
+_NUMBER = r"(?:(?<![\w-])-)?(?:(?<![\w.])\d{1,3}(?:,\d{3})+(?!\d)|(?<![\d.])\d+)(?:\.\d+)?"
+_MINUS = re.compile(r"(?<![\w-])[-\u2212]([$€£¥]?)(?=\d)")
 _QUOTED = re.compile(r"""(?<!\w)["“']([^"”'\n]{2,60})["”'](?!\w)""")
 _NOTHING_FOUND = re.compile(
     r"^\W*(no|nothing|none|sorry)\b|\b(not found|is empty)\b", re.IGNORECASE
@@ -48,7 +50,7 @@ class Vocabulary:
             for word in known
             if 0 < len(word) <= 80
             and VARIES not in word
-            and not re.fullmatch(r"[ -~]|[\d.]+", word)
+            and not re.fullmatch(r"[ -~]|-?[\d.,]+", word)
         }
 
     @cached_property
@@ -57,7 +59,9 @@ class Vocabulary:
         return re.compile("|".join([*words, _NUMBER]), re.IGNORECASE)
 
     def steady(self, text: str) -> str:
-        """Without the host, and with no date, time or token unless the call was given it."""
+        """Without a secret or the host, and with no date, time or token unless the call was given it."""
+        # First, since a secret that has been marked or cut would not be known again.
+        text = _MINUS.sub(r"\1-", without_secrets(text))
         text = _LOOPBACK.sub("", text.replace(self._origin, "") if self._origin else text)
         for pattern in (_TOKEN, _MOMENT):
             text = pattern.sub(lambda found: found[0] if self._is_given(found[0]) else VARIES, text)
@@ -118,8 +122,12 @@ def only_marking(sentence: str, words: Iterable[str]) -> str:
 def has_same_gist(sentence: str, now: str) -> bool:
     words, text = marked_in(sentence), unmarked(now)
     numbers = set(map(_spelt_one_way, re.findall(_NUMBER, text)))
-    if not all(w in numbers or re.search(_as_a_whole_word(w), text.casefold()) for w in words):
-        return False
+    for word in words:
+        is_a_number = re.fullmatch(_NUMBER, word)
+        if not (
+            word in numbers if is_a_number else re.search(_as_a_whole_word(word), text.casefold())
+        ):
+            return False
     # A list that has lost its filter still has everything that it had.
     had = len(re.findall(_NUMBER, sentence)) + sentence.count(VARIES)
     is_much_longer = len(words) < MOST_WORDS and len(numbers) > 2 * had + 2

@@ -12,7 +12,7 @@ from sweeper.text.addresses import HIDDEN, address_without_secrets
 def page_of(arm: Arm, utterance: Utterance) -> str:
     """Where the trial starts, with no host or port."""
     urls = map(address_without_secrets, filter(None, (arm.url, utterance.url)))
-    return " ".join(url.split("/", 3)[-1] if "://" in url else url for url in urls)
+    return " ".join("".join(url.split("/", 3)[3:]) if "://" in url else url for url in urls)
 
 
 class Lookup:

@@ -16,6 +16,8 @@ from sweeper.suite.types import Utterance
 from sweeper.supervisor.unsaved import UnsavedSession, unsaved_session
 from sweeper.worker.messages import Assign, Failed, Measured
 
+_TERMS_OF_A_CALL = {"verify", "execute", "approve", "ignore"}
+
 
 def cases_of(experiment: Experiment) -> tuple[Experiment, list[Assign]]:
     """Each distinct one on each distinct page, and the experiment with no arm's wording."""
@@ -24,7 +26,7 @@ def cases_of(experiment: Experiment) -> tuple[Experiment, list[Assign]]:
     distinct: dict[str, Utterance] = {}
     for each in Plan(suite, settings).utterances.values():
         if each.kind in ("tool", "journey"):
-            terms = each.content(include={"verify", "execute", "approve", "ignore"})
+            terms = each.content(include=_TERMS_OF_A_CALL)
             distinct.setdefault(repr((each.url, each.setup, each.expected, terms)), each)
     # Arms that differ only in what a judge is shown have the same page.
     pages: dict[str, str] = {}

@@ -144,7 +144,10 @@ def _renewed(
         keys = {case.key for case in worked}
         unsettled = (case for case in cases if case.key not in keys and case.utterance.execute)
         calls = {call.key: call for case in unsettled if case.watch for call in case.watch.recorded}
-        tools = {c.tool: old.tools[c.tool] for c in calls.values() if c.tool in old.tools} | tools
+    failed = {tool for case in cases if case.utterance.execute for tool in case.utterance.tools()}
+    failed -= {tool for case in worked for tool in case.utterance.tools()}
+    recorded = {call.tool for call in old.calls}
+    tools |= {name: old.tools[name] for name in failed & recorded & old.tools.keys()}
     calls |= {key: _agreed_call(own) for key, own in plays.items()}
     return Recording(tools=tools, calls=tuple(calls.values()))
 

@@ -78,9 +78,9 @@ async def play(trial: Conversation) -> Score:
 
 
 async def play_calls(trial: Conversation) -> Score:
-    """An utterance or a journey. One with no `say` is a single stage."""
+    """An utterance or a journey. One with no `say` has a single leg."""
     utterance = trial.rubric.utterance
-    calls, *later = _stages(trial)
+    calls, *later = _legs(trial)
     offered = await trial.open(calls.may_come_next())
     await trial.check_before()
     for say, following in zip(utterance.says, later, strict=True):
@@ -140,7 +140,7 @@ async def _finish(
     )
 
 
-def _stages(trial: Conversation) -> Iterator[ExpectedCalls]:
+def _legs(trial: Conversation) -> Iterator[ExpectedCalls]:
     """The calls before the first `say`, between each and the next, and after the last."""
     says, expected = trial.rubric.utterance.says, trial.rubric.utterance.expected
     for start, end in pairwise([0, *(say.after for say in says), len(expected.items)]):

@@ -11,6 +11,7 @@ from sweeper.recording.facts import Behaviour
 from sweeper.recording.gist import Vocabulary
 from sweeper.recording.model import RecordedCall, RecordedTool
 from sweeper.scoring.facts import PageState, Visited
+from sweeper.text.secrets import Secrecy, remember
 from sweeper_browser.protocol import Exchange
 
 HERE = "http://localhost:3000"
@@ -64,6 +65,8 @@ BREAKING = {
     "true that became 1": (saying({"a": True}), saying({"a": 1}), "result.a"),
     "another number in a sentence": (saying("Added 2 Tea"), saying("Added 1 Tea"), '"Added 2 Tea", and is "Added 1 Tea"'),
     "bad news with the same gist": (saying("Found Tea for you"), saying("No Tea was found"), "result"),
+    "a sign that is lost": (saying("You owe -$20 today"), saying("You owe $20 today"), "result"),
+    "a number that goes on": (saying("It costs 20 today"), saying("It costs 20.5 today"), "result"),
     "another single word": (saying("open"), saying("closed"), "result"),
     "a double write": ({"exchanges": (post(),)}, {"exchanges": (post(), post())}, "writes POST /api/cart: 2xx, POST"),
     "a lost write": ({"exchanges": (post(),)}, {}, "writes nothing"),
@@ -126,7 +129,12 @@ def test_an_ignored_value_keeps_its_type_and_an_ignored_part_is_left_out():
     was = {"result": {"eta": 5, "rows": [{"price": 1}]}, "lines": ("5 min",)}
     ignored = ["result.eta", "result.rows.price", "shown"]
     assert told(was, {"result": {"eta": 9, "rows": [{"price": 2}]}}, ignored=ignored) == []
-    assert len(told(was, {"result": {"eta": None, "rows": []}}, ignored=ignored)) == 2
+    assert len(told(was, {"result": {"eta": None, "rows": [{"cost": 1}]}}, ignored=ignored)) == 2
+
+
+def test_a_secret_is_hidden_before_its_sentence_is_marked():
+    remember(["hunter2-rec-secret"], Secrecy.POSSIBLE)
+    assert did("Your key is hunter2-rec-secret now").facts["result"] == "“Your key is [hidden] now”"
 
 
 SIZE = {"type": "integer", "maximum": 10, "enum": [9, 10]}
@@ -137,6 +145,12 @@ SIZE = {"type": "integer", "maximum": 10, "enum": [9, 10]}
     [
         ({"properties": {"size": SIZE}, "required": ["size"]}, True),
         ({"properties": {}}, True),
+        (
+            {"properties": {"size": {"$ref": "#/$defs/S"}}, "$defs": {"S": SIZE | {"enum": [9]}}},
+            True,
+        ),
+        ({"properties": {"size": {"anyOf": [SIZE | {"enum": [9]}, {"type": "null"}]}}}, True),
+        ({"properties": {"size": {"$ref": "#/$defs/S"}}, "$defs": {"S": SIZE}}, False),
         ({"properties": {"size": SIZE | {"enum": [9]}}}, True),
         ({"properties": {"size": SIZE | {"maximum": 9}}}, True),
         ({"properties": {"size": SIZE | {"type": "string"}}}, True),

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from tests.scoring.results import FAILURES, SUCCESSES
 
 from sweeper.scoring.evidence.errors import reported_error
 from sweeper.scoring.evidence.results import is_empty, result_mismatches
+from tests.scoring.results import FAILURES, SUCCESSES
 
 
 def text(value):
