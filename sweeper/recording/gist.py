@@ -59,7 +59,7 @@ class Vocabulary:
         return re.compile("|".join([*words, _NUMBER]), re.IGNORECASE)
 
     def steady(self, text: str) -> str:
-        """Without a secret or the host, and with no date, time or token unless the call was given it."""
+        """With no secret or host, and no date, time or token but those of the arguments."""
         # First, since a secret that has been marked or cut would not be known again.
         text = _MINUS.sub(r"\1-", without_secrets(text))
         text = _LOOPBACK.sub("", text.replace(self._origin, "") if self._origin else text)
