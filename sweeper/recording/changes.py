@@ -21,6 +21,7 @@ from sweeper.text.escaping import shortened, some
 _TYPES = ("<string>", "<number>", "<boolean>")
 _LOST = {
     "shown.anything": "the page stays as it was, and was redrawn",
+    "shown.new_text": "the page shows no new text, and showed some",
     "shown.error": "the page shows no error, and showed one",
 }
 

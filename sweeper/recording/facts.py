@@ -88,18 +88,24 @@ class Behaviour:
         own = [line for line in came if not any(word in line for word in self.words.given)]
         if after.is_redrawn:
             self.facts["shown.anything"] = True
-        if sum(came.values()) <= 20 and any(len(ln) < 200 and is_complaint(ln) for ln in own):
+        if sum(came.values()) <= 20 and any(map(self._is_an_error, came)):
             self.facts["shown.error"] = True
         rows = (n for line, n in came.items() if line not in own and line in after.lines)
         if (times := max(rows, default=0)) and not all(map(str.isdigit, self.words.given)):
             self.facts["shown.times"] = times
         says_more = any(path.startswith(("writes", "url", "storage")) for path in self.facts)
-        has_words = any(
-            c.isalnum() for line in Counter(after.lines) - Counter(before.lines) for c in line
-        )
+        new_lines = map(self.words.steady, Counter(after.lines) - Counter(before.lines))
+        if has_words := any(c.isalnum() for line in new_lines for c in line):
+            self.facts["shown.new_text"] = True
         # A page may be restyled, so its looks are recorded only of a call that has no other trace.
         if not (self.is_recording and (says_more or has_words)):
             self._note_looks(*map(_looks_of, (before, after)))
+
+    def _is_an_error(self, line: str) -> bool:
+        """What the person asked to have written may say anything."""
+        for word in self.words.given:
+            line = line.replace(word, "") if is_complaint(word) else line
+        return len(line) < 200 and is_complaint(line)
 
     def _note_looks(
         self, before: Counter[tuple[str, str]], after: Counter[tuple[str, str]]
