@@ -148,7 +148,7 @@ async def test_a_killed_download_goes_on_where_it_stopped_and_both_models_serve_
 ):
     tiny.mishaps = [stalled]
     piece = model.cached_path(tiny.model).with_suffix(".partial") / "1.safetensors"
-    first = asyncio.create_task(start(judge=LARGER.judge))
+    first = asyncio.create_task(start(judge="embedded:smollm3-3b"))
     await until(lambda: piece.exists() and piece.stat().st_size == 1000)
     judges()[0].kill()
     with pytest.raises(JudgeError, match="status -9"):
