@@ -20,7 +20,7 @@ from sweeper_judge.providers import openai_chat
 from sweeper_judge.providers.provider import ModelRequest, bearer
 from tests.judge.tiny_model import TinyModel, stalled
 
-LARGER = resolve("embedded:smollm3-3b")
+LARGER = "embedded:smollm3-3b"
 
 PARENT = """
 import asyncio
@@ -148,12 +148,12 @@ async def test_a_killed_download_goes_on_where_it_stopped_and_both_models_serve_
 ):
     tiny.mishaps = [stalled]
     piece = model.cached_path(tiny.model).with_suffix(".partial") / "1.safetensors"
-    first = asyncio.create_task(start(judge="embedded:smollm3-3b"))
+    first = asyncio.create_task(start(judge=LARGER))
     await until(lambda: piece.exists() and piece.stat().st_size == 1000)
     judges()[0].kill()
     with pytest.raises(JudgeError, match="status -9"):
         await first
-    async with serve_embedded(LARGER, quiet) as larger:
+    async with serve_embedded(resolve(LARGER), quiet) as larger:
         assert tiny.starts == [0, 1000]
         granite = TinyModel(model.DEFAULT)
         monkeypatch.setitem(model.MODELS, "", granite.model)
@@ -170,7 +170,7 @@ async def test_the_template_shows_calls_and_results_and_no_clock(tiny):
     odd = {"enum": ["it's", 'a "b"\n\\', "", "é😀", 0.5, -1, None, True, []], "default": {}}
     schema = {"type": "object", "properties": {"items": odd}}
     tools = [ToolSpec("add", "Adds it.", schema)]
-    async with serve_embedded(LARGER, quiet) as endpoint:
+    async with serve_embedded(resolve(LARGER), quiet) as endpoint:
         full = await send(endpoint, "/apply-template", "Help.", [*turns, Said("More")], tools)
         bare = await send(endpoint, "/apply-template", "Grade. /think", [Said("Buy")])
     assistant = "assistant\n<think>\n\n</think>\n"
@@ -195,7 +195,7 @@ async def test_the_template_shows_calls_and_results_and_no_clock(tiny):
 async def test_interleaved_prompts_each_keep_their_prefix(tiny):
     # Two arms that differ only near their end, and a role that shares nothing with them.
     prompts = ["a" * 600 + "b" * 200, "a" * 600 + "c" * 200, "d" * 800]
-    async with serve_embedded(LARGER, quiet) as endpoint:
+    async with serve_embedded(resolve(LARGER), quiet) as endpoint:
         for text in "123":
             usages = [(await complete(endpoint, text, prompt))["usage"] for prompt in prompts]
             cached = [usage["prompt_tokens_details"]["cached_tokens"] for usage in usages]
