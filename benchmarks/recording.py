@@ -1,6 +1,6 @@
 """Records two small apps, changes them, and counts the changes that `sweeper smoke` fails.
 
-python -m benchmarks.recording [--only NAME ...] [--repeats 2] [--jobs 2]
+python -m benchmarks.recording [--only NAME ...] [--repeats 2] [--jobs 2] [--busy 2]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def page_flags(app: str, folder: Path) -> list[str]:
+def page_flags(app: str, folder: Path, days: int) -> list[str]:
     if app == "notes":
         return ["--serve", "."]
     (folder / "state.json").write_text(json.dumps({"cookies": [SESSION], "origins": []}))
@@ -79,12 +80,15 @@ def page_flags(app: str, folder: Path) -> list[str]:
     url = f"http://127.0.0.1:{port}/"
     return [
         *("--url", url, "--reset", f"{url}reset", "--storage-state", "state.json"),
-        *("--start", shlex.join([sys.executable, "server.py", str(port)])),
+        *("--start", shlex.join([sys.executable, "server.py", str(port), str(days)])),
     ]
 
 
 def sweeper(command: str, app: str, folder: Path, zone: str) -> subprocess.CompletedProcess:
-    flags = [*page_flags(app, folder), "--settle", "0.5", "--timezone", zone]
+    """In another zone it is also a week later, for the page and for the server."""
+    days = 0 if zone == RECORDED_IN else 7
+    flags = [*page_flags(app, folder, days), "--settle", "0.5", "--timezone", zone]
+    flags += ["--clock", "--date", str(date.today() + timedelta(days))] if days else []
     merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.run([*SWEEPER, command, "suite.yaml", *flags], cwd=folder, **merged)
 
@@ -140,5 +144,11 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=CHANGES, default=[*CHANGES], metavar="NAME")
     parser.add_argument("--repeats", type=int, default=2, help="runs of each unchanged app")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--busy", type=int, default=0, help="loops that spin beside it")
     asked = parser.parse_args()
-    print(report(measure(asked.only, asked.repeats, asked.jobs)))
+    loops = [subprocess.Popen([sys.executable, "-c", "while 1: pass"]) for _ in range(asked.busy)]
+    try:
+        print(report(measure(asked.only, asked.repeats, asked.jobs)))
+    finally:
+        for loop in loops:
+            loop.kill()

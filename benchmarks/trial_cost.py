@@ -22,6 +22,8 @@ from pathlib import Path
 
 from playwright.async_api import Browser, async_playwright
 
+from sweeper.recording.file import write_recording
+from sweeper.recording.model import RecordedCall, RecordedTool, Recording, call_text
 from sweeper_browser.locate import find_browser
 from sweeper_browser.switches import switches
 from tests.support import pages
@@ -95,16 +97,24 @@ def contenders(project: Project, options: argparse.Namespace) -> dict[str, Calla
         project.write_suite({"tools": [{"name": "show", "utterances": said}]})
         sweeper(trials)
 
-    def smoke(trials: int) -> None:
+    def smoke(trials: int, *flags: str) -> None:
         said = [{"text": f"Ping {n}", "expectedArgs": {"n": n}} for n in range(trials)]
         project.write_suite({"tools": [{"name": "ping", "utterances": said}]})
         project.env["SWEEPER_CONCURRENCY"] = str(options.concurrency)
-        project.sweeper(
-            "smoke", "suite.json", "--url", project.site.url, "--browser", options.browser
-        )
+        page = ["--url", project.site.url, "--browser", options.browser]
+        project.sweeper("smoke", "suite.json", *page, *flags)
 
-    def bare(trials: int) -> None:
-        asyncio.run(bare_loop(options.browser, project.site.url, trials, options.concurrency))
+    def recorded(trials: int, *flags: str) -> None:
+        calls = [
+            RecordedCall(call=call_text("ping", {"n": n}), does={"result": "pong"})
+            for n in range(trials)
+        ]
+        tools = {"ping": RecordedTool(annotations=("readOnly",)), "show": RecordedTool()}
+        write_recording(project.path / "calls.yaml", Recording(tools=tools, calls=tuple(calls)))
+        smoke(trials, "--recording", "calls.yaml", *flags)
+
+    def bare(trials: int, concurrency: int = options.concurrency) -> None:
+        asyncio.run(bare_loop(options.browser, project.site.url, trials, concurrency))
 
     def peer(trials: int) -> None:
         places = {
@@ -121,7 +131,10 @@ def contenders(project: Project, options: argparse.Namespace) -> dict[str, Calla
     found = {"sweeper": sweeper}
     if not options.judge_delay:
         found |= {"bare loop": bare, "with verify": verified, "smoke": smoke}
-    return found | ({"peer": peer} if options.peer else {})
+        found |= {"recorded": recorded, "serial loop": lambda trials: bare(trials, 1)}
+        found["reset"] = lambda trials: recorded(trials, "--reset", f"{project.site.url}reset")
+    found |= {"peer": peer} if options.peer else {}
+    return {name: each for name, each in found.items() if name in (options.only or found)}
 
 
 def milliseconds_a_trial(
@@ -133,7 +146,7 @@ def milliseconds_a_trial(
         loads.append(time.perf_counter())
         request.reply(PAGE)
 
-    project.site.pages[""] = load
+    project.site.pages |= {"": load, "reset": "Done"}
     write_cases(project, warm_up + trials)
     contender(warm_up + trials)
     # A preflight adds one, and so does a look at what the page does by itself.
@@ -150,6 +163,7 @@ def main() -> None:
     parser.add_argument("--judge-delay", type=float, default=0)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--peer")
+    parser.add_argument("--only", nargs="+", metavar="CONTENDER")
     options = parser.parse_args()
     costs: defaultdict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
@@ -161,6 +175,7 @@ def main() -> None:
                 costs[name].append(milliseconds_a_trial(project, contender, *size))
     for name, rounds in costs.items():
         base = "bare loop" if "bare loop" in costs and name != "peer" else "sweeper"
+        base = "serial loop" if name == "reset" else base if base in costs else name
         ratio = statistics.median(map(operator.truediv, rounds, costs[base]))
         spread = f"{min(rounds):.0f} to {max(rounds):.0f}"
         against = "" if name == base else f", {ratio:.2f} times {base}"

@@ -9,6 +9,10 @@ Changes = dict[str, str]
 """A label for each thing that has changed, with a digest of its new value if it has one."""
 
 
+def in_frame(label: str, number: int) -> str:
+    return f"{label} in frame {number}"
+
+
 NO_TOKEN = "it has no origin-trial token for WebMCP"
 """Why a visitor gets no WebMCP, unless it is that Chromium refuses the page's token."""
 

@@ -26,6 +26,7 @@ from sweeper_browser.protocol import (
     PageTool,
     Signs,
     Unreachable,
+    in_frame,
 )
 from sweeper_browser.webmcp import CdpEvent, Signal, Target
 
@@ -41,7 +42,7 @@ _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
 _METRICS_SECONDS = 1
 _RERENDER = 0.3
-_DEBOUNCE = 1.9
+DEBOUNCE = 1.9
 """A call may leave its write to a timer this long. Longer ones mostly hide toasts."""
 _SCREENSHOT_TIMEOUT_MS = 3000
 
@@ -211,7 +212,7 @@ class Tab:
             if match := await visible_match(self._page, selector):
                 await match.click(timeout=0, no_wait_after=True)
 
-    async def await_timers(self, longest: float = _DEBOUNCE) -> bool:
+    async def await_timers(self, longest: float = DEBOUNCE) -> bool:
         """Let the timers of up to this many seconds run that the page has set since `mark`.
 
         False if there are none.
@@ -279,9 +280,7 @@ class Tab:
 
     async def _labels(self, action: str) -> Changes:
         frames = enumerate(await self.inspector.in_every_frame(f"({_OBSERVE})('{action}')"))
-        return {
-            f"{label} in frame {n}": digest for n, pairs in frames for label, digest in pairs or ()
-        }
+        return {in_frame(label, n): digest for n, pairs in frames for label, digest in pairs or ()}
 
     async def met_outage(self) -> bool:
         """Whether, since `mark`, a request was lost while the page itself could not be had."""

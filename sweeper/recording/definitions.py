@@ -8,7 +8,7 @@ from typing import Any
 from sweeper.files.places import shown
 from sweeper.recording.agreement import VARIED, agreed_json
 from sweeper.recording.model import Change, RecordedTool
-from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.manifest import Manifest, Tool, choices_in, properties_of
 from sweeper.text.escaping import some
 
 _DEFINITIONS = ("$defs", "definitions")
@@ -107,10 +107,10 @@ def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
     kinds = _names(now, "type") | ({"integer"} if "number" in _names(now, "type") else set())
     if place and kinds and not (_names(was, "type") or {"anything"}) <= kinds:
         yield f"took {shown(was.get('type', 'anything'))}{of}, and takes {shown(now['type'])}"
-    if (choices := _choices(now)) is not None and varied.isdisjoint(
+    if (choices := choices_in(now)) is not None and varied.isdisjoint(
         ("enum", "oneOf", "anyOf", "const")
     ):
-        if (had_choices := _choices(was)) is None:
+        if (had_choices := choices_in(was)) is None:
             yield f"now takes only {some(map(shown, choices))}{of}"
         elif lost := [choice for choice in had_choices if choice not in choices]:
             yield f"took {some(map(shown, lost))}{of}, and now does not"
@@ -122,7 +122,7 @@ def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
         yield f"now takes no keys but its own{of}"
     if "items" in now:
         yield from _refusals(was.get("items"), now["items"], f"{place}[]")
-    old, new = (p if isinstance(p := s.get("properties"), dict) else {} for s in (was, now))
+    old, new = properties_of(was), properties_of(now)
     for key in old:
         if key in new:
             yield from _refusals(old[key], new[key], f"{place}.{key}".lstrip("."))
@@ -139,16 +139,6 @@ def _names(schema: dict[str, Any], key: str) -> set[str]:
         if isinstance(found, str)
         else set()
     )
-
-
-def _choices(schema: dict[str, Any]) -> list[Any] | None:
-    if isinstance(schema.get("enum"), list):
-        return list(schema["enum"])
-    branches = schema.get("oneOf") or schema.get("anyOf") or [schema]
-    constant = isinstance(branches, list) and all(
-        isinstance(b, dict) and "const" in b for b in branches
-    )
-    return [branch["const"] for branch in branches] if constant else None
 
 
 def _is_narrower(key: str, was: Any, now: Any) -> bool:

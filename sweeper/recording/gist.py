@@ -30,6 +30,7 @@ _LOOPBACK = re.compile(r"https?://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
 _NUMBER = r"(?:(?<![\w-])-)?(?:(?<![\w.])\d{1,3}(?:,\d{3})+(?!\d)|(?<![\d.])\d+)(?:\.\d+)?"
 _MINUS = re.compile(r"(?<![\w-])[-\u2212]([$€£¥]?)(?=\d)")
 _QUOTED = re.compile(r"""(?<!\w)["“']([^"”'\n]{2,60})["”'](?!\w)""")
+_QUERY_KEY = re.compile(r"(?<=[?&#])[a-z_]\w*=", re.IGNORECASE)
 _NOTHING_FOUND = re.compile(
     r"^\W*(no|nothing|none|sorry)\b|\b(not found|is empty)\b", re.IGNORECASE
 )
@@ -82,7 +83,9 @@ class Vocabulary:
     def sentence(self, text: str) -> str:
         """Such as `“Added ⟦2⟧ ⟦Tea⟧”`. Of a long text only the marked parts are kept."""
         text = " ".join(re.sub("[⟦⟧]", "|", self.steady(text[:20_000])).split())
-        quoting = Vocabulary(self.given, (*self._words, *_QUOTED.findall(text)))
+        quoting = Vocabulary(
+            self.given, (*self._words, *_QUOTED.findall(text), *_QUERY_KEY.findall(text))
+        )
         marked = quoting._pattern.sub(lambda found: f"⟦{found[0]}⟧", text)
         if len(text) > _LONGEST_SENTENCE:
             marked = " ".join(f"⟦{word}⟧" for word in dict.fromkeys(_MARKED.findall(marked)))
@@ -90,7 +93,7 @@ class Vocabulary:
 
 
 def _as_a_whole_word(word: str) -> str:
-    return rf"(?<![a-z\d]){re.escape(word)}(?![a-z\d])"
+    return rf"(?<![a-z\d]){re.escape(word)}" + ("" if word.endswith("=") else r"(?![a-z\d])")
 
 
 def _spelt_one_way(word: str) -> str:

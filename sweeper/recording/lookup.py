@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from sweeper.recording.model import RecordedCall, Recording, Watch, split_call
+from sweeper.recording.model import Recording, Watch, split_call, tool_of
 from sweeper.settings.arm import Arm
 from sweeper.suite.types import ExpectedCall, Utterance
 from sweeper.text.addresses import HIDDEN, address_without_secrets
@@ -16,30 +16,40 @@ def page_of(arm: Arm, utterance: Utterance) -> str:
 
 
 class Lookup:
+    """Only plain values are compared, which is enough to keep a large recording out of a trial."""
+
     def __init__(self, recording: Recording) -> None:
-        self._calls: defaultdict[tuple[str, str], list[tuple[RecordedCall, Any]]] = defaultdict(
-            list
-        )
-        for call in recording.calls:
-            self._calls[call.page, call.tool].append((call, split_call(call.call)[1]))
+        self._calls = recording.calls
+        self._of_tool = defaultdict[tuple[str, str], set[int]](set)
+        self._with_value = defaultdict[tuple[str, str, str, str], set[int]](set)
+        for at, call in enumerate(recording.calls):
+            self._of_tool[call.page, call.tool].add(at)
+            for name, value in split_call(call.call)[1].items():
+                spelling = HIDDEN if HIDDEN in str(value) else _spelling(value)
+                self._with_value[call.page, call.tool, name, spelling].add(at)
 
     def watch(self, arm: Arm, utterance: Utterance, **terms: bool) -> Watch:
         page, setup = page_of(arm, utterance), [call.tool for call in utterance.setup]
-        found = {
-            call.key: call
-            for expected in utterance.expected.calls()
-            for call, arguments in self._calls[page, expected.label]
-            if [each.partition(" {")[0] for each in call.after[: len(setup)]] == setup
-            and _may_fit(expected, arguments)
+        fitting = {at for call in utterance.expected.calls() for at in self._fitting(page, call)}
+        calls = (self._calls[at] for at in sorted(fitting))
+        found = [call for call in calls if [*map(tool_of, call.after[: len(setup)])] == setup]
+        return Watch.model_validate({"page": page, "recorded": found, **terms})
+
+    def _fitting(self, page: str, expected: ExpectedCall) -> set[int]:
+        key = page, expected.label
+        choices = [
+            [self._with_value[(*key, name, each)] for each in (_spelling(wanted), HIDDEN)]
+            for name, wanted in expected.arguments.items()
+            if isinstance(wanted, str | int | float)
+        ]
+        fewest = min(choices, key=lambda own: sum(map(len, own)), default=[self._of_tool[key]])
+        return {
+            at
+            for some in fewest
+            for at in some
+            if all(at in same or at in hidden for same, hidden in choices)
         }
-        return Watch.model_validate({"page": page, "recorded": [*found.values()], **terms})
 
 
-def _may_fit(expected: ExpectedCall, arguments: dict[str, Any]) -> bool:
-    """Only plain values are compared, which is enough to keep a large recording out of a trial."""
-    for name, wanted in expected.arguments.items():
-        found = arguments.get(name)
-        is_plain = isinstance(wanted, str | int | float) and HIDDEN not in str(found)
-        if is_plain and wanted != found and str(wanted).casefold() != str(found).casefold():
-            return False
-    return True
+def _spelling(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold()

@@ -33,6 +33,10 @@ def split_call(text: str) -> tuple[str, dict[str, Any]]:
     return tool, json.loads("{" + rest) if brace else {}
 
 
+def tool_of(call: str) -> str:
+    return call.partition(" {")[0]
+
+
 def _whole_if_it_is(spelling: str) -> float:
     return int(number) if (number := float(spelling)).is_integer() else number
 
@@ -55,11 +59,11 @@ class RecordedCall(_Strict):
 
     @property
     def tool(self) -> str:
-        return self.call.partition(" {")[0]
+        return tool_of(self.call)
 
     @property
     def title(self) -> str:
-        after = f" after {', '.join(each.partition(' {')[0] for each in self.after)}"
+        after = f" after {', '.join(map(tool_of, self.after))}"
         return self.call + (after if self.after else "") + (self.page and f" on {self.page}")
 
     def has(self, *parts: str) -> bool:

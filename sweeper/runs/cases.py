@@ -1,6 +1,6 @@
 """Plays the suite's expected calls once each, with no model. `smoke` and `record` both do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -17,6 +17,7 @@ from sweeper.supervisor.unsaved import UnsavedSession, unsaved_session
 from sweeper.worker.messages import Assign, Failed, Measured
 
 _TERMS_OF_A_CALL = {"verify", "execute", "approve", "ignore"}
+_PLAYS_TO_CLEAR = 3
 
 
 def cases_of(experiment: Experiment) -> tuple[Experiment, list[Assign]]:
@@ -45,6 +46,7 @@ class Pass:
 
     results: dict[Key, Measured | Failed] = field(default_factory=dict)
     offered: Offered = field(default_factory=Offered)
+    writes: dict[str, bool] = field(default_factory=dict)
 
 
 async def play_cases(
@@ -52,9 +54,10 @@ async def play_cases(
     cases: Sequence[Assign],
     on_progress: OnProgress,
     label: str = "calls",
-    again: Callable[[Assign, Measured], Assign | None] = lambda *_: None,
+    *,
+    writes: Mapping[str, bool] | None = None,
 ) -> Pass:
-    """In a session of its own. `again` gives a case to play in place of one that has ended."""
+    """In a session of its own. `writes` says by tool whether it is known to write to a server."""
     found, manifests = Pass(), dict[str, Manifest]()
 
     async def play(session: UnsavedSession, assigns: Sequence[Assign]) -> None:
@@ -66,12 +69,24 @@ async def play_cases(
             found.results[assign.key] = result
             on_progress(Progress(label, len(found.results), len(cases)))
 
+    def outcome(case: Assign) -> str | None:
+        result = found.results[case.key]
+        return result.trial.outcome if isinstance(result, Measured) else None
+
     async with unsaved_session(experiment, judged=False) as session:
+        session.writes |= writes or {}
         on_progress(Progress(label, 0, len(cases)))
         await play(session, cases)
-        ended = ((case, found.results[case.key]) for case in cases)
-        repeats = (again(case, result) for case, result in ended if isinstance(result, Measured))
-        await play(session, list(filter(None, repeats)))
+        # A quick look may have come too early. A break that comes and goes must not pass for that.
+        doubted = [
+            case.model_copy(update={"watch": case.watch.model_copy(update={"patient": True})})
+            for case in cases
+            if case.watch and not case.watch.patient and outcome(case) == "changed"
+        ]
+        for _ in range(_PLAYS_TO_CLEAR):
+            await play(session, doubted)
+            doubted = [case for case in doubted if outcome(case) == "ok"]
+        found.writes = session.writes
     for case in cases:
         if isinstance(result := found.results[case.key], Measured):
             page = page_of(experiment.settings.arms[case.key.arm], case.utterance)

@@ -104,10 +104,10 @@ async def _three_passes(
     if not (settings.clock and settings.date):
         moved |= {"clock": True, "date": datetime.date.today() + _OTHER_DAY}
     elsewhere = replace(experiment, settings=settings.model_copy(update=moved))
-    passes = [
-        await play_cases(own, cases, on_progress, f"play {number} of 3")
-        for number, own in enumerate((experiment, elsewhere, experiment), 1)
-    ]
+    passes = [await play_cases(experiment, cases, on_progress, "play 1 of 3")]
+    for number, own in enumerate((elsewhere, experiment), 2):
+        label, writes = f"play {number} of 3", passes[-1].writes
+        passes.append(await play_cases(own, cases, on_progress, label, writes=writes))
     # A call may rightly refuse a date on that other day.
     first, second = (
         {c.key for c in cases if case_of(c, each).status == "PASS"} for each in passes[:2]

@@ -60,13 +60,11 @@ async def compare_with(
             for case, watch in zip(cases, watches, strict=True)
         ]
 
-    def again(case: Assign, result: Measured) -> Assign | None:
-        """A quick look may have come too early, so only a patient one can find a change."""
-        if result.trial.outcome != "changed" or not case.watch or case.watch.patient:
-            return None
-        return case.model_copy(update={"watch": case.watch.model_copy(update={"patient": True})})
-
-    played = await play_cases(experiment, cases, on_progress, again=again)
+    writes = dict[str, bool]()
+    for call in recording.calls if recording else ():
+        name = call.tool.partition("@")[0]
+        writes[name] = writes.get(name, False) or call.has("writes")
+    played = await play_cases(experiment, cases, on_progress, writes=writes)
     changes = [c for r in played.results.values() if isinstance(r, Measured) for c in r.changes]
     return conclude_smoke(
         [case_of(case, played, compared=bool(recording)) for case in cases],

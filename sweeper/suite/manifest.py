@@ -15,6 +15,24 @@ def is_in(named: str | None, frame: str | None) -> bool:
     return not named or named in (frame or "")
 
 
+def choices_in(schema: dict[str, Any]) -> list[Any] | None:
+    """The values that it takes, if it lists them."""
+    if isinstance(schema.get("enum"), list):
+        return list(schema["enum"])
+    branches = schema.get("oneOf") or schema.get("anyOf") or [schema]
+    constant = isinstance(branches, list) and all(
+        isinstance(b, dict) and "const" in b for b in branches
+    )
+    return [branch["const"] for branch in branches] if constant else None
+
+
+def properties_of(schema: Any) -> dict[str, dict[str, Any]]:
+    """The schema of each, however carelessly it is written."""
+    found = schema.get("properties") if isinstance(schema, dict) else None
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {name: own if isinstance(own, dict) else {} for name, own in pairs}
+
+
 class Tool(Frozen):
     name: str
     """The name that the judge sees: unique, and renamed if the arm says so."""
@@ -38,10 +56,7 @@ class Tool(Frozen):
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """The schema of each parameter, where that is an object."""
-        found = (self.object_schema or {}).get("properties")
-        items = found.items() if isinstance(found, dict) else ()
-        return {name: schema for name, schema in items if isinstance(schema, dict)}
+        return properties_of(self.input_schema)
 
 
 class Manifest(Frozen):

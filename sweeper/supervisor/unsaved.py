@@ -60,7 +60,7 @@ class UnsavedSession:
         self._silence = settings.silence
         self._key_command = key_command
         self._reset = Reset(settings)
-        self._writes: dict[str, bool] = {}
+        self.writes: dict[str, bool] = {}
         """By tool: whether it has been seen to write to a server."""
         self._rate_limit = RateLimit(settings.requests_per_minute, roles)
 
@@ -108,14 +108,14 @@ class UnsavedSession:
 
     def _note_writes(self, measured: Measured) -> None:
         tools = (tool for shown in measured.manifests for tool in shown.tools)
-        self._writes |= {t.suite_name: False for t in tools if t.is_read_only}
+        self.writes |= {t.suite_name: False for t in tools if t.is_read_only}
         for step in measured.trial.steps:
             if step.tool and step.executed and not step.error:
                 name = step.tool.partition("@")[0]
-                self._writes[name] = self._writes.get(name, False) or step.wrote
+                self.writes[name] = self.writes.get(name, False) or step.wrote
 
     def _writes_nothing(self, assign: Assign) -> bool:
-        return not any(self._writes.get(tool, True) for tool in assign.utterance.tools())
+        return not any(self.writes.get(tool, True) for tool in assign.utterance.tools())
 
     async def _exchange(self, order: Assign | Probe | Permit | KeyGiven | None) -> Event:
         with anyio.move_on_after(self._silence + self._rate_limit.backlog) as scope:

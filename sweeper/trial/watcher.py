@@ -15,7 +15,7 @@ from sweeper.scoring.evidence.results import parsed
 from sweeper.scoring.facts import PageState, Visited
 from sweeper.scoring.rubric import Score
 from sweeper.scoring.transcript import PlayedStep, Transcript
-from sweeper.suite.manifest import Tool
+from sweeper.suite.manifest import Tool, choices_in
 from sweeper.suite.types import EVERY_TOOL, RECORDED_PARTS, Utterance
 from sweeper.text.escaping import some
 from sweeper.text.storable import storable
@@ -139,6 +139,7 @@ class Watcher:
             data = list(
                 _names_in([*first.data.values(), answers, [c.args for c in self.utterance.setup]])
             )
+            data += _names_in(_choices_of(last.step.shown.named(last.step.call.name)))
             data += _names_in([s.call.arguments for s in self.transcript.steps if s.call])
         return Vocabulary(given, data, origin_of(last.before.url))
 
@@ -170,6 +171,11 @@ def _words_of(recorded: RecordedCall) -> Iterator[str]:
             yield from value
         elif isinstance(value, str) and is_sentence(value):
             yield from marked_in(value)
+
+
+def _choices_of(tool: Tool | None) -> dict[str, Any]:
+    """An answer that names another choice than it did has taken another default."""
+    return {name: choices_in(schema) for name, schema in (tool.parameters if tool else {}).items()}
 
 
 def _names_in(data: Any) -> Iterator[str]:

@@ -67,6 +67,7 @@ BREAKING = {
     "bad news with the same gist": (saying("Found Tea for you"), saying("No Tea was found"), "result"),
     "a sign that is lost": (saying("You owe -$20 today"), saying("You owe $20 today"), "result"),
     "a number that goes on": (saying("It costs 20 today"), saying("It costs 20.5 today"), "result"),
+    "a link that has lost its state": (saying("Share it: /p?share=eyJhbGciOiJI.eyJzdWIi.x"), saying("Share it: /p"), "result"),
     "another single word": (saying("open"), saying("closed"), "result"),
     "a double write": ({"exchanges": (post(),)}, {"exchanges": (post(), post())}, "writes POST /api/cart: 2xx, POST"),
     "a lost write": ({"exchanges": (post(),)}, {}, "writes nothing"),

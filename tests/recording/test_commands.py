@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from itertools import cycle, repeat
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import sweeper
 from sweeper.recording.file import read_recording, write_recording
 from sweeper.recording.model import RecordedCall, Recording
 from tests.support.fakes import FakeLauncher, FakeTool
+from tests.support.pages import page, register
 
 SAMPLE = Path(__file__).parents[1] / "formats/recording-1.yaml"
 SUITE = {"tools": [{"name": n, "utterances": [f"call {n}"]} for n in ("price", "stock")]}
@@ -144,6 +146,32 @@ def test_the_sample_of_format_1_opens_whole(tmp_path):
     write_recording(tmp_path / "again.yaml", recording := read_recording(SAMPLE))
     assert recording.calls
     assert read_recording(tmp_path / "again.yaml") == recording
+
+
+def test_an_answer_that_names_another_choice_has_changed(project):
+    seats = {"seat": {"enum": ["Terrace", "Bar"]}}
+
+    def seating(words):
+        project.launcher = FakeLauncher([FakeTool("book", properties=seats, result=words, changes=("dom",))])  # fmt: skip
+        return ["suite.json", "--url", project.site.url]
+
+    project.write_suite({"tools": [{"name": "book", "utterances": ["A table"]}]})
+    project.sweeper("record", *seating("You sit on the terrace"))
+    project.sweeper("smoke", *seating("Your table is on the Terrace"))
+    project.sweeper("smoke", *seating("You sit at the bar"), expect=1)
+
+
+@pytest.mark.slow
+def test_a_break_that_comes_and_goes_is_not_cleared_by_one_good_play(project):
+    price = "async () => ({price: await (await fetch('price')).json()})"
+    project.site.pages[""] = page(register("price", price, annotations={"readOnlyHint": True}))
+    project.site.pages["price"] = lambda request: request.reply(str(next(prices)))
+    project.write_suite({"tools": SUITE["tools"][:1]})
+    given = ["suite.json", "--url", project.site.url, "--settle", 0.3]
+    prices = repeat(24)
+    project.sweeper("record", *given)
+    prices = cycle([0, 24])
+    assert "was 24, and is 0" in project.sweeper("smoke", *given, expect=1).out
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""An order desk: python server.py PORT. Log in as ann, with the password "demo"."""
+"""An order desk: python server.py PORT [DAYS_AHEAD]. Log in as ann, with the password "demo"."""
 
 import html
 import json
@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 HERE = Path(__file__).parent
+DAYS_AHEAD = int([*sys.argv, 0][2])
 PRICES = {"lamp": 24.5, "desk": 180, "chair": 65}
 SEED = [
     ("ord_1001", "Acme", "lamp", 2, "open"),
@@ -42,7 +43,7 @@ def sql(statement, *values):
 
 
 def now(days_ago=0):
-    return (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
+    return (datetime.now(UTC) - timedelta(days=days_ago - DAYS_AHEAD)).isoformat()
 
 
 def insert(key, customer, item, quantity, status="open", days_ago=0):

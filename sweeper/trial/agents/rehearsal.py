@@ -10,7 +10,7 @@ from sweeper.scoring.expectation import Expectation
 from sweeper.scoring.facts import Replied
 from sweeper.suite.arguments import violations
 from sweeper.suite.cells import with_typed_cells
-from sweeper.suite.manifest import Manifest
+from sweeper.suite.manifest import Manifest, properties_of
 from sweeper.suite.matching import mismatches
 from sweeper.suite.schema_check import schema_errors
 from sweeper.suite.types import ExpectedCall, Utterance
@@ -44,8 +44,7 @@ def rehearsing(
                 arguments, guessed = example_arguments(expected, tool.input_schema, today)
                 arguments, guessed = _as_recorded(expected, arguments, guessed, recorded)
                 call = Call(tool.name, arguments, "rehearsed")
-                declared = (tool.object_schema or {}).get("properties")
-                absent = set(declared if isinstance(declared, dict) else ()) - arguments.keys()
+                absent = tool.parameters.keys() - arguments.keys()
                 left_out = tuple(sorted(absent - {*expected.forbidden_keys}))
                 return Replied(Reply(calls=(call,)), made_up=tuple(guessed), left_out=left_out)
         return Replied(Reply())
@@ -98,7 +97,7 @@ def _first_choices(expected: Any, schema: Any) -> Any:
             c for c in choices if not (mismatches(expected, c, "") or schema_errors(schema, c))
         )
         return next(fitting, choices[0])
-    properties = found if isinstance(found := schema.get("properties"), dict) else {}
+    properties = properties_of(schema)
     return {key: _first_choices(value, properties.get(key)) for key, value in expected.items()}
 
 
@@ -111,8 +110,7 @@ def _example(expected: Any, schema: Any, today: datetime.date) -> Any:
     if any(key.startswith("$") for key in expected):
         guesses = _guesses(expected, schema, today)
         return next((guess for guess in guesses if not mismatches(expected, guess, "")), guesses[0])
-    properties, required = schema.get("properties"), schema.get("required")
-    properties = properties if isinstance(properties, dict) else {}
+    properties, required = properties_of(schema), schema.get("required")
     keys = dict.fromkeys(map(str, required) if isinstance(required, list) else (), _ANY)
     return {k: _example(v, properties.get(k), today) for k, v in (keys | expected).items()}
 

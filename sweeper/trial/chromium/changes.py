@@ -7,7 +7,7 @@ import anyio
 
 from sweeper.scoring.evidence.effect import is_side_request
 from sweeper_browser.protocol import Changes
-from sweeper_browser.tab import Tab
+from sweeper_browser.tab import DEBOUNCE, Tab
 
 _POLL = 0.1
 _RENDERED = ("dom ", "field ", "canvas ")
@@ -65,6 +65,12 @@ def _shape(label: str) -> str:
 async def await_requests(tab: Tab) -> bool:
     """Wait for the answers that the last call needs. False if it needs none."""
     return await tab.await_answers(lambda exchange: not is_side_request(exchange))
+
+
+async def await_pending(tab: Tab, longest_timer: float = DEBOUNCE) -> None:
+    """The call's timers and requests, and those that they start. The caller bounds it."""
+    while await tab.await_timers(longest_timer) | await await_requests(tab):
+        pass
 
 
 async def wait_while_busy(tab: Tab, seconds: float) -> bool:

@@ -9,7 +9,7 @@ from sweeper.errors import did_you_mean, near_name
 from sweeper.scoring.evidence.checks import all_hold, needs_the_whole_wait
 from sweeper.scoring.facts import STOPPED_ANSWERING, Checked, Reading
 from sweeper.suite.types import ExpectedCall, PageCheck
-from sweeper.trial.chromium.changes import await_requests, wait_while_busy
+from sweeper.trial.chromium.changes import await_pending, wait_while_busy
 from sweeper.trial.chromium.observation import glance
 from sweeper.trial.chromium.visit import WHY_HELD, Visit
 from sweeper.trial.stages import TrialFailed
@@ -33,8 +33,7 @@ async def read_afterwards(checks: Sequence[PageCheck], before: Checked, visit: V
     tab, settings = visit.tab, visit.settings
     await wait_while_busy(tab, settings.tool_timeout)
     with tab.time_limit(settings.settle):
-        while await tab.await_timers(settings.settle) | await await_requests(tab):
-            pass
+        await await_pending(tab, settings.settle)
         if needs_the_whole_wait(checks, before):
             await anyio.sleep_forever()
         while True:

@@ -14,8 +14,14 @@ from sweeper.scoring.facts import PageState, Visited
 from sweeper.suite.passwords import remember_arguments
 from sweeper.text.addresses import HIDDEN, hidden_address
 from sweeper.text.secrets import without_secrets
-from sweeper.trial.chromium.changes import Background, await_requests, wait_while_busy
+from sweeper.trial.chromium.changes import (
+    Background,
+    await_pending,
+    await_requests,
+    wait_while_busy,
+)
 from sweeper.trial.chromium.visit import Visit
+from sweeper_browser.protocol import in_frame
 
 _QUIET = 0.3
 _MOST_READERS = 3
@@ -34,17 +40,17 @@ async def state_of(visit: Visit, *, patient: bool, after_a_call: bool) -> PageSt
         (text, is_notice)
         for frame in frames
         for path, text, is_notice in frame.lines
-        if f"dom {path} in frame {frame.number}" not in noise
+        if in_frame(f"dom {path}", frame.number) not in noise
     ]
     storage = {
         name.replace("Storage ", ".").replace(" ", "."): value
         for frame in frames
         for name, value in frame.stored
-        if f"storage {name} in frame {frame.number}" not in noise
+        if in_frame(f"storage {name}", frame.number) not in noise
     }
     for cookie in filter(None, storage.pop("cookies", "").split("; ")):
         storage[f"cookie.{cookie.partition('=')[0]}"] = cookie.partition("=")[2]
-    changes = {f"{k} in frame {f.number}": v for f in frames for k, v in f.changes}
+    changes = {in_frame(k, f.number): v for f in frames for k, v in f.changes}
     drawn = ("dom ", "field ", "canvas ", "media ", "document")
     exchanges = [e for e in tab.exchanges if e.awaited or e.label not in noise]
     if any(is_own_write(each, tab.inspector.url) for each in exchanges) and after_a_call:
@@ -57,7 +63,7 @@ async def state_of(visit: Visit, *, patient: bool, after_a_call: bool) -> PageSt
             (kind, value)
             for frame in frames
             for path, kind, value in frame.looks
-            if f"dom {path} in frame {frame.number}" not in noise
+            if in_frame(f"dom {path}", frame.number) not in noise
         ),
         storage=storage,
         tools=tuple(tool.name for tool in tab.tools()),
@@ -74,8 +80,7 @@ async def _await_rest(visit: Visit, *, patient: bool) -> None:
         await wait_while_busy(tab, settings.tool_timeout)
     with tab.time_limit(max(settings.settle, 2)):
         for pause in (_QUIET, 0) if patient else (0,):
-            while await tab.await_timers() | await await_requests(tab):
-                pass
+            await await_pending(tab)
             await anyio.sleep(pause)
     with visit.loading():
         await tab.await_loading()
