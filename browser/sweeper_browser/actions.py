@@ -7,6 +7,9 @@ from typing import Any
 
 import anyio
 from playwright.async_api import Error, Page, Playwright
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from sweeper_browser.invocation import visible_match
 
 _ENGINE = "sweeper-trim"
 _FRAME_SECONDS = 2
@@ -43,6 +46,25 @@ class PageActions:
                 anyio.move_on_after(_FRAME_SECONDS if frame.parent_frame else None),
             ):
                 await frame.locator(f"{_ENGINE}={characters}").count()
+
+    async def use(self, selector: str, text: str | None, seconds: float) -> str | None:
+        """Click the first visible match, or give it `text`. Why that failed, if it did."""
+        if not (match := await visible_match(self._page, selector)):
+            return "it has gone"
+        timeout = 1000 * seconds
+        try:
+            with anyio.fail_after(2 * seconds):
+                if text is None:
+                    await match.click(timeout=timeout, no_wait_after=True)
+                elif await match.evaluate("node => node.localName", timeout=timeout) == "select":
+                    await match.select_option(text, timeout=timeout)
+                else:
+                    await match.fill(text, timeout=timeout)
+        except (PlaywrightTimeout, TimeoutError):
+            return "it is covered or disabled, or has no such choice"
+        except Error as error:
+            return str(error).partition("\n")[0]
+        return None
 
     async def act(self, action: str, given: Mapping[str, Any], seconds: float) -> str | None:
         """Why it could not be done, if it could not."""

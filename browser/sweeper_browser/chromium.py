@@ -15,7 +15,7 @@ from sweeper_browser.actions import prepare_snapshots
 from sweeper_browser.call_log import CallLog
 from sweeper_browser.clock import BEAT, PageClock
 from sweeper_browser.locate import find_browser
-from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable
+from sweeper_browser.protocol import BrowserConfig, BrowserLost, BrowserUnusable, SavedLogin
 from sweeper_browser.switches import switches
 from sweeper_browser.tab import Tab
 from sweeper_browser.trust import make_home
@@ -79,7 +79,7 @@ class Chromium:
             )
 
     @asynccontextmanager
-    async def fresh_tab(self) -> AsyncIterator[Tab]:
+    async def fresh_tab(self, login: SavedLogin | None = None) -> AsyncIterator[Tab]:
         context = page = tab = None
         try:
             # A cancelled new_context or new_page leaks what it made, so both run to their end.
@@ -87,12 +87,13 @@ class Chromium:
                 context = self._profile
                 if not self._config.shared_profile:
                     context = await self._browser.new_context(
-                        storage_state=self._config.storage_state, **_emulation(self._config)
+                        storage_state=login.state if login else self._config.storage_state,
+                        **_emulation(self._config),
                     )
                 page = await context.new_page()
                 page.on("crash", lambda _: self._lose("a renderer crashed"))
                 tab = Tab(page, self._config, self._clock)
-                await tab.attach()
+                await tab.attach(login)
             if self._loss:
                 await anyio.sleep_forever()
             assert tab

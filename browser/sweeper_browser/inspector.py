@@ -9,7 +9,7 @@ from typing import Any
 import anyio
 from playwright.async_api import Error, Frame, Page
 
-from sweeper_browser.protocol import NO_TOKEN, Evaluated
+from sweeper_browser.protocol import NO_TOKEN, Button, Evaluated, FormField
 from sweeper_browser.webmcp import Target
 
 _UNSUPPORTED = """(async () => {
@@ -28,7 +28,10 @@ _LISTED = """(async () => {
   return (await Promise.allSettled(bounded)).flatMap(list => list.value ?? []);
 })()"""  # noqa: E501
 _IFRAME_SECONDS = 2
-_SELECT = (files("sweeper_browser") / "scripts/select.js").read_text(encoding="utf-8")
+_SELECT, _CONTROLS = (
+    (files("sweeper_browser") / f"scripts/{name}.js").read_text(encoding="utf-8")
+    for name in ("select", "controls")
+)
 _UNDESCRIBED_FORMS = """[...document.querySelectorAll("form[toolname]")]
   .filter(form => !form.getAttribute("tooldescription")).map(form => form.getAttribute("toolname"))"""  # noqa: E501
 _OPEN_DIALOG = """[...document.querySelectorAll(`dialog, [role$=dialog], [aria-modal=true],
@@ -118,6 +121,15 @@ class Inspector:
     async def links(self) -> list[tuple[str, str]]:
         """The address and the words of each link to the top frame's own origin."""
         return [(str(url), str(words)) for url, words in await self._target.evaluate(_LINKS) or ()]
+
+    async def controls(self) -> tuple[list[Button], list[tuple[str, str, str]]]:
+        """The top frame's buttons, and the context, name and content of each of its values."""
+        found = await self._target.evaluate(_CONTROLS) or {"buttons": [], "values": []}
+        buttons = [
+            Button(**each | {"fields": [FormField(**field) for field in each["fields"]]})
+            for each in found["buttons"]
+        ]
+        return buttons, [(str(a), str(b), str(c)) for a, b, c in found["values"]]
 
     async def password_fields(self) -> list[tuple[str, str]]:
         """The name and the content of each."""

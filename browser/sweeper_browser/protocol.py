@@ -63,6 +63,14 @@ class BrowserConfig:
 
 
 @dataclass(frozen=True)
+class SavedLogin:
+    state: Any = field(repr=False)
+    """In Playwright's format."""
+    session_storage: tuple[str, dict[str, str]] = field(repr=False)
+    """An origin, and what its tab held there."""
+
+
+@dataclass(frozen=True)
 class PageTool:
     name: str
     description: str
@@ -135,6 +143,27 @@ class FrameState:
     """The path, kind and value of each visible colour, picture and transform."""
     stored: list[tuple[str, str]]
     changes: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class FormField:
+    selector: str
+    name: str
+    type: str
+    hint: str
+    choices: list[str]
+
+
+@dataclass(frozen=True)
+class Button:
+    selector: str
+    words: str
+    hints: str
+    """Its id, its classes and its form's address."""
+    kind: str
+    """What it shares with the like buttons of other rows."""
+    fields: list[FormField]
+    """The empty ones that go with it."""
 
 
 @dataclass(frozen=True)

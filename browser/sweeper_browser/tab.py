@@ -1,6 +1,7 @@
 """One tab of Chromium: loading, settling, invoking and observing."""
 
 import asyncio
+import json
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -24,6 +25,7 @@ from sweeper_browser.protocol import (
     Exchange,
     FrameState,
     PageTool,
+    SavedLogin,
     Signs,
     Unreachable,
     in_frame,
@@ -37,6 +39,9 @@ _OBSERVE, _WATCH, _CLOCK = (
 _STATUSES = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
   .filter(e => e.responseStatus >= 400 && e.name.startsWith(origin))
   .map(e => [e.initiatorType, e.responseStatus, e.name])"""  # noqa: E501
+_RESTORE = """(own, items) => {
+  if (origin === own && !sessionStorage.length) Object.assign(sessionStorage, items);
+}"""
 
 _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
@@ -64,7 +69,7 @@ class Tab:
         """At the last `mark`."""
         self._outage_check: asyncio.Task[bool] | None = None
 
-    async def attach(self) -> None:
+    async def attach(self, login: SavedLogin | None = None) -> None:
         self._target = Target(await self._page.context.new_cdp_session(self._page), self._signal)
         self.inspector = Inspector(self._page, self._target)
         self._page.on("close", lambda _: self._target.close())
@@ -76,6 +81,18 @@ class Tab:
         watch = self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
         timing = self._target.cdp.send("Performance.enable")
         await asyncio.gather(self._target.enable(), watch, timing)
+        if login and login.session_storage[1]:
+            restore = {"source": f"({_RESTORE})(...{json.dumps(login.session_storage)})"}
+            await self._target.cdp.send("Page.addScriptToEvaluateOnNewDocument", restore)
+
+    async def saved_login(self) -> SavedLogin:
+        held = await self._target.evaluate("({...sessionStorage})")
+        state = await self._page.context.storage_state(indexed_db=True)
+        return SavedLogin(state, (origin_of(self._page.url), held or {}))
+
+    async def forget_cookies(self) -> None:
+        if self._config.shared_profile:
+            await self._page.context.clear_cookies()
 
     @property
     def navigations(self) -> int:

@@ -10,9 +10,11 @@ from sweeper.cli.options import GroupedCommand, given, json_option, setting_opti
 from sweeper.cli.output import show
 from sweeper.cli.progress import run_with_progress
 from sweeper.errors import SweeperError
+from sweeper.exploring.search import LINKS, SECONDS
 from sweeper.files.places import shown
 from sweeper.starter.drafts import undrafted_text
-from sweeper.starter.init import InitResult, init
+from sweeper.starter.init import init
+from sweeper.starter.making import Explored, InitResult
 from sweeper.text.addresses import hidden_address
 from sweeper.text.blocks import Line
 from sweeper.text.escaping import some
@@ -20,7 +22,8 @@ from sweeper.text.escaping import some
 _SETTINGS = (
     *("serve", "judge", "base_url", "env_file", "browser", "settle", "storage_state", "header"),
     *("locale", "allow_host", "no_sandbox", "key_command"),
-    *("start", "spa", "ca_file", "load_timeout"),
+    *("start", "spa", "ca_file", "load_timeout", "tool_timeout"),
+    *("reset", "allow_writes", "allow_consequential"),
 )
 
 
@@ -39,10 +42,15 @@ _SETTINGS = (
 @click.option(
     "--crawl",
     type=click.IntRange(0, 1000),
-    default=0,
     metavar="N",
-    help="Also follow up to N links on the site.",
+    help=f"Also follow up to N links on the site. With --explore the default is {LINKS}.",
 )
+@click.option(
+    "--explore",
+    is_flag=True,
+    help="Also call tools and press buttons. It writes only with --allow-writes or a reset.",
+)
+@click.option("--max-duration", metavar="TIME", help=f"Of exploring. Default: {SECONDS} s.")
 @click.option("--add", is_flag=True, help="Add to the existing suite the tools that it lacks.")
 @click.option(
     "--from",
@@ -53,10 +61,10 @@ _SETTINGS = (
 )
 @json_option
 @setting_options(_SETTINGS)
-def command(as_json: bool, crawl: int, **options: Any) -> None:
+def command(as_json: bool, crawl: int | None, **options: Any) -> None:
     """Read the tools of the page at URL, and write a sweeper.toml and a suite.yaml here.
 
-    Example: sweeper init http://localhost:3000 --crawl 20 --draft-with anthropic:MODEL
+    Example: sweeper init http://localhost:3000 --explore --allow-writes
     """
     try:
         started = run_with_progress(
@@ -64,7 +72,7 @@ def command(as_json: bool, crawl: int, **options: Any) -> None:
         )
     except SweeperError as error:
         raise SweeperError(hidden_address(str(error))) from None
-    show(started, _lines(started, crawled=crawl > 0), as_json=as_json)
+    show(started, _lines(started, crawled=bool(crawl or started.explored)), as_json=as_json)
 
 
 def _crawl_lines(started: InitResult) -> Iterator[Line]:
@@ -75,10 +83,40 @@ def _crawl_lines(started: InitResult) -> Iterator[Line]:
         yield Line(f"Skipped, as they may sign out or change something: {some(started.skipped)}.")
     if failed := [f"{link} ({cause})" for link, cause in started.failed.items()]:
         yield Line(f"Not read: {some(failed, '; ')}.", "warn")
-    yield Line(
-        "Only links were followed. A tool that appears only after an action needs `setup` in the "
-        "suite; for a page that no link leads to, run sweeper init --add URL."
-    )
+    if started.explored:
+        yield from _explore_lines(started.explored)
+    else:
+        yield Line(
+            "Only links were followed. For a tool that appears only after an action, pass "
+            "--explore; for a page that no link leads to, run sweeper init --add URL."
+        )
+
+
+def _explore_lines(explored: Explored) -> Iterator[Line]:
+    yield Line(f"Tries: {explored.tries}. Calls that work: {explored.cases}.")
+    for cause, tools in _by_value(explored.not_run):
+        yield Line(f"With execute: false, {tools}: {cause}", "warn")
+    for place, cause in explored.fails_on.items():
+        yield Line(f"With execute: false, {place}: it works elsewhere, but here {cause}", "warn")
+    for flag, buttons in _by_value({shown(words): f for words, f in explored.held_buttons.items()}):
+        yield Line(f"Not pressed, for want of {flag}: {buttons}.")
+    if explored.stopped_by:
+        yield Line(
+            f"The search ended after {explored.stopped_by}, with {explored.left} calls and buttons "
+            "left. For more, run sweeper init --add --explore --max-duration 10m.",
+            "warn",
+        )
+    if explored.left_changes:
+        yield Line(
+            "Calls wrote to the server, and nothing undid that. Put its data back, and give reset "
+            "in sweeper.toml before you record.",
+            "warn",
+        )
+
+
+def _by_value(pairs: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for value in dict.fromkeys(pairs.values()):
+        yield value, some(key for key in pairs if pairs[key] == value)
 
 
 def _lines(started: InitResult, *, crawled: bool) -> Iterator[Line]:
@@ -128,11 +166,15 @@ def _lines(started: InitResult, *, crawled: bool) -> Iterator[Line]:
             if started.placeholders == started.tools
             else ", ".join(started.placeholders)
         )
-        yield Line(f"Replace the placeholder for {tools} with what people really say.", "warn")
+        text = f"Replace the placeholder for {tools} with what people really say"
+        yield Line(f"{text} before you ask a judge.", "plain" if started.explored else "warn")
     if started.author_is_judge:
         yield Line(
             "That model is also the judge, and a run refuses its own author. Set another judge in "
             "sweeper.toml, or pass --allow-author-judge.",
             "warn",
         )
-    yield Line("Next: sweeper run. Its tools really run, so prefer a test copy of the site.")
+    following = "record, then sweeper smoke" if started.explored else "run"
+    yield Line(
+        f"Next: sweeper {following}. Its tools really run, so prefer a test copy of the site."
+    )

@@ -13,7 +13,7 @@ from sweeper.suite.manifest import Manifest
 from sweeper.suite.matching import mismatches
 from sweeper.suite.operators import BOUNDS, has_operators, is_optional
 from sweeper.suite.schema_check import schema_errors
-from sweeper.suite.types import EVERY_TOOL, ExpectedCall, Utterance
+from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageStep, Utterance
 
 Manifests = Mapping[str | None, Manifest]
 """Each start page's tools, by the `url` at which utterances start."""
@@ -28,6 +28,8 @@ def unknown_tools(
     told = set()
     for utterance in utterances:
         manifest, setup = manifests.get(utterance.url), utterance.setup
+        if setup and isinstance(setup[0], PageStep):
+            continue
         first = [ExpectedCall(tool=setup[0].tool)] if setup else _first_calls(utterance)
         if not (manifest and manifest.tools and first) or (first[0].label, utterance.url) in told:
             continue

@@ -22,6 +22,7 @@ _TYPES = ("<string>", "<number>", "<boolean>")
 _LOST = {
     "shown.anything": "the page stays as it was, and was redrawn",
     "shown.new_text": "the page shows no new text, and showed some",
+    "shown.less_text": "the page keeps all its text, and lost some",
     "shown.error": "the page shows no error, and showed one",
 }
 

@@ -100,6 +100,9 @@ class Behaviour:
         # A page may be restyled, so its looks are recorded only of a call that has no other trace.
         if not (self.is_recording and (says_more or has_words)):
             self._note_looks(*map(_looks_of, (before, after)))
+            went = map(self.words.steady, Counter(before.lines) - Counter(after.lines))
+            if any(c.isalnum() for line in went for c in line):
+                self.facts["shown.less_text"] = True
 
     def _is_an_error(self, line: str) -> bool:
         """What the person asked to have written may say anything."""
@@ -211,6 +214,10 @@ class Behaviour:
 def _looks_of(state: PageState) -> Counter[tuple[str, str]]:
     symbols = (("symbols", line) for line in state.lines if not any(map(str.isalnum, line)))
     return Counter((*state.looks, *symbols))
+
+
+def is_a_secret_key(key: str) -> bool:
+    return bool(_SECRET_KEY.search(key))
 
 
 def said_by(result: Any) -> Any:

@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +21,7 @@ from sweeper.runs.smoke import case_of, compare_with
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.layers import from_file
 from sweeper.settings.request import Request, StrPath
-from sweeper.store.atomic import replace_file
+from sweeper.store.config_file import add_lines
 from sweeper.suite.operators import has_operators
 from sweeper.verdicts.recorded import Recorded, conclude_recording
 from sweeper.worker.messages import Assign, Measured
@@ -172,10 +171,5 @@ def _name_in_config(path: Path, suite: Path | None, config: Path | None) -> None
         or not (suite and own and suite.resolve() == own.resolve())
     ):
         return
-    text = config.read_bytes().decode()
     name = json.dumps(os.path.relpath(path, config.parent), ensure_ascii=False)
-    line = f"recording = {name}" + ("\r\n" if "\r\n" in text else "\n")
-    at = 1 if text.startswith("\ufeff") else 0
-    if first_key := re.search(r"(?m)^[ \t]*[^#\s]", text[at:]):
-        at += first_key.start()
-    replace_file(config.resolve(), text[:at] + line + text[at:], config.stat().st_mode & 0o777)
+    add_lines(config, [f"recording = {name}"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sweeper.store.records import Cause, Origin
-from sweeper_browser.protocol import Exchange, ShownDialog, Signs
+from sweeper_browser.protocol import Button, Exchange, ShownDialog, Signs
 from sweeper_judge.protocol import Reply
 
 _STACK_FRAME = re.compile(r"\n {4}at .*")
@@ -84,6 +84,8 @@ class PageState:
     exchanges: tuple[Exchange, ...] = ()
     """Since the last call began."""
     is_redrawn: bool = False
+    redrawn: tuple[tuple[str, str], ...] = ()
+    """Each place that differs since the last call began, with a digest of what it now holds."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,18 @@ class Visited:
     """What it fetched as it loaded, by address, and what each read-only call returned."""
     lines: tuple[str, ...] | None = None
     readers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Where a visitor could go from a page, and what values it knows."""
+
+    address: str = ""
+    links: tuple[tuple[str, str], ...] = ()
+    """The address and the words of each link to its own origin."""
+    buttons: tuple[Button, ...] = ()
+    values: tuple[tuple[str, Any], ...] = ()
+    """Each with words that say what it is about."""
 
 
 @dataclass(frozen=True)

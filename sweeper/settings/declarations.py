@@ -37,6 +37,7 @@ from sweeper.settings.values import (
     Timeout,
     Viewport,
 )
+from sweeper.suite.formats.steps import LoginStepPart
 from sweeper.suite.manifest import View
 from sweeper.text.addresses import hidden_address
 from sweeper_judge.embedded.model import named
@@ -44,7 +45,7 @@ from sweeper_judge.embedded.model import named
 MIN_EFFECT = 0.02
 _BUILT = ("dist", "build", "out", "public", "www", "_site", "browser")
 LIMITS = ("fail_under", "tool_floor", "max_false_positives", "baseline")
-COMMAND_FIELDS = ("start", "reset", "key_command")
+COMMAND_FIELDS = ("start", "reset", "key_command", "login")
 SECRET_FIELDS = ("header", "judge_header")
 UNSAVED_COMMAND = "# not saved"
 """Stands for a command wherever it is only known that there is one."""
@@ -198,7 +199,7 @@ class PageSettings(SettingsPart):
 
 
 class SiteCommands(SettingsPart):
-    """What the supervisor runs for the site. No worker or run folder is given these."""
+    """What is run for the site. No run folder holds these, so none can make sweeper run one."""
 
     start: Annotated[str | None, common("Start the site, and end it afterwards.", "COMMAND")] = None
     reset: Annotated[
@@ -207,6 +208,7 @@ class SiteCommands(SettingsPart):
             "POST or run this before each trial, one at a time.", "URL|COMMAND", fixed="condition"
         ),
     ] = None
+    login: tuple[LoginStepPart, ...] | None = None
 
 
 class TrialSettings(SettingsPart):
@@ -392,7 +394,8 @@ class Settings(
     def as_saved(self) -> "Settings":
         """For `run.json`. Secrets are hidden, and a resume chooses its own place to run."""
         blanked = {name: dict.fromkeys(getattr(self, name), "") for name in SECRET_FIELDS}
-        commands = {name: UNSAVED_COMMAND for name in COMMAND_FIELDS if getattr(self, name)}
+        unsaved = {"login": (LoginStepPart(goto=UNSAVED_COMMAND),)}
+        commands = {n: unsaved.get(n, UNSAVED_COMMAND) for n in COMMAND_FIELDS if getattr(self, n)}
         arms = {
             name: arm.model_copy(update={"judge": _unsaved(arm.judge), "url": _hidden(arm.url)})
             for name, arm in self.arms.items()

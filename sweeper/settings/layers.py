@@ -42,6 +42,7 @@ _ADVICE = {
     "float": "write a number",
     "bool": "write true or false",
     "date": "write a date such as 2026-03-01",
+    "tuple": "write a list",
     "path": "write one path, in quotes",
 }
 
@@ -168,7 +169,7 @@ def merge(model: type[Model], *layers: Layer) -> Model:
         name, *inner = map(str, problem["loc"])
         place = ".".join([merged.places[name], *inner])
         kind = problem["type"].partition("_")[0]
-        cause = _ADVICE.get(kind) or problem["msg"].removeprefix("Value error, ")
+        cause = _ADVICE.get(kind) or problem["msg"].removeprefix("Value error, ").rstrip(".")
         shown = (
             "the value" if name in SECRET_FIELDS + COMMAND_FIELDS else repr(problem["input"])[:100]
         )

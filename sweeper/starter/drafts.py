@@ -11,7 +11,7 @@ from sweeper.lint.words import names_tool
 from sweeper.suite.arguments import violations
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.text.escaping import some
-from sweeper.text.storable import storable
+from sweeper.text.storable import sendable, storable
 from sweeper_judge.protocol import Judge, JudgeError, Question, Said, ToolSpec
 
 AUTHOR_PROMPT = "You write test messages for a web page's assistant. Always call save_messages."
@@ -27,17 +27,25 @@ _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", 
 
 
 class Draft(Frozen):
+    id: str = ""
     text: str
     tag: str
     arguments: dict[str, Any] = {}
+    terms: dict[str, Any] = {}
+    """Its other keys in the suite, such as `url` and `setup`."""
 
 
 class NoDraft(Exception):
     """The model wrote nothing usable for a tool. The message is the cause."""
 
 
-async def draft_utterances(author: Judge, tool: Tool, manifest: Manifest, each: int) -> list[Draft]:
-    """As many of each style as the author manages for all three, up to `each`. Raises NoDraft."""
+async def draft_utterances(
+    author: Judge, tool: Tool, manifest: Manifest, each: int, real: dict[str, Any] | None = None
+) -> list[Draft]:
+    """As many of each style as the author manages for all three, up to `each`. Raises NoDraft.
+
+    `real` has arguments with which the tool is known to work.
+    """
     kept: dict[str, Draft] = {}
 
     def of(style: str) -> list[Draft]:
@@ -49,8 +57,10 @@ async def draft_utterances(author: Judge, tool: Tool, manifest: Manifest, each: 
             if len(of(style)) >= each:
                 break
             try:
-                for proposal in await _propose(author, tool, manifest, style, each):
-                    if draft := vet(tool, style, proposal):
+                for proposal in await _propose(author, tool, manifest, style, each, real):
+                    if (draft := vet(tool, style, proposal)) and real:
+                        draft = _for_a_real_call(draft, tool, real)
+                    if draft:
                         kept.setdefault(draft.text.casefold(), draft)
                 causes.append(f"each {style} draft named the tool, was too long or was a repeat")
             except NoDraft as cause:
@@ -69,8 +79,22 @@ def undrafted_text(causes: Mapping[str, str]) -> str:
     )
 
 
+def _for_a_real_call(draft: Draft, tool: Tool, real: dict[str, Any]) -> Draft | None:
+    """What the words leave open is the judge's to choose, and `smoke` takes the real value."""
+    stated = stated_arguments(tool, draft.text, real)
+    if any(name not in stated for name in draft.arguments):
+        return None
+    left_open = {name: {"$optional": {"$oneOf": [real[name], {"$any": True}]}} for name in real}
+    return draft.model_copy(update={"arguments": left_open | stated})
+
+
 async def _propose(
-    author: Judge, tool: Tool, manifest: Manifest, style: str, count: int
+    author: Judge,
+    tool: Tool,
+    manifest: Manifest,
+    style: str,
+    count: int,
+    real: dict[str, Any] | None,
 ) -> list[object]:
     others = [other.description[:200] for other in manifest.tools if other is not tool]
     neighbours = json.dumps(others[:_NEIGHBOURS_SHOWN], ensure_ascii=False)
@@ -81,6 +105,9 @@ async def _propose(
         f"Write {count} different messages from a visitor who wants the first feature. Each "
         f"{STYLES[style]}, stands alone, and gives a concrete value for each required option."
     )
+    if real:
+        values = json.dumps(sendable(real), ensure_ascii=False)
+        task += f" Only these values exist, so state each of them, and no other: {values}"
     message = {
         "type": "object",
         "properties": {

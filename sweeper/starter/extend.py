@@ -27,8 +27,10 @@ from sweeper.suite.types import Suite
 _INSTEAD = 'Name it under "include" in a YAML suite, and add to that.'
 
 
-def check_extendable(path: Path, *, by_a_model: bool) -> None:
+def check_extendable(path: Path, *, by_a_model: bool, explored: bool = False) -> None:
     if is_sheet(path):
+        if explored:
+            raise SweeperError(f"{path} is a sheet, which cannot hold a set-up. {_INSTEAD}")
         if by_a_model:
             raise SweeperError(
                 f"{path} is a sheet, and cannot say which model wrote or labelled a row, so that "
@@ -64,7 +66,10 @@ def extend_suite(path: Path, additions: Additions) -> None:
 
 
 def _contents(suite: Suite) -> Counter[str]:
-    return Counter(fingerprint(utterance.content()) for utterance in suite.utterances)
+    """Less `approve`, which a new entry of a tool shares with its old ones."""
+    return Counter(
+        fingerprint(utterance.content() | {"approve": None}) for utterance in suite.utterances
+    )
 
 
 def _with_rows(text: str, additions: Additions, newline: str) -> str:
@@ -72,7 +77,7 @@ def _with_rows(text: str, additions: Additions, newline: str) -> str:
     rows = [
         # A spreadsheet would run text that starts like a formula.
         {"text": draft.text.lstrip("=+-@ \t\r\n") or "?", "tool": found.tool.suite_name}
-        | {"tag": draft.tag, "url": found.url or ""}
+        | {"tag": draft.tag, "url": draft.terms.get("url", "")}
         for found, drafts in additions.tools
         for draft in drafts
     ]

@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from sweeper.starter.crawl import FoundTool
+from sweeper.exploring.found import FoundTool
 from sweeper.starter.drafts import Draft
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import PLACEHOLDER
@@ -50,10 +50,12 @@ _COMMENTED_SETTINGS = """
 """
 
 
+def config_lines(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{key} = {quoted(value)}" for key, value in {"suite": SUITE_FILE, **settings}.items()]
+
+
 def config_text(settings: Mapping[str, Any], tool: Tool) -> str:
-    lines = [
-        f"{key} = {quoted(value)}\n" for key, value in {"suite": SUITE_FILE, **settings}.items()
-    ]
+    lines = [f"{line}\n" for line in config_lines(settings)]
     hints = _COMMENTED_SETTINGS.format(tool=quoted(tool.suite_name))
     # TOML refuses a key twice, so a hint for one that is set could not be uncommented.
     taken = tuple(f"# {key} = " for key in settings)
@@ -68,6 +70,7 @@ class Additions:
     tools: list[tuple[FoundTool, list[Draft]]]
     controls: list[Draft]
     author: str | None
+    approve: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -78,25 +81,27 @@ class Additions:
         entries, lines = [], []
         for found, drafts in self.tools:
             tool = found.tool
-            frame = tool.frame if found.label != tool.suite_name else None
-            keys = _given(name=tool.suite_name, frame=frame, url=found.url)
-            entries.append(keys | {"utterances": list(map(_utterance, drafts))})
+            approve = self.approve.get(tool.suite_name)
+            keys = _given(name=tool.suite_name, frame=found.frame, approve=approve)
+            # What all of its utterances share is said once.
+            keys |= {
+                k: v for k, v in drafts[0].terms.items() if all(d.terms.get(k) == v for d in drafts)
+            }
+            said = [
+                _utterance(d) | {k: v for k, v in d.terms.items() if k not in keys} for d in drafts
+            ]
+            entries.append(keys | {"utterances": said})
             lines += ["", f"# {printable(tool.description)[:300]}", *_item(keys), "  utterances:"]
             if drafts[0].tag == PLACEHOLDER:
                 lines += [
                     "    # A copy of the description, and so too easy. Replace it, and its tag."
                 ]
-            lines += (f"    {line}" for draft in drafts for line in _item(_utterance(draft)))
+            lines += (f"    {line}" for each in said for line in _item(each))
         return entries, "\n".join([*lines, ""])
 
     def control_entries(self) -> tuple[list[Any], str]:
         entries = list(map(_utterance, self.controls))
         return entries, "".join(f"{line}\n" for entry in entries for line in _item(entry))
-
-
-def placeholder(tool: Tool) -> Draft:
-    sentence = re.split(r"(?<=[.!?])\s", tool.description.strip())[0]
-    return Draft(text=sentence or tool.suite_name, tag=PLACEHOLDER)
 
 
 def authoring(model: str) -> dict[str, str]:
@@ -151,12 +156,15 @@ def _given(**keys: Any) -> dict[str, Any]:
 
 
 def _utterance(draft: Draft) -> dict[str, Any]:
-    return _given(text=draft.text, tag=draft.tag, expectedArgs=draft.arguments)
+    return _given(id=draft.id, text=draft.text, tag=draft.tag, expectedArgs=draft.arguments)
 
 
 def _item(keys: dict[str, Any]) -> Iterator[str]:
     for at, (key, value) in enumerate(keys.items()):
-        yield f"{' ' if at else '-'} {key}: {value if key == 'tag' else quoted(value)}"
+        if key == "setup":
+            yield from ("  setup:", *(f"    - {quoted(step)}" for step in value))
+        else:
+            yield f"{' ' if at else '-'} {key}: {value if key == 'tag' else quoted(value)}"
 
 
 def quoted(value: Any) -> str:

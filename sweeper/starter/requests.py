@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweeper.errors import SweeperError
+from sweeper.exploring.found import FoundTool
 from sweeper.files.documents import error_in
 from sweeper.files.places import Mistake
 from sweeper.files.sheets import Sheet, is_sheet, unfenced_lines
 from sweeper.files.text import read_text
 from sweeper.progress import OnProgress, Progress
-from sweeper.starter.crawl import FoundTool
 from sweeper.starter.drafts import Draft, stated_arguments
 from sweeper.text.storable import storable
 from sweeper_judge.protocol import Judge, JudgeError, Question, Reply, Said, ToolSpec

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import Suite, Utterance
+from sweeper.suite.types import PageStep, Suite, Utterance
 from sweeper.text.addresses import address_secrets, hidden_address
 from sweeper.text.secrets import Secrecy, remember, remember_passwords, without_secrets
 
 _NAME = re.compile(r"(pass(word|wd|phrase|code)|pwd)[_-]?(\d|confirm(ation)?|again)?$", re.I)
+_FIELD = re.compile(r"pass(word|wd|phrase|code)|pwd", re.I)
 _SAID_OR_GIVEN = (
     *("messages", "expected", "setup", "says", "url", "replies"),
     *("verify", "answer", "scenario", "criteria"),
@@ -25,8 +26,17 @@ def remember_arguments(
         remember_passwords([(value, Secrecy.POSSIBLE if is_public else Secrecy.SAID)])
 
 
+def is_for_a_password(name: str) -> bool:
+    """Of a field's selector, a parameter or a variable."""
+    return bool(_FIELD.search(name))
+
+
 def remember_utterance(utterance: Utterance, shown: Manifest | None = None) -> None:
-    remember(address_secrets(utterance.url or ""), Secrecy.CERTAIN)
+    for url in utterance.addresses():
+        remember(address_secrets(url or ""), Secrecy.CERTAIN)
+    for step in utterance.setup:
+        if isinstance(step, PageStep) and is_for_a_password(step.target):
+            remember_passwords([(step.text, Secrecy.CERTAIN)])
     calls = [(call.tool, call.arguments) for call in utterance.expected.calls()]
     calls += ((call.tool, call.args) for call in utterance.setup)
     calls += ((each.tool, each.content) for each in utterance.messages if each.kind == "call")

@@ -92,6 +92,30 @@ class SetupCall(Frozen):
     args: dict[str, Any] = {}
 
 
+class PageStep(Frozen):
+    """What a visitor does to the page. It is recorded and shown as if it were a call."""
+
+    action: Literal["goto", "click", "fill"]
+    target: str
+    """An address, or CSS."""
+    text: str = unless_given("")
+
+    @property
+    def tool(self) -> str:
+        return self.action
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return {self.action: self.target} | ({"text": self.text} if self.action == "fill" else {})
+
+    @property
+    def label(self) -> str:
+        return f"{self.action} {shown(self.target)}"
+
+
+SetupStep = SetupCall | PageStep
+
+
 class PageCheck(Frozen):
     """One entry of `verify`. It has a selector, a call or a script."""
 
@@ -139,7 +163,7 @@ class Utterance(Frozen):
     """The whole conversation that the judge is shown; usually one user message."""
     expected: Group = Group(items=())
     """Empty for a control, and exactly one required call for the kind `tool`."""
-    setup: tuple[SetupCall, ...] = ()
+    setup: tuple[SetupStep, ...] = ()
     allowed_before: tuple[str, ...] = ()
     no_look_ups: bool = unless_given(False)
     """Though `allowed_before` is empty, no read-only tool may come first."""
@@ -185,7 +209,13 @@ class Utterance(Frozen):
         return bool(results or self.verify or self.answer or self.criteria)
 
     def tools(self) -> set[str]:
-        return {call.tool for call in self.expected.calls()} | {call.tool for call in self.setup}
+        calls = (step for step in self.setup if isinstance(step, SetupCall))
+        return {call.tool for call in self.expected.calls()} | {call.tool for call in calls}
+
+    def addresses(self) -> set[str | None]:
+        """Where it starts, and where its set-up goes."""
+        steps = (step for step in self.setup if isinstance(step, PageStep))
+        return {self.url, *(step.target for step in steps if step.action == "goto")}
 
     @property
     def text(self) -> str:

@@ -11,6 +11,7 @@ from sweeper.settings.arm import Arm, Override
 from sweeper.settings.declarations import JudgeSettings, Settings, is_program
 from sweeper.settings.experiment import check_page
 from sweeper.settings.judge import is_same_model, resolve_judge
+from sweeper.settings.login import login_steps
 from sweeper.settings.option import flag
 from sweeper.settings.roles import roles_of
 from sweeper.store.atomic import refuse_foreign
@@ -60,13 +61,14 @@ def check_measurable(
         renamed = [override.name for override in arm.tools.values() if override.name]
         if any(len(set(names)) < len(names) for names in (renamed, [*arm.page_names.values()])):
             raise SweeperError(f"Arm {name} gives two tools the same name. Rename one.")
-    for start in {utterance.url for utterance in utterances if utterance.url}:
+    login_steps(settings)
+    for start in {url for utterance in utterances for url in utterance.addresses() if url}:
         try:
             _check_variants(settings, start)
         except ValueError as error:
             raise SweeperError(f'The suite\'s url "{start}" is not an address: {error}.') from None
     if not settings.manifest:
-        _check_site(settings, {utterance.url for utterance in utterances}, home)
+        _check_site(settings, {url for each in utterances for url in each.addresses()}, home)
 
 
 def _check_site(settings: Settings, starts: set[str | None], home: str | None) -> None:

@@ -138,8 +138,9 @@ def _with_commands(settings: Settings, saved: RunInfo, request: Request) -> Sett
     had["key_command"] = any(role.uses_key_command for role in roles_of(saved.settings).values())
     for name in COMMAND_FIELDS:
         if had[name] and not getattr(commands, name) and request.flags.get(name) is None:
-            raise SweeperError(f"A command is not saved with its run. Give {flag(name)} again.")
-    found = commands.model_dump(include=set(COMMAND_FIELDS))
+            again = "login in sweeper.toml" if name == "login" else flag(name)
+            raise SweeperError(f"A command is not saved with its run. Give {again} again.")
+    found = {name: getattr(commands, name) for name in COMMAND_FIELDS}
     if settings.serve or settings.manifest:
         found |= {"start": None} | ({"reset": None} if settings.manifest else {})
     return _with_programs(settings.model_copy(update=found), request)

@@ -5,6 +5,7 @@ import secrets
 from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from itertools import count
 
 import anyio
 
@@ -16,6 +17,7 @@ from sweeper.settings.judge import environment_for
 from sweeper.settings.roles import Role, at_their_endpoints, roles_of
 from sweeper.settings.secrets import remember_secrets_of
 from sweeper.store.records import Key
+from sweeper.suite.types import PageStep
 from sweeper.supervisor.checks import check_measurable
 from sweeper.supervisor.judges import give_key, key_command_of, log_endpoints, with_embedded
 from sweeper.supervisor.key_command import KeyCommand
@@ -25,6 +27,8 @@ from sweeper.supervisor.rate_limit import RateLimit
 from sweeper.supervisor.site.reset import Reset
 from sweeper.supervisor.site.server import started_site
 from sweeper.text.secrets import remember_passwords
+from sweeper.trial.attempt import Attempt, Attempted
+from sweeper.trial.stages import FailureCause
 from sweeper.worker.messages import (
     Assign,
     Event,
@@ -41,9 +45,11 @@ from sweeper.worker.messages import (
     Ready,
     Spent,
     Start,
+    Tried,
+    Try,
 )
 
-_AT_ONCE = 8
+AT_ONCE = 8
 
 
 class UnsavedSession:
@@ -62,6 +68,8 @@ class UnsavedSession:
         self._reset = Reset(settings)
         self.writes: dict[str, bool] = {}
         """By tool: whether it has been seen to write to a server."""
+        self._numbers, self._receiving = count(), anyio.Lock()
+        self._tried: dict[int, Attempted | FailureCause] = {}
         self._rate_limit = RateLimit(settings.requests_per_minute, roles)
 
     async def read_page(
@@ -70,14 +78,23 @@ class UnsavedSession:
         arm: str | None = None,
         *,
         as_visitor: bool = False,
-        links: bool = False,
     ) -> Probed:
         page = (self._settings.arm_named(arm), url)
-        event = await self._exchange(
-            Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor, links=links)
-        )
+        event = await self._exchange(Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor))
         assert isinstance(event, Probed)
         return event
+
+    async def attempt(self, attempt: Attempt, *, after_a_reset: bool) -> Attempted | FailureCause:
+        """Several may be under way at once."""
+        number = next(self._numbers)
+        await self._worker.send(Try(number=number, attempt=attempt, after_a_reset=after_a_reset))
+        while number not in self._tried:
+            async with self._receiving:
+                if number not in self._tried:
+                    event = await self._exchange(None)
+                    assert isinstance(event, Tried)
+                    self._tried[event.number] = event.result
+        return self._tried.pop(number)
 
     async def measure(self, assign: Assign) -> Measured | Failed:
         [(_, event)] = [each async for each in self.measure_all([assign])]
@@ -89,13 +106,12 @@ class UnsavedSession:
         """Started in this order. Those known to write to no server run side by side."""
         waiting, running = deque(assigns), dict[Key, Assign]()
         is_shared = self._settings.reset or self._settings.isolation == "tab"
-        slots = 1 if is_shared else self._settings.concurrency or _AT_ONCE
+        slots = 1 if is_shared else self._settings.concurrency or AT_ONCE
         while waiting or running:
             while waiting and len(running) < slots:
                 if running and not all(map(self._writes_nothing, (waiting[0], *running.values()))):
                     break
-                if fault := await self._reset():
-                    raise SweeperError(fault.detail)
+                await self.reset()
                 running[waiting[0].key] = waiting[0]
                 await self._worker.send(waiting.popleft())
             own_time = max(assign.utterance.max_seconds or 0 for assign in running.values())
@@ -106,6 +122,10 @@ class UnsavedSession:
                 self._note_writes(event)
             yield running.pop(event.trial.key if isinstance(event, Measured) else event.key), event
 
+    async def reset(self) -> None:
+        if fault := await self._reset():
+            raise SweeperError(fault.detail)
+
     def _note_writes(self, measured: Measured) -> None:
         tools = (tool for shown in measured.manifests for tool in shown.tools)
         self.writes |= {t.suite_name: False for t in tools if t.is_read_only}
@@ -115,7 +135,8 @@ class UnsavedSession:
                 self.writes[name] = self.writes.get(name, False) or step.wrote
 
     def _writes_nothing(self, assign: Assign) -> bool:
-        return not any(self.writes.get(tool, True) for tool in assign.utterance.tools())
+        clicks = any(isinstance(s, PageStep) and s.action != "goto" for s in assign.utterance.setup)
+        return not (clicks or any(self.writes.get(t, True) for t in assign.utterance.tools()))
 
     async def _exchange(self, order: Assign | Probe | Permit | KeyGiven | None) -> Event:
         with anyio.move_on_after(self._silence + self._rate_limit.backlog) as scope:
@@ -146,7 +167,11 @@ class UnsavedSession:
 
 @asynccontextmanager
 async def unsaved_session(
-    experiment: Experiment, on_progress: OnProgress = lambda _: None, *, judged: bool
+    experiment: Experiment,
+    on_progress: OnProgress = lambda _: None,
+    *,
+    judged: bool,
+    trusts_loopback: bool = True,
 ) -> AsyncIterator[UnsavedSession]:
     settings = experiment.settings
     suite = experiment.suite
@@ -164,7 +189,7 @@ async def unsaved_session(
     date = settings.date or datetime.date.today()
     start = Start.of(
         secrets.token_hex(4), settings, date, experiment.suite, experiment.listed, judged=judged
-    )
+    ).model_copy(update={"trusts_loopback": trusts_loopback})
     with first_cause():
         async with (
             started_site(settings),

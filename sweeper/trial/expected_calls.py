@@ -1,6 +1,7 @@
 """Takes the judge through the calls that an utterance expects, between two things said."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sweeper.scoring.call import needs_a_close_look, score_effect, score_no_answer
 from sweeper.scoring.choice import (
@@ -21,9 +22,23 @@ from sweeper.suite.arguments import violations
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import ExpectedCall
 from sweeper.trial.conversation import Conversation
+from sweeper.trial.page import Page
 from sweeper_judge.protocol import Call
 
 _NO_RIGHT_CALL = ("malformed", "not_selected", "wrong_tool")
+
+
+async def see_what_came(page: Page, step: PlayedStep, tool: Tool, fits: Fits) -> Score | Fits:
+    """Of a call that was run: the miss, or those of `fits` that it fulfilled."""
+    assert step.returned
+    assert step.call
+    if miss := score_no_answer(step.returned):
+        return miss
+    needs_more = partial(needs_a_close_look, step.returned, tool, step.call.arguments, fits)
+    step.seen = await page.observe(closely=(closely := needs_more(None)))
+    if not closely and needs_more(step.seen):
+        step.seen = await page.observe(closely=True)
+    return score_effect(step, tool, fits)
 
 
 @dataclass
@@ -132,13 +147,7 @@ class ExpectedCalls:
             mock = next(filter(None, (fit.mock_output for fit in fits)), None)
             leave_undone(step, self._rubric, mock)
             return fits
-        if miss := score_no_answer(returned):
-            return miss
-        closely = needs_a_close_look(returned, tool, call.arguments, fits, None)
-        step.seen = await page.observe(closely=closely)
-        if not closely and needs_a_close_look(returned, tool, call.arguments, fits, step.seen):
-            step.seen = await page.observe(closely=True)
-        if isinstance(fulfilled := score_effect(step, tool, fits), Score):
+        if isinstance(fulfilled := await see_what_came(page, step, tool, fits), Score):
             return fulfilled
         return await self.trial.watcher.after() or fulfilled
 

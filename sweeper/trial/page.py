@@ -12,13 +12,14 @@ from sweeper.scoring.facts import (
     PageState,
     Reading,
     Returned,
+    Survey,
     Viewed,
     Visited,
 )
 from sweeper.settings.arm import Arm
 from sweeper.store.records import Denial
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import ExpectedCall, PageCheck, Utterance
+from sweeper.suite.types import ExpectedCall, PageCheck, PageStep, Utterance
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
 from sweeper.trial.stages import Stages, TrialFailed
 from sweeper_judge.protocol import Call
@@ -90,10 +91,12 @@ class Page(Protocol):
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[OutsideCall]:
         """What is done to the page during `use`, which gets its address and the browser's."""
 
-    async def links(self) -> tuple[str, list[tuple[str, str]]]:
-        """Its address, and the address and words of each link to its own origin."""
+    async def take(self, step: PageStep) -> str | None:
+        """Why the step, whose element is there already, failed."""
 
-    async def leave(self, *, missed: bool) -> Trace: ...
+    async def survey(self) -> Survey: ...
+
+    async def leave(self, *, missed: bool, doubted: bool = False) -> Trace: ...
 
 
 FreshPage = Callable[[str, Stages], AbstractAsyncContextManager[Page]]
@@ -147,8 +150,11 @@ class StaticPage:
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[OutsideCall]:
         raise TrialFailed("trial_threw", "A list of tools has no browser to lend.", fatal=True)
 
-    async def links(self) -> tuple[str, list[tuple[str, str]]]:
-        return "", []
+    async def take(self, step: PageStep) -> str | None:
+        return "a list of tools has no page"
 
-    async def leave(self, *, missed: bool) -> Trace:
+    async def survey(self) -> Survey:
+        return Survey()
+
+    async def leave(self, *, missed: bool, doubted: bool = False) -> Trace:
         return Trace(hidden_tools=self._hidden)

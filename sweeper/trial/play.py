@@ -59,7 +59,8 @@ async def run_trial(
         )
         with stages.deadline(seconds):
             score = await play(trial)
-            trace = await page.leave(missed=not is_pass(utterance.kind, score.outcome))
+            missed = not is_pass(utterance.kind, score.outcome)
+            trace = await page.leave(missed=missed, doubted=score.unproven == "unreadable")
         played = Played(
             key, rubric, trial.transcript, score, trace, started_at, stages.milliseconds
         )

@@ -41,6 +41,13 @@ class TrialFailed(Exception):
         self.fatal = fatal
 
 
+class LoginLost(TrialFailed):
+    """The page asked for a login. If that has been renewed, the trial can be played again."""
+
+    def __init__(self, detail: str, *, is_renewed: bool = False) -> None:
+        super().__init__("page_unreachable", detail, fatal=not is_renewed)
+
+
 class Stages:
     """One attempt's progress. It outlives the attempt, so that a failure can say where it was."""
 
@@ -48,6 +55,8 @@ class Stages:
         self.on_reply: Callable[[], None] = lambda: None
         self.current = "open"
         self.usage = Usage()
+        self.is_replay = False
+        """Its first play had lost the login."""
         self._scope = anyio.CancelScope()
         self._seconds = math.inf
         self._started = time.monotonic()

@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import anyio
 
+from sweeper.settings.arm import Arm
 from sweeper.settings.certificates import load_certificates
 from sweeper.settings.storage_state import StorageState
 from sweeper.trial.chromium.login import address_of
 from sweeper.trial.chromium.page import ChromiumPage
+from sweeper.trial.chromium.signing_in import Login
 from sweeper.trial.chromium.site import Site
 from sweeper.trial.chromium.visit import Visit
 from sweeper.trial.page import Page
-from sweeper.trial.stages import Stages
+from sweeper.trial.stages import LoginLost, Stages, TrialFailed
 from sweeper.worker.messages import Start
 from sweeper_browser.address import is_loopback
 from sweeper_browser.chromium import Driver, launch
@@ -34,13 +36,36 @@ class SessionBrowser:
     config: BrowserConfig
     driver: Driver
     scratch: Path
+    logins: dict[str, Login] = field(default_factory=dict)
 
     @asynccontextmanager
     async def fresh_page(self, arm: str, stages: Stages) -> AsyncIterator[Page]:
-        async with self.site.browser.fresh_tab() as tab:
-            yield ChromiumPage(
-                Visit(tab, self.site, self.start.arms[arm], self.start.trial, stages)
-            )
+        own = self.start.arms[arm]
+        if login := self._login_of(own):
+            stages.current = "login"
+            await login.ensure()
+        count, failure = login.count if login else 0, None
+        async with self.site.fresh_tab(own) as tab:
+            visit = Visit(tab, self.site, own, self.start.trial, stages)
+            try:
+                yield ChromiumPage(visit)
+            except TrialFailed as error:
+                failure = error
+        unprepared = failure and failure.kind == "setup_failed" and not failure.fatal
+        is_suspect = visit.may_lack_a_login or unprepared or isinstance(failure, LoginLost)
+        if login and is_suspect and await login.was_lost(visit, count, failure):
+            raise LoginLost("the login was lost again as soon as it was renewed", is_renewed=True)
+        if failure:
+            raise failure
+
+    def note_a_reset(self) -> None:
+        for login in self.logins.values():
+            login.note_a_reset()
+
+    def _login_of(self, arm: Arm) -> Login | None:
+        if self.start.login and (origin := self.site.origin(arm)) not in self.logins:
+            self.logins[origin] = Login(self.start.login, self.site, arm, self.start.trial)
+        return self.logins.get(self.site.origin(arm))
 
     async def without_webmcp(self, pages: Sequence[tuple[str, str | None]]) -> dict[str, str]:
         """Why a browser that lacks sweeper's flag gives these pages no WebMCP, by address."""
@@ -80,7 +105,8 @@ async def open_browser(
             urljoin(served_at, start.page.url or ""),
             served_at,
             start.expected_denials,
-            signed_in=bool(state or start.page.header),
+            signed_in=bool(state or start.page.header or start.login),
+            trusts_loopback=start.trusts_loopback,
             known_tools=set(start.suite_tools),
         )
         yield SessionBrowser(start, site, config, driver, scratch)

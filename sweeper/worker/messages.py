@@ -16,12 +16,14 @@ from sweeper.settings.declarations import (
     TrialSettings,
     is_program,
 )
+from sweeper.settings.login import login_steps
 from sweeper.settings.roles import Role, roles_of
 from sweeper.store.records import Key, Usage
 from sweeper.suite.manifest import Manifest
-from sweeper.suite.types import Suite, Utterance
+from sweeper.suite.types import PageStep, Suite, Utterance
 from sweeper.text.secrets import Password, passwords
 from sweeper.trial.agents.replay import StoredReply, identity_of
+from sweeper.trial.attempt import Attempt, Attempted
 from sweeper.trial.record import Measurement
 from sweeper.trial.stages import FailureCause
 
@@ -54,6 +56,10 @@ class Start(Frozen):
     """The address and key of each embedded model, by its `--judge`."""
     passwords: tuple[Password, ...] = Field(default=(), repr=False)
     """Those that the suite holds, or that earlier sessions have met."""
+    login: tuple[PageStep, ...] = Field(default=(), repr=False)
+    trusts_loopback: bool = True
+    resets: bool = False
+    """The site is reset before each trial."""
 
     @classmethod
     def of(
@@ -91,6 +97,8 @@ class Start(Frozen):
             expected_denials=suite.expected_denials if suite else (),
             suite_tools=frozenset(suite.tools() if suite else ()),
             listed=listed,
+            login=login_steps(settings),
+            resets=bool(settings.reset),
             passwords=passwords(),
         )
 
@@ -133,7 +141,6 @@ class Probe(Frozen):
     ask_judge: bool = True
     as_visitor: bool = False
     """Also load them in a browser that lacks the flag for WebMCP."""
-    links: bool = False
 
     @property
     def steps(self) -> int:
@@ -144,6 +151,19 @@ class Probe(Frozen):
             + len(self.greetings)
             + len(self.helpers)
         )
+
+
+class Try(Frozen):
+    type: Literal["try"] = "try"
+    number: int
+    attempt: Attempt
+    after_a_reset: bool = False
+
+
+class Tried(Frozen):
+    type: Literal["tried"] = "tried"
+    number: int
+    result: Attempted | FailureCause
 
 
 class Permit(Frozen):
@@ -217,10 +237,6 @@ class Probed(Frozen):
     """Why the page may not use WebMCP, if it may not."""
     without_webmcp: dict[str, str] = {}
     """By address: why a visitor's browser gives the page no WebMCP."""
-    address: str = ""
-    """Where the last page ended up, if its links were asked for."""
-    links: tuple[tuple[str, str], ...] = ()
-    """The address and the words of each."""
     usage: Usage = Usage()
 
     def tools_or_error(self) -> Manifest:
@@ -232,7 +248,7 @@ class Probed(Frozen):
         if not self.manifests[0].tools:
             raise SweeperError(
                 "The page registered no WebMCP tools. Check the address; if they come late, raise "
-                "--settle; if they are behind a login, pass --storage-state."
+                "--settle; if they are behind a login, give login in sweeper.toml."
             )
         return self.manifests[0]
 
@@ -246,8 +262,10 @@ class Lost(Frozen):
     """How far each trial in flight had come."""
 
 
-Order = Start | Assign | Probe | Permit | KeyGiven
-Event = Ready | Passwords | PermitWanted | KeyWanted | Measured | Failed | Spent | Probed | Lost
+Order = Start | Assign | Probe | Try | Permit | KeyGiven
+Event = (
+    Ready | Passwords | PermitWanted | KeyWanted | Measured | Failed | Spent | Probed | Tried | Lost
+)
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="type")])
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

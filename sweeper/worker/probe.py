@@ -8,7 +8,6 @@ import anyio
 from sweeper.settings.roles import connections_of
 from sweeper.settings.secrets import remember_addresses
 from sweeper.suite.manifest import Manifest
-from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
 from sweeper.trial.agents.asking import GREETING, asking
 from sweeper.trial.agents.views import offered_in
@@ -26,7 +25,7 @@ async def run_probe(
     """Raises TrialFailed."""
     manifests: list[Manifest] = []
     failed: list[str] = []
-    unsupported, address, links = None, "", list[tuple[str, str]]()
+    unsupported = None
     for arm, url in probe.pages:
         remember_addresses([url])
         async with session.fresh_page(arm, stages) as page:
@@ -36,8 +35,6 @@ async def run_probe(
                     absent = await page.explain_absence([])
                     if absent.kind == "unsupported" or absent.cause == "removed_api":
                         unsupported = absent.detail
-                if probe.links:
-                    address, links = await page.links()
                 trace = await page.leave(missed=False)
         manifests.append(storable_manifest(shown))
         failed += map(storable, trace.failed_registrations)
@@ -58,9 +55,6 @@ async def run_probe(
         others=tuple(others),
         failed_registrations=tuple(failed),
         unsupported=unsupported,
-        address=address,
-        # A link that holds a secret would put it in a suite.
-        links=tuple((a, storable(w)) for a, w in links if a == storable(a, 2000, Secrecy.LIKELY)),
         usage=stages.usage,
     )
 

@@ -18,9 +18,10 @@ from sweeper.settings.secrets import remember_keys
 from sweeper.store.records import Key
 from sweeper.text.secrets import passwords
 from sweeper.text.storable import storable
+from sweeper.trial.attempt import Attempted, play_attempt
 from sweeper.trial.play import SessionResources, run_trial
 from sweeper.trial.record import Measurement
-from sweeper.trial.stages import FailureCause, Stages, TrialFailed
+from sweeper.trial.stages import FailureCause, LoginLost, Stages, TrialFailed
 from sweeper.worker.equipment import equip
 from sweeper.worker.lifetime import Lifetime
 from sweeper.worker.messages import (
@@ -40,6 +41,8 @@ from sweeper.worker.messages import (
     Ready,
     Spent,
     Start,
+    Tried,
+    Try,
     encode,
 )
 from sweeper.worker.probe import run_probe
@@ -154,6 +157,8 @@ class _TrialRunner:
                         tasks.start_soon(self._measure, assign)
                     case Probe() as probe:
                         tasks.start_soon(self._probe, probe)
+                    case Try() as order:
+                        tasks.start_soon(self._try, order)
                     case Permit(delay=delay):
                         self.channel.grant_permit(delay)
                     case KeyGiven() as given:
@@ -163,6 +168,8 @@ class _TrialRunner:
         key = assign.key
         stages = self.channel.in_flight[key] = Stages()
         stages.on_reply = lambda: self.channel.send(Spent(key=key, usage=stages.usage))
+        if self.browser and self.start.resets:
+            self.browser.note_a_reset()
 
         async def work() -> Measurement:
             staged = staged_trial(assign, self.start, self.session.judges, stages)
@@ -176,6 +183,18 @@ class _TrialRunner:
         unsent = tuple(m for m in result.manifests if m.hash not in self.manifests_sent)
         self.manifests_sent.update(manifest.hash for manifest in unsent)
         self.channel.send(Measured(**dict(result) | {"manifests": unsent}))
+
+    async def _try(self, order: Try) -> None:
+        stages = Stages()
+        if self.browser and order.after_a_reset:
+            self.browser.note_a_reset()
+
+        async def work() -> Attempted:
+            async with self.session.fresh_page(next(iter(self.start.arms)), stages) as page:
+                with stages.deadline(self.start.trial.trial_timeout):
+                    return await play_attempt(order.attempt, page)
+
+        self.channel.send(Tried(number=order.number, result=await self._attempt(work, stages)))
 
     async def _probe(self, probe: Probe) -> None:
         await anyio.sleep(probe.delay)
@@ -211,6 +230,12 @@ class _TrialRunner:
         self, work: Callable[[], Awaitable[Result]], stages: Stages
     ) -> Result | FailureCause:
         try:
+            try:
+                return await work()
+            except LoginLost as lost:
+                if lost.fatal:
+                    raise
+            stages.is_replay = True
             return await work()
         except TrialFailed as error:
             failure = error

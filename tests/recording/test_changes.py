@@ -83,6 +83,7 @@ BREAKING = {
     "rows that go though none did": ({"before": ("1", "2", "3", "4", "5"), "lines": ("1", "2", "3", "4", "5", "Tea")}, {"before": ("1", "2", "3", "4", "5"), "lines": ("Tea",)}, "also loses"),
     "an error that names the argument": ({"lines": ("Booked: Tea",)}, {"lines": ("Error, could not book: Tea",)}, "shows an error"),
     "plain text that does not come": ({"lines": (*LIST, "Welcome")}, {}, "no new text"),
+    "plain text that does not go": ({"before": ("Cart", "Hat"), "lines": ("Cart",)}, {"before": ("Cart", "Hat"), "lines": ("Cart", "Hat")}, "keeps all its text"),
     "a dropped write": ({"kept": closing(2)}, {"kept": ROWS}, "[id=2].open was false, and now stays"),
     "other rows that change too": ({"kept": closing(2)}, {"kept": closing(1, 2)}, "also changes kept[/api/rows][id=1].open"),
     "other rows that go too": (storing(ROWS[1:]), storing([]), "also changes storage.local.cart[id=2]"),

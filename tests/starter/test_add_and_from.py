@@ -5,10 +5,12 @@ import json
 import pytest
 
 from sweeper.errors import SweeperError
-from sweeper.starter.crawl import FoundTool
+from sweeper.exploring.found import FoundTool, Place, State
+from sweeper.scoring.facts import Survey
+from sweeper.starter.entries import at_its_place, placeholder
 from sweeper.starter.drafts import Draft
 from sweeper.starter.extend import check_extendable, extend_suite
-from sweeper.starter.files import Additions, placeholder
+from sweeper.starter.files import Additions
 from sweeper.starter.requests import read_requests
 from sweeper.suite.formats.load import load_suite
 from sweeper.suite.manifest import Manifest
@@ -16,7 +18,7 @@ from tests.support.fakes import FakeLauncher, FakeTool
 
 ODD = '=Pays "now", # or\n- never\u2028; é'
 TOOL = FakeTool("pay", ODD).listed()
-FOUND = FoundTool(TOOL, Manifest(tools=(TOOL,)), "/#/cart")
+FOUND = FoundTool(TOOL, State(Place("/#/cart"), Manifest(tools=(TOOL,)), Survey()))
 BLOCK = """\
 # Ours
 tools:   # all of them
@@ -58,7 +60,12 @@ def test_adding_only_inserts_and_keeps_the_line_endings_mode_and_link(tmp_path, 
     before = load_suite(path).utterances
     controls = [Draft(text=ODD, tag="model-labelled")] * by_a_model
     extend_suite(
-        path, Additions([(FOUND, [placeholder(TOOL)])], controls, "m" if by_a_model else None)
+        path,
+        Additions(
+            [(FOUND, at_its_place(FOUND, [placeholder(TOOL)], explored=False))],
+            controls,
+            "m" if by_a_model else None,
+        ),
     )
     after, text = load_suite(path), real.read_bytes().decode()
     assert is_within(WRITTEN[name], text)
@@ -149,7 +156,7 @@ def test_add_follows_the_configuration_and_adds_only_what_no_file_has(project):
     project.env["SWEEPER_CONFIG"] = "qa/qa.toml"
     done = project.sweeper("init", "--add", project.site.url + "#/cart", "--crawl", 3)
     assert "New to the suite: pay, ask." in done.out
-    assert "`setup`" in done.out
+    assert "--explore" in done.out
     starts = {u.tool: u.url for u in load_suite(home / "all.yaml").utterances}
     assert starts == {"pay": "/#/cart", "ask": "/#/cart", "ping": None}
     assert "nothing to add" in project.sweeper("init", "--add").out

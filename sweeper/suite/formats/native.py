@@ -23,7 +23,7 @@ from sweeper.suite.formats.calls import (
     expected_group,
     says_in,
 )
-from sweeper.suite.formats.checks import Acting, Conversing, SeedCall, Verified
+from sweeper.suite.formats.checks import Acting, Conversing, Verified
 from sweeper.suite.formats.evals import EvalMessage
 from sweeper.suite.formats.goals import GoalTerms
 from sweeper.suite.formats.parts import (
@@ -37,13 +37,14 @@ from sweeper.suite.formats.parts import (
     is_near,
     numbered,
 )
+from sweeper.suite.formats.steps import SetupStepPart
 from sweeper.suite.types import (
     EVERY_TOOL,
     RECORDED_PARTS,
     Group,
     Kind,
     Message,
-    SetupCall,
+    SetupStep,
     Utterance,
 )
 
@@ -69,10 +70,10 @@ def checked_control_tag(tag: str | None) -> str | None:
 
 
 class Setup(Part):
-    """Calls that run before the judge is asked, and are never scored."""
+    """Steps that are taken before the judge is asked, and are never scored."""
 
-    seed_call: SeedCall | None = None
-    seed_calls: Entries[SeedCall] = Field([])
+    seed_call: SetupStepPart | None = None
+    seed_calls: Entries[SetupStepPart] = Field([])
     seed_state: Any = None
     exclude_from_seed: Any = None
     note: Any = None
@@ -81,14 +82,13 @@ class Setup(Part):
     def longhand(cls, given: Any) -> Any:
         return {"seedCalls": given} if isinstance(given, list) else given
 
-    def calls(self) -> tuple[SetupCall, ...]:
-        seeds = filled([self.seed_call, *self.seed_calls])
-        return tuple(SetupCall(tool=seed.tool, args=seed.args) for seed in seeds)
+    def steps(self) -> tuple[SetupStep, ...]:
+        return tuple(seed.step() for seed in filled([self.seed_call, *self.seed_calls]))
 
 
 class StartPart(Part):
     url: OptionalText = Field(None, description="Where a trial starts, relative to the page.")
-    setup: Annotated[Setup, _or_short(Setup, Entries[SeedCall])] | None = None
+    setup: Annotated[Setup, _or_short(Setup, Entries[SetupStepPart])] | None = None
     note: Any = None
 
 
@@ -118,7 +118,7 @@ class UtterancePart(Conversing, StartPart):
             tag=self.tag,
             messages=(*(m.message() for m in filled(self.messages)), *said),
             expected=expected,
-            setup=setup.calls() if setup else (),
+            setup=setup.steps() if setup else (),
             url=self.url or inherited.url,
             **self.conversation(),
             **ending,

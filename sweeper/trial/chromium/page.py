@@ -16,11 +16,12 @@ from sweeper.scoring.facts import (
     PageState,
     Reading,
     Returned,
+    Survey,
     Viewed,
     Visited,
 )
 from sweeper.suite.manifest import Manifest, Tool
-from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageCheck, SetupCall, Utterance
+from sweeper.suite.types import EVERY_TOOL, ExpectedCall, PageCheck, PageStep, SetupCall, Utterance
 from sweeper.text.storable import sendable
 from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.trial.chromium.absence import may_yet_come, why_absent
@@ -28,7 +29,8 @@ from sweeper.trial.chromium.changes import wait_while_busy
 from sweeper.trial.chromium.checking import read, read_afterwards
 from sweeper.trial.chromium.lending import lend
 from sweeper.trial.chromium.observation import follow_writes, glance, look_closely
-from sweeper.trial.chromium.states import first_visit, last_visit, state_of
+from sweeper.trial.chromium.states import first_visit, last_visit, state_of, survey_of
+from sweeper.trial.chromium.steps import take_step
 from sweeper.trial.chromium.visit import WHY_HELD, Visit
 from sweeper.trial.page import OutsideCall, Trace
 from sweeper.trial.shown import as_shown, is_hidden, kept_from_judge
@@ -53,6 +55,7 @@ class ChromiumPage:
         self._is_as_expected = True
         """False once a call was left undone, which may be what would register a tool."""
         self._last_called: PageTool | None = None
+        self._has_lacked_a_tool = False
         self._page_tools: dict[tuple[str, str | None], PageTool] = {}
         """By the name that the judge was shown, and the frame."""
 
@@ -62,15 +65,20 @@ class ChromiumPage:
         visit, setup = self._visit, utterance.setup if utterance else ()
         self._approve = utterance.approve if utterance else {}
         await visit.load(url)
-        for done, call in enumerate(setup):
-            await visit.settle(setup[:done], [ExpectedCall(tool=call.tool)])
-            await self._await_late(repr(setup[:done]), [ExpectedCall(tool=call.tool)])
+        for done, step in enumerate(setup):
+            own = [] if isinstance(step, PageStep) else [ExpectedCall(tool=step.tool)]
+            if own or not done:
+                await visit.settle(setup[:done], own)
+            if own:
+                await self._await_late(repr(setup[:done]), own)
             if self._settings.no_execute:
                 self._is_as_expected = False
-            elif not await self._set_up(call):
+            elif isinstance(step, PageStep):
+                await self._set_up_by_hand(step)
+            elif not await self._set_up(step):
                 break
         await visit.settle(setup, needed)
-        if utterance:
+        if utterance and (needed or utterance.kind != "tool"):
             await self._await_late(repr(setup), [call for call in needed if not call.optional])
         self._route = [repr(setup)]
         self._is_as_expected &= (
@@ -113,6 +121,7 @@ class ChromiumPage:
     async def explain_absence(self, missing: list[ExpectedCall]) -> Absent:
         visit, tab = self._visit, self._tab
         await self._site.browser.confirm_alive()
+        self._has_lacked_a_tool = True
         if not tab.tools():
             await self._site.browser.confirm_webmcp()
         await visit.confirm_served(scripts=True)
@@ -194,14 +203,19 @@ class ChromiumPage:
     async def lend(self, use: Callable[[str, str], Awaitable[None]]) -> list[OutsideCall]:
         return await lend(self._visit, use, self._listed)
 
-    async def links(self) -> tuple[str, list[tuple[str, str]]]:
-        with self._visit.loading():
-            found = await self._tab.inspector.links()
-        return self._tab.inspector.url, found
+    async def take(self, step: PageStep) -> str | None:
+        if step.action != "goto" and (flag := self._visit.flag_lacking(None)):
+            return f"it needs {flag}"
+        return await take_step(self._visit, step, waits=False)
 
-    async def leave(self, *, missed: bool) -> Trace:
+    async def survey(self) -> Survey:
+        return await survey_of(self._visit)
+
+    async def leave(self, *, missed: bool, doubted: bool = False) -> Trace:
         self._visit.confirm_own_requests()
         screenshot = None
+        if missed or doubted:
+            self._visit.may_lack_a_login = bool(self._last_called) or self._has_lacked_a_tool
         if missed:
             await self._visit.confirm_no_outage()
             if self._settings.screenshots == "failures":
@@ -237,6 +251,16 @@ class ChromiumPage:
             return
         if may_yet_come(await self.explain_absence(needed), self._tab, self._page_names(needed)):
             await self._visit.await_late(start, needed)
+
+    async def _set_up_by_hand(self, step: PageStep) -> None:
+        self._visit.stages.current = "setup"
+        if step.action != "goto" and (flag := self._visit.flag_lacking(None)):
+            detail = f"The set-up step {step.label} may write, off loopback. Pass {flag}."
+            raise TrialFailed("setup_failed", detail, fatal=True)
+        if cause := await take_step(self._visit, step):
+            self._visit.confirm_own_requests()
+            raise TrialFailed("setup_failed", f"the set-up step {step.label} failed: {cause}")
+        self._setup_ran.append(step.action)
 
     async def _set_up(self, call: SetupCall) -> bool:
         """Run one set-up call. False if the page may not use WebMCP, which is an outcome."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -11,8 +12,10 @@ from sweeper.scoring.facts import Visited
 from sweeper.settings.arm import Arm
 from sweeper.suite.manifest import Tool
 from sweeper.trial.chromium.changes import Background
+from sweeper_browser.address import origin_of
 from sweeper_browser.chromium import Chromium
-from sweeper_browser.protocol import PageTool
+from sweeper_browser.protocol import PageTool, SavedLogin
+from sweeper_browser.tab import Tab
 
 LoadState = frozenset[tuple[str, int]]
 _MOST_STATES = 8
@@ -68,7 +71,11 @@ class Site:
     """The address of the `--serve` folder."""
     expected_denials: tuple[str, ...] = ()
     signed_in: bool = False
-    """The run was given a saved login, or headers."""
+    """The run was given a login, or headers."""
+    logins: dict[str, SavedLogin] = field(default_factory=dict)
+    """What `login` has left, by origin."""
+    trusts_loopback: bool = True
+    """False where nobody wrote the calls, and nothing says that the site may be changed."""
     known_tools: set[str] = field(default_factory=set)
     """The names that the suite or any page so far has had."""
     settled: SettledStates = field(default_factory=SettledStates)
@@ -82,6 +89,12 @@ class Site:
 
     def address(self, arm: Arm, start_url: str | None) -> str:
         return arm.address(self.url, start_url)
+
+    def origin(self, arm: Arm) -> str:
+        return origin_of(self.address(arm, None))
+
+    def fresh_tab(self, arm: Arm) -> AbstractAsyncContextManager[Tab]:
+        return self.browser.fresh_tab(self.logins.get(self.origin(arm)))
 
     def portless(self, text: str) -> str:
         """Each session serves on another port, which must not make its records differ."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import anyio
 
@@ -10,7 +11,7 @@ from sweeper.recording.model import split_call
 from sweeper.scoring.evidence.claims import reads
 from sweeper.scoring.evidence.effect import is_side_request
 from sweeper.scoring.evidence.results import parsed
-from sweeper.scoring.facts import PageState, Visited
+from sweeper.scoring.facts import PageState, Survey, Visited
 from sweeper.suite.passwords import remember_arguments
 from sweeper.text.addresses import HIDDEN, hidden_address
 from sweeper.text.secrets import without_secrets
@@ -69,6 +70,7 @@ async def state_of(visit: Visit, *, patient: bool, after_a_call: bool) -> PageSt
         tools=tuple(tool.name for tool in tab.tools()),
         exchanges=tuple(exchanges),
         is_redrawn=any(label.startswith(drawn) for label in noise.left_of(changes)),
+        redrawn=tuple((label, changes[label]) for label in sorted(noise.left_of(changes))),
     )
 
 
@@ -92,7 +94,7 @@ async def first_visit(visit: Visit, readers: Sequence[str], *, patient: bool) ->
     if found := site.first_visits.get(key):
         return found
     with visit.stages.paused():
-        async with site.browser.fresh_tab() as tab:
+        async with site.fresh_tab(visit.arm) as tab:
             own = Visit(tab, site, visit.arm, visit.settings, visit.stages)
             found = await _with_readers(own, await _load(own, visit.start_url, patient), readers)
     # A reset may undo this trial's set-up before the next one begins.
@@ -125,12 +127,24 @@ async def _load(visit: Visit, start: str | None, patient: bool) -> Visited:
     if not patient:
         await _await_rest(visit, patient=False)
     lines = (await state_of(visit, patient=patient, after_a_call=False)).lines
+    return Visited(await _fetched(visit), lines)
+
+
+async def _fetched(visit: Visit) -> dict[str, Any]:
+    tab = visit.tab
     with visit.loading():
         await tab.await_bodies()
         await tab.activity.read_answers(_MOST_ANSWERS)
     fetched = (e for e in tab.exchanges if (not e.is_write or is_a_query(e)) and e.answer)
-    data = {source_of(each): parsed(each.answer) for each in fetched if not is_side_request(each)}
-    return Visited(data, lines)
+    return {source_of(each): parsed(each.answer) for each in fetched if not is_side_request(each)}
+
+
+async def survey_of(visit: Visit) -> Survey:
+    inspector, fetched = visit.tab.inspector, await _fetched(visit)
+    with visit.loading():
+        links, (buttons, named) = await inspector.links(), await inspector.controls()
+    values = (*fetched.items(), *((context, {key: value}) for context, key, value in named))
+    return Survey(inspector.url, tuple(links), tuple(buttons), values)
 
 
 async def _with_readers(visit: Visit, visited: Visited, calls: Sequence[str]) -> Visited:

@@ -13,13 +13,13 @@ from sweeper.settings.declarations import TrialSettings
 from sweeper.store.records import Denial, is_declared
 from sweeper.suite.manifest import is_in
 from sweeper.suite.passwords import remember_arguments
-from sweeper.suite.types import ExpectedCall, SetupCall
+from sweeper.suite.types import ExpectedCall, SetupStep
 from sweeper.text.secrets import Secrecy, remember_passwords
 from sweeper.trial.chromium.approval import Approval
 from sweeper.trial.chromium.changes import Background
 from sweeper.trial.chromium.login import address_of, login_in_place_of, names_a_login
 from sweeper.trial.chromium.site import Site, load_state
-from sweeper.trial.stages import Stages, TrialFailed
+from sweeper.trial.stages import LoginLost, Stages, TrialFailed
 from sweeper_browser.address import is_loopback, origin_of
 from sweeper_browser.protocol import Blocked, PageTool, Unreachable
 from sweeper_browser.tab import Tab
@@ -28,6 +28,10 @@ WHY_HELD = {
     "--allow-consequential": "is consequential",
     "--allow-writes": "is not annotated read-only, and its page is not on loopback",
 }
+_NO_LOGIN = (
+    "The login has expired, or was never given. Pass a fresh --storage-state, or give login in "
+    "sweeper.toml."
+)
 _PASSWORDS_SECONDS = 1
 _POLL = 0.05
 _NEIGHBOURS = 0.25
@@ -45,6 +49,7 @@ class Visit:
         self.url = ""
         self.start_url: str | None = None
         self.has_written = False
+        self.may_lack_a_login = False
         self.origin = ""
         """The page's, when the last call began."""
         self._landed = ""
@@ -54,10 +59,22 @@ class Visit:
     async def load(self, start_url: str | None) -> None:
         self.start_url, self.url = start_url, self.site.address(self.arm, start_url)
         self.stages.current = "load"
-        await self._load(self.tab)
+        try:
+            await self._load(self.tab)
+        except TrialFailed:
+            self.may_lack_a_login = any(e.status in (401, 403) for e in self.tab.exchanges)
+            raise
+        if self.site.logins and names_a_login(self.tab.inspector.url, self.url):
+            await self._confirm_signed_in(self.tab, self.url)
 
-    async def settle(self, setup: Sequence[SetupCall], needed: list[ExpectedCall]) -> None:
-        """Wait for the tools to rest, after the set-up calls so far."""
+    async def go_to(self, url: str) -> None:
+        """On from the start page."""
+        with self.loading():
+            await self.tab.load(self.site.address(self.arm, url))
+            await self.tab.confirm_served()
+
+    async def settle(self, setup: Sequence[SetupStep], needed: list[ExpectedCall]) -> None:
+        """Wait for the tools to rest, after the set-up so far."""
         self.stages.current = "settle"
         tab, settled, start = self.tab, self.site.settled, (self.url, repr(setup))
 
@@ -146,10 +163,11 @@ class Visit:
         self.has_written = True
         self.site.first_visits.clear()
 
-    def flag_lacking(self, tool: PageTool) -> str | None:
-        """The flag without which the tool may not run here."""
-        on_loopback = is_loopback(tool.frame_url) and is_loopback(self.tab.inspector.url)
-        return self.settings.flag_lacking(tool.annotations, on_loopback=on_loopback)
+    def flag_lacking(self, tool: PageTool | None) -> str | None:
+        """The flag without which the tool, or with None a click, may not run here."""
+        urls = [self.tab.inspector.url, *([tool.frame_url] if tool else [])]
+        on_loopback = self.site.trusts_loopback and all(map(is_loopback, urls))
+        return self.settings.flag_lacking(tool.annotations if tool else (), on_loopback=on_loopback)
 
     async def invoke(
         self, tool: PageTool, arguments: dict[str, Any], approve: str | None = None
@@ -199,7 +217,7 @@ class Visit:
         site = self.site
         async with site.studying[self.url]:
             if self.url not in site.background:
-                async with site.browser.fresh_tab() as tab:
+                async with site.fresh_tab(self.arm) as tab:
                     await self._load(tab)
                     with self.loading(tab):
                         site.background[self.url] = await Background.of(tab)
@@ -242,7 +260,7 @@ class Visit:
         with self.loading():
             if await self.tab.met_outage():
                 raise Unreachable("the site went down during the call")
-        async with self.site.browser.fresh_tab() as tab:
+        async with self.site.fresh_tab(self.arm) as tab:
             await self._load(tab)
             if at_login:
                 with self.loading(tab):
@@ -254,9 +272,9 @@ class Visit:
         with self.loading(tab):
             login = await login_in_place_of(url, tab, signed_in=self.site.signed_in)
         if login:
-            cure = "The login has expired, or was never given. Pass a fresh --storage-state."
+            cure = "The steps of login do not open it." if self.site.logins else _NO_LOGIN
             detail = f"{address_of(self.url)} asks for a login, at {login}. {cure}"
-            raise TrialFailed("page_unreachable", detail, fatal=True)
+            raise LoginLost(detail)
 
     async def _load(self, tab: Tab) -> None:
         with self.loading(tab):

@@ -1,0 +1,1 @@
+"""Finds a site's tools, and calls of them that work, by using it."""

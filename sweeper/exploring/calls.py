@@ -1,0 +1,165 @@
+"""Finds arguments with which one tool works in one place."""
+
+import datetime
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from sweeper.exploring.attempts import Attempts
+from sweeper.exploring.examples import MOST_PARAMETERS, Examples, as_kind, kind_of
+from sweeper.exploring.found import Case, Findings, FoundTool, Place
+from sweeper.exploring.known import Known, offered_in
+from sweeper.exploring.links import signs_out
+from sweeper.lint.shape import Shape
+from sweeper.recording.gist import is_bad_news
+from sweeper.scoring.evidence.claims import commits, leaves, words_of
+from sweeper.scoring.evidence.results import unwrapped
+from sweeper.scoring.facts import Survey
+from sweeper.suite.manifest import Tool
+from sweeper.suite.passwords import is_for_a_password
+from sweeper.suite.types import SetupCall
+from sweeper.trial.attempt import Attempted
+
+_UNDOING = {"remove", "delete", "clear", "reset", "undo", "empty", "cancel", "drop", "discard"}
+_AGREEING = re.compile(r"(?i)\W*(yes|ok(ay)?|confirm|approve|accept|allow|continue|proceed)\b")
+_REFUSING = re.compile(r"(?i)\W*(no\b|cancel\W*$|close\W*$|deny|back|keep|not now|×|$)")
+_MOST_TRIES = 5
+
+
+def undoes(tool: str) -> bool:
+    return not _UNDOING.isdisjoint(words_of(tool))
+
+
+def shape_of(tool: Tool) -> Shape:
+    return Shape.of([tool.input_schema], tool.object_schema or {})
+
+
+def why_not_to_call(tool: Tool, attempts: Attempts) -> str | None:
+    if attempts.flag_lacking(tool) == "--allow-consequential":
+        return "It is consequential. Pass --allow-consequential."
+    if attempts.flag_lacking(tool):
+        return "It may write. Pass --allow-writes."
+    if signs_out(tool.suite_name):
+        return "It would end the login."
+    if any(map(is_for_a_password, shape_of(tool).required)):
+        return "It takes a password, and a made-up one might lock the account."
+    return None
+
+
+@dataclass
+class CallFinder:
+    attempts: Attempts
+    findings: Findings
+    today: datetime.date
+    surveys: bool = True
+
+    def examples(self, tool: Tool, place: Place, survey: Survey) -> Examples:
+        used, shown, name = Known(), Known(), tool.suite_name
+        for step in reversed(place.setup):
+            used.note(step.tool, step.args if isinstance(step, SetupCall) else {})
+        shown.note_page(survey)
+
+        def seen(parameter: str) -> list[Any]:
+            anywhere = self.findings.known.like(parameter, name)
+            here = shown.like(parameter, name, same_name=True)
+            return list(
+                dict.fromkeys((*anywhere[:2], *here[:2], *anywhere, *shown.like(parameter, name)))
+            )
+
+        invents = commits(name) or words_of(name)[:1] in (["add"], ["rename"], ["update"], ["set"])
+        given = Known() if invents and not undoes(name) else used
+        return Examples(
+            self.today, seen, lambda parameter: given.like(parameter, name)[:2], invents
+        )
+
+    async def find(
+        self, found: FoundTool, place: Place, survey: Survey, *, variant: int = 0
+    ) -> Case:
+        """The first that tells, or else the best. Variant 0 gives all that it can, and 1 little."""
+        shape, examples = shape_of(found.tool), self.examples(found.tool, place, survey)
+        names = dict.fromkeys((*shape.required, *shape.properties))
+        shapes = {name: shape.properties.get(name) or Shape([], {}) for name in names}
+        values = {
+            name: own
+            for name in islice(names, MOST_PARAMETERS)
+            if not is_for_a_password(name) and (own := examples.of(name, shapes[name]))
+        }
+        values = {
+            n: own[variant % len(own) :] + own[: variant % len(own)] for n, own in values.items()
+        }
+        required = [name for name in values if name in shape.required]
+        optional = [name for name in values if name not in required]
+        singly = [[*required, name] for name in optional[:3] if not required and len(optional) > 1]
+        plans = (
+            [[*values], *singly[:2], required]
+            if not variant
+            else [required, *singly[::-1], [*values]]
+        )
+        plans, tried = list({tuple(plan): plan for plan in plans}.values()), list[Case]()
+        for _ in range(_MOST_TRIES - variant):
+            case = await self.try_with(found, place, {name: values[name][0] for name in plans[0]})
+            is_a_repeat = variant and any(case.arguments == c.arguments for c in found.cases)
+            tried.append(case)
+            if (case.is_telling and not is_a_repeat) or case.attempted.status not in (
+                "completed",
+                "failed",
+            ):
+                return case
+            told = f"{case.attempted.failure} {case.attempted.result}"[:2000]
+            blamed = [name for name in plans[0] if _is_blamed(name, case, told)]
+            if len(plans) > 1 and not any(len(values[name]) > 1 for name in blamed):
+                plans.pop(0)
+                continue
+            for name in blamed or plans[0]:
+                offered = (
+                    [as_kind(v, kind_of(shapes[name])) for v in offered_in(told)] if blamed else []
+                )
+                new = [v for v in offered if all(v != c.arguments.get(name) for c in tried)]
+                values[name] = [*new[:1], *values[name][1:], values[name][0]]
+        return min(tried, key=lambda case: (not case.works, not case.attempted.is_only_unproven))
+
+    async def try_with(self, found: FoundTool, place: Place, arguments: dict[str, Any]) -> Case:
+        name, before = found.tool.suite_name, self.attempts.made
+        attempt = place.attempt(call=SetupCall(tool=name, args=arguments), frame=found.frame)
+        attempted = await self.attempts(attempt)
+        found.tries += self.attempts.made > before
+        if attempted.status == "not_approved" and (button := self._answer_to(found, attempted)):
+            approved = await self.attempts(attempt.model_copy(update={"approve": {name: button}}))
+            if not approved.failure:
+                self.attempts.approve[name] = self.findings.approve[name] = button
+                attempted = approved
+        if not attempted.failure:
+            self.findings.known.note(name, attempted.result)
+        return Case(place, arguments, attempted, _tells(name, attempted))
+
+    def _answer_to(self, found: FoundTool, attempted: Attempted) -> str | None:
+        """The button, among those that the call has brought, with which a person would agree."""
+        if not self.attempts.settings.allow_consequential:
+            return None
+        old = {button.selector for button in found.state.survey.buttons}
+        new = [
+            b
+            for b in attempted.survey.buttons
+            if b.selector not in old and not _REFUSING.match(b.words)
+        ]
+        agreeing = [button for button in new if _AGREEING.match(button.words)] or new[-1:]
+        return agreeing[0].selector if agreeing else None
+
+
+def _is_blamed(name: str, case: Case, told: str) -> bool:
+    value = str(case.arguments[name])
+    names = re.search(rf"(?i)\b{'.?'.join(map(re.escape, words_of(name) or [name]))}\b", told)
+    return not case.works and bool(names or (len(value) > 2 and value in told))
+
+
+def _tells(name: str, attempted: Attempted) -> bool:
+    if attempted.failure:
+        return False
+    effect, said = attempted.effect, [value for _, value in leaves(unwrapped(attempted.result))]
+    if any(isinstance(text, str) and len(text) < 200 and is_bad_news(text) for text in said[:3]):
+        return False
+    if undoes(name):
+        return bool(effect.writes or effect.went or effect.stored or effect.url)
+    is_empty = [] in said and len(said) <= 4
+    return bool(effect.writes or effect.stored) or not is_empty

@@ -1,0 +1,109 @@
+"""What a search has found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sweeper.exploring.known import Known
+from sweeper.exploring.links import Links
+from sweeper.scoring.facts import Survey
+from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.types import SetupStep
+from sweeper.trial.attempt import Attempt, Attempted, Effect
+
+
+@dataclass(frozen=True)
+class Place:
+    """How a state of the page is reached afresh."""
+
+    url: str | None = None
+    setup: tuple[SetupStep, ...] = ()
+
+    def then(self, *steps: SetupStep) -> "Place":
+        return Place(self.url, (*self.setup, *steps))
+
+    def attempt(self, **what: Any) -> Attempt:
+        return Attempt(url=self.url, setup=self.setup, **what)
+
+
+@dataclass(frozen=True)
+class State:
+    place: Place
+    tools: Manifest
+    survey: Survey
+    is_given_work: bool = False
+    """Its last step is a call that has changed something."""
+    effect: Effect = field(default_factory=Effect)
+    """Of that call."""
+
+
+@dataclass(frozen=True)
+class Case:
+    place: Place
+    arguments: dict[str, Any]
+    attempted: Attempted
+    is_telling: bool = False
+    """It worked, and had something to show or to do."""
+
+    @property
+    def works(self) -> bool:
+        return not self.attempted.failure
+
+
+@dataclass
+class FoundTool:
+    tool: Tool
+    state: State
+    """The nearest that offers it."""
+    cases: list[Case] = field(default_factory=list)
+    """Its best call first."""
+    other_routes: list[Case] = field(default_factory=list)
+    not_tried: str = "The search ended before it was tried."
+    """Why it has no case."""
+    tries: int = 0
+
+    @property
+    def label(self) -> str:
+        return self.page.label(self.tool)
+
+    @property
+    def page(self) -> Manifest:
+        return self.state.tools
+
+    @property
+    def frame(self) -> str | None:
+        """Where its name alone would pick another tool."""
+        return self.tool.frame if self.label != self.tool.suite_name else None
+
+    @property
+    def works(self) -> bool:
+        return any(case.works for case in self.cases)
+
+    @property
+    def has_a_telling_case(self) -> bool:
+        return any(case.is_telling for case in self.cases)
+
+    def take(self, case: Case) -> None:
+        """Of those that tell nothing only the best is kept, and only until one does."""
+        if all(case.arguments != own.arguments for own in self.cases if own.is_telling):
+            ranked = sorted([*self.cases, case], key=lambda c: (not c.is_telling, not c.works))
+            self.cases = [each for each in ranked if each.is_telling] or ranked[:1]
+
+
+@dataclass
+class Findings:
+    """It is whole at every moment, so that a search which is stopped loses nothing."""
+
+    tools: dict[str, FoundTool] = field(default_factory=dict)
+    """By label."""
+    links: Links = field(default_factory=Links)
+    known: Known = field(default_factory=Known)
+    approve: dict[str, str] = field(default_factory=dict)
+    """By tool, the button that answers its question."""
+    held_buttons: dict[str, str] = field(default_factory=dict)
+    """By its words, the flag that a button needs."""
+    limit: str = ""
+    """The one that ended the search, if one did."""
+    left: int = 0
+    """The calls and buttons that were then still to be tried."""
+    tries: int = 0
+    has_written: bool = False

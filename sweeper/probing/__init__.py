@@ -1,0 +1,1 @@
+"""`sweeper probe`: finds bugs by calling tools with inputs made from their schemas."""
