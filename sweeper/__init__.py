@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sweeper.api.comparison import compare
     from sweeper.api.gate import gate
     from sweeper.errors import SweeperError
+    from sweeper.probing.probe import Probing, probe
     from sweeper.progress import Progress
     from sweeper.runs.record import record
     from sweeper.runs.run import Run, load_run
@@ -28,6 +29,7 @@ __all__ = [
     "Comparison",
     "Failure",
     "Gate",
+    "Probing",
     "Progress",
     "Recorded",
     "Report",
@@ -39,6 +41,7 @@ __all__ = [
     "compare",
     "gate",
     "load_run",
+    "probe",
     "record",
     "run",
     "smoke",
@@ -50,6 +53,7 @@ _HOMES = {
     "Comparison": "verdicts.compare.result",
     "Failure": "store.records",
     "Gate": "verdicts.gate.result",
+    "Probing": "probing.probe",
     "Progress": "progress",
     "Recorded": "verdicts.recorded",
     "Report": "verdicts.figures.result",
@@ -61,6 +65,7 @@ _HOMES = {
     "compare": "api.comparison",
     "gate": "api.gate",
     "load_run": "runs.run",
+    "probe": "probing.probe",
     "record": "runs.record",
     "run": "runs.start",
     "smoke": "runs.smoke",

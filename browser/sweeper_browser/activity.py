@@ -20,7 +20,7 @@ _LONGEST_BODY = 20_000
 _LONGEST_ANSWER = 100_000
 _MOST_ANSWERS = 10
 _FROM_WATCH_JS = re.compile(
-    r"sweeper:(permission|registration|invalid|requests):(.{0,500})", re.DOTALL
+    r"sweeper:(permission|registration|invalid|requests|webgl):(.{0,500})", re.DOTALL
 )
 _POLICY_VIOLATION = re.compile(r"^Permissions policy violation: (\S+)")
 _MAY_BRING_TOOLS = {"document", "script", "fetch", "xhr"}
@@ -56,6 +56,7 @@ class Activity:
         """Where requests were already open at the mark, as a long poll's are."""
         self.failing: set[str] = set()
         """The labels of the requests that failed before the first mark, with no tool called."""
+        self.uses_webgl = False
         self.approves = False
         """Whether a `confirm()` is accepted."""
         self.dialogs: list[ShownDialog] = []
@@ -204,6 +205,8 @@ class Activity:
                 self._refuse(Refusal("permission", told[2]))
             elif told[1] == "requests":
                 self._note_requests(message.text[told.start(2) :])
+            elif told[1] == "webgl":
+                self.uses_webgl = True
             elif told[1] == "invalid":
                 self._note_mishap(f"the form refused its field {told[2]}")
             elif len(self.failed_registrations) < _MOST_KEPT:

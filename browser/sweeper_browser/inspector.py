@@ -71,6 +71,16 @@ _LINKS = """(() => {
 })()"""
 _OLD_API = r"""navigator\)?\??\.modelContext\b|modelContext["'`]\s*in\s*(window\.)?navigator"""
 _CURRENT_API = r"""document\)?\??\.modelContext\b|modelContext["'`]\s*in\s*document"""
+# A script that sets a form's two attributes in turn raises an issue that no longer holds.
+_ELEMENT = """function (kind) {
+  const get = (node, name) => Element.prototype.getAttribute.call(node, name);
+  const lacking = {MissingToolName: "toolname", MissingToolDescription: "tooldescription"}[kind];
+  if (!this.isConnected || (lacking && get(this, lacking))) return "";
+  const named = node => ["toolname", "name", "id", "placeholder", "action"].map(name => get(node, name)).find(Boolean);
+  const own = node => `${node.localName} ${named(node) ?? "with no name"}`.slice(0, 100);
+  return this instanceof HTMLFormElement || !this.form ? own(this) : `${own(this.form)}, ${own(this)}`;
+}"""  # noqa: E501
+_MOST_ISSUES = 200
 _MOST_SCRIPTS = 200
 _TOKEN_TROUBLES = {
     "Expired": "its origin-trial token has expired",
@@ -100,6 +110,26 @@ class Inspector:
         """The `toolname` of each form that is no tool, for want of a `tooldescription`."""
         found = await self.in_every_frame(_UNDESCRIBED_FORMS)
         return {str(name) for names in found for name in names or ()}
+
+    async def form_issues(self) -> list[tuple[str, str]]:
+        """The kind of each, and its element. Chromium tells of earlier ones once it is asked."""
+        cdp, issues, found = self._target.cdp, list[Any](), list[tuple[str, str]]()
+        cdp.on("Audits.issueAdded", lambda event: issues.append(event["issue"]["details"]))
+        await cdp.send("Audits.enable")
+        await self._target.run_queued_tasks()
+        for issue in [each.get("genericIssueDetails", {}) for each in issues][:_MOST_ISSUES]:
+            _, is_ours, kind = issue.get("errorType", "").partition("FormModelContext")
+            with suppress(Error, KeyError):
+                node = {"backendNodeId": issue["violatingNodeId"]}
+                held = (await cdp.send("DOM.resolveNode", node))["object"]["objectId"]
+                asking = {
+                    "objectId": held,
+                    "functionDeclaration": _ELEMENT,
+                    "arguments": [{"value": kind}],
+                }
+                element = (await cdp.send("Runtime.callFunctionOn", asking))["result"]["value"]
+                found += [(kind, element)] if is_ours and element else []
+        return found
 
     async def open_dialog(self) -> str | None:
         """The words of a dialog or consent banner that waits for the visitor."""

@@ -46,6 +46,7 @@ _RESTORE = """(own, items) => {
 _QUIET_WINDOWS = 5
 """A page whose tools or requests never rest is taken as it is after this many quiet windows."""
 _METRICS_SECONDS = 1
+_SHORT_WAIT = 5
 _RERENDER = 0.3
 DEBOUNCE = 1.9
 """A call may leave its write to a timer this long. Longer ones mostly hide toasts."""
@@ -131,7 +132,14 @@ class Tab:
 
     def time_limit(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
         """A time limit that stands still while the browser is frozen or the page has no CPU."""
-        return self._clock.move_on_after(seconds, self._starved)
+
+        async def starved() -> float | None:
+            # With no GPU, a page that animates waits for its frames all the time. That looks like
+            # a lack of CPU, and would stretch each short wait for it to rest twentyfold.
+            is_drawing = self.activity.uses_webgl and seconds <= _SHORT_WAIT
+            return None if is_drawing else await self._starved()
+
+        return self._clock.move_on_after(seconds, starved)
 
     async def _starved(self) -> float | None:
         """Seconds in which the page was in a task and had no CPU. A spinning page answers this."""

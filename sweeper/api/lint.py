@@ -78,9 +78,10 @@ async def _pages(experiment: Experiment, arm: str) -> list[LintedPage]:
     pages = []
     async with unsaved_session(experiment, judged=False) as session:
         for url in starts:
-            probed = await session.read_page(url, arm)
+            probed = await session.read_page(url, arm, forms=True)
             if probed.fault:
                 raise SweeperError(probed.fault.explained)
             [manifest] = probed.manifests
-            pages.append(LintedPage(manifest, url, probed.failed_registrations, probed.unsupported))
+            seen = (probed.failed_registrations, probed.unsupported, probed.form_issues)
+            pages.append(LintedPage(manifest, url, *seen))
     return pages

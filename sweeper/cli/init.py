@@ -17,7 +17,7 @@ from sweeper.starter.init import init
 from sweeper.starter.making import Explored, InitResult
 from sweeper.text.addresses import hidden_address
 from sweeper.text.blocks import Line
-from sweeper.text.escaping import some
+from sweeper.text.escaping import plural, some
 
 _SETTINGS = (
     *("serve", "judge", "base_url", "env_file", "browser", "settle", "storage_state", "header"),
@@ -122,7 +122,7 @@ def _by_value(pairs: dict[str, str]) -> Iterator[tuple[str, str]]:
 def _lines(started: InitResult, *, crawled: bool) -> Iterator[Line]:
     urls = started.urls
     tools = ", ".join(f"{tool} ({urls[tool]})" if tool in urls else tool for tool in started.tools)
-    yield Line(f"Found {len(started.tools)} tools: {tools}.")
+    yield Line(f"Found {plural(len(started.tools), 'tool')}: {tools}.")
     if crawled:
         yield from _crawl_lines(started)
     if started.unlabelled:

@@ -7,6 +7,7 @@ import click
 from sweeper.api.lint import lint
 from sweeper.cli.options import (
     PAGE,
+    Function,
     GroupedCommand,
     arm_option,
     config_option,
@@ -31,14 +32,21 @@ _OF_CALLS = (
 )
 
 
+def rule_options(function: Function) -> Function:
+    fail_on = click.option(
+        "--fail-on",
+        type=click.Choice(["error", "warning"], case_sensitive=False),
+        help="The least finding that exits 1. Default: error.",
+    )
+    disable = click.option(
+        "--lint-disable", multiple=True, metavar="RULE,...", help="Switch these rules off."
+    )
+    return disable(fail_on(function))
+
+
 @click.command("lint", cls=GroupedCommand)
 @click.argument("target", required=False)
-@click.option("--lint-disable", multiple=True, metavar="RULE,...", help="Switch these rules off.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(["error", "warning"], case_sensitive=False),
-    help="The least finding that exits 1. Default: error.",
-)
+@rule_options
 @suite_option
 @arm_option
 @config_option

@@ -18,6 +18,9 @@ CANNOT_ANSWER = 2
 # Listed here so that `sweeper --help` imports no command.
 _COMMANDS = {
     "init": "Write a sweeper.toml and a suite for a page.",
+    "probe": "Find the tools' bugs from their schemas, with no model.",
+    "record": "Write down what each of the suite's calls does.",
+    "smoke": "Make those calls with no model, and compare them.",
     "run": "Measure a page, or resume a run.",
     "status": "Show how far a running or stopped run has come.",
     "report": "Rebuild a run's reports from its journals.",
@@ -27,8 +30,6 @@ _COMMANDS = {
     "tune": "Propose better descriptions, and prove them.",
     "lint": "Check the tools' descriptions and a suite, with no model.",
     "trial": "Run one utterance and show everything about it.",
-    "record": "Write down what each of the suite's calls does.",
-    "smoke": "Make those calls with no model, and compare them.",
     "doctor": "Check the browser, the page, the judge and the disk.",
     "history": "Show each tool's rate over many runs.",
 }

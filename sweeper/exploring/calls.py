@@ -13,7 +13,7 @@ from sweeper.exploring.known import Known, offered_in
 from sweeper.exploring.links import signs_out
 from sweeper.lint.shape import Shape
 from sweeper.recording.gist import is_bad_news
-from sweeper.scoring.evidence.claims import commits, leaves, words_of
+from sweeper.scoring.evidence.claims import VERB_KEYS, commits, leaves, words_of
 from sweeper.scoring.evidence.results import unwrapped
 from sweeper.scoring.facts import Survey
 from sweeper.suite.manifest import Tool
@@ -24,11 +24,21 @@ from sweeper.trial.attempt import Attempted
 _UNDOING = {"remove", "delete", "clear", "reset", "undo", "empty", "cancel", "drop", "discard"}
 _AGREEING = re.compile(r"(?i)\W*(yes|ok(ay)?|confirm|approve|accept|allow|continue|proceed)\b")
 _REFUSING = re.compile(r"(?i)\W*(no\b|cancel\W*$|close\W*$|deny|back|keep|not now|×|$)")
+_NOT_FOUND = re.compile(r"(?i)\bnot found\b|^(no|0) (\w+ ){0,2}(results|matches|found)\b|\b404\b")
 _MOST_TRIES = 5
+_PLAYS_TO_TRUST = 3
 
 
-def undoes(tool: str) -> bool:
-    return not _UNDOING.isdisjoint(words_of(tool))
+def verbs_of(tool: str, arguments: dict[str, Any]) -> set[str]:
+    """A tool may take what it is to do as an argument."""
+    return {
+        *words_of(tool),
+        *(w for key in VERB_KEYS for w in words_of(str(arguments.get(key, "")))),
+    }
+
+
+def undoes(tool: str, arguments: dict[str, Any] | None = None) -> bool:
+    return not _UNDOING.isdisjoint(verbs_of(tool, arguments or {}))
 
 
 def shape_of(tool: Tool) -> Shape:
@@ -124,6 +134,7 @@ class CallFinder:
         attempt = place.attempt(call=SetupCall(tool=name, args=arguments), frame=found.frame)
         attempted = await self.attempts(attempt)
         found.tries += self.attempts.made > before
+        found.failures += bool(attempted.failure) and not attempted.is_only_unproven
         if attempted.status == "not_approved" and (button := self._answer_to(found, attempted)):
             approved = await self.attempts(attempt.model_copy(update={"approve": {name: button}}))
             if not approved.failure:
@@ -131,7 +142,19 @@ class CallFinder:
                 attempted = approved
         if not attempted.failure:
             self.findings.known.note(name, attempted.result)
-        return Case(place, arguments, attempted, _tells(name, attempted))
+        return Case(place, arguments, attempted, _tells(name, arguments, place, attempted))
+
+    async def repeated(self, found: FoundTool, case: Case) -> Case:
+        """A call that works after others have failed may be luck, as in a game."""
+        if case.attempted.effect.writes and not self.attempts.settings.reset:
+            return case
+        call = SetupCall(tool=found.tool.suite_name, args=case.arguments)
+        attempt = case.place.attempt(call=call, frame=found.frame, surveys=False)
+        for _ in range(_PLAYS_TO_TRUST):
+            if failure := (await self.attempts(attempt, again=True)).failure:
+                told = f"one did, and then {failure}"
+                return Case(case.place, case.arguments, Attempted(status="unsteady", failure=told))
+        return case
 
     def _answer_to(self, found: FoundTool, attempted: Attempted) -> str | None:
         """The button, among those that the call has brought, with which a person would agree."""
@@ -153,13 +176,22 @@ def _is_blamed(name: str, case: Case, told: str) -> bool:
     return not case.works and bool(names or (len(value) > 2 and value in told))
 
 
-def _tells(name: str, attempted: Attempted) -> bool:
+def _tells(name: str, arguments: dict[str, Any], place: Place, attempted: Attempted) -> bool:
     if attempted.failure:
         return False
     effect, said = attempted.effect, [value for _, value in leaves(unwrapped(attempted.result))]
     if any(isinstance(text, str) and len(text) < 200 and is_bad_news(text) for text in said[:3]):
         return False
-    if undoes(name):
-        return bool(effect.writes or effect.went or effect.stored or effect.url)
+    if any(len(line) < 80 and _NOT_FOUND.search(line) for line in effect.came):
+        return False
+    if undoes(name, arguments):
+        has_work = effect.is_visible and any(isinstance(step, SetupCall) for step in place.setup)
+        return bool(
+            has_work
+            or effect.writes
+            or effect.stored
+            or effect.url
+            or (effect.went and not effect.came)
+        )
     is_empty = [] in said and len(said) <= 4
-    return bool(effect.writes or effect.stored) or not is_empty
+    return bool(effect.writes or effect.stored or effect.url) or not is_empty

@@ -34,6 +34,7 @@ _EXAMPLE = re.compile(
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"""(?<!\w)["“'`]([^"”'`\n]{1,80})["”'`](?!\w)""")
+_ONE_WORD = re.compile(r"\S*\d\S*")
 _TEXTS = {
     "email mail": ("someone@example.com", "another@example.org"),
     "phone tel telephone mobile": ("2025550143", "+12025550178", "202-555-0143"),
@@ -53,6 +54,8 @@ _TEXTS = {
     "id": ("1", "2"),
 }
 _FREE_TEXT = ("Sample text", "Another sample", "a")
+_PERSONAL = {"first", "last", "full", "phone", "address", "zip"}
+_OF_THE_SITE = {"id", "sku", "slug", "code", "product", "item"}
 _ENDS = {"out", "end", "until", "return", "checkout", "due"}
 
 
@@ -92,8 +95,13 @@ def described_examples(shape: Shape, *, sure: bool = False) -> list[Any]:
             found.append(whole)
             continue
         plain = [each.strip() for each in re.split(r",\s|\bor\b|\band\b|\betc\b", text)]
+        if sure and not re.fullmatch(r"([,/\s]|or|and|etc)*", _QUOTED.sub("", text)):
+            found += (
+                [] if _QUOTED.search(text) or not all(map(_ONE_WORD.fullmatch, plain)) else plain
+            )
+            continue
         found += _QUOTED.findall(text) or [
-            each for each in plain if re.fullmatch(r"\S*\d\S*" if sure else r"\S+( \S+){0,2}", each)
+            each for each in plain if re.fullmatch(r"\S+( \S+){0,2}", each)
         ]
     return [as_kind(value, kind_of(shape)) for value in found[:_MOST_VALUES]]
 
@@ -175,8 +183,10 @@ class Examples:
         if dates := self._dates(name, shape):
             return [*dates, *stated, *seen]
         made_up = list(_texts(name, shape))
-        if self.invents and not {"id", "sku", "slug", "code", "product", "item"} & {*nouns(name)}:
-            return [*stated[:2], *made_up[:1], *seen[:2], *made_up, *defaults]
+        own, quoted = {*nouns(name)}, _QUOTED.findall(description_of(shape))[:2]
+        stated = stated or quoted
+        if own & _PERSONAL or (self.invents and not own & _OF_THE_SITE):
+            return [*stated[:2], *made_up[:1], *seen[:1], *made_up, *seen, *defaults]
         return [*stated[:2], *seen[:3], *defaults, *made_up[:2], *stated, *seen, *made_up]
 
     def _nested(self, name: str, shape: Shape, depth: int) -> Iterator[Any]:

@@ -8,6 +8,7 @@ from sweeper.exploring.links import Links
 from sweeper.scoring.facts import Survey
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import SetupStep
+from sweeper.text.escaping import shortened
 from sweeper.trial.attempt import Attempt, Attempted, Effect
 
 
@@ -60,6 +61,7 @@ class FoundTool:
     not_tried: str = "The search ended before it was tried."
     """Why it has no case."""
     tries: int = 0
+    failures: int = 0
 
     @property
     def label(self) -> str:
@@ -85,8 +87,23 @@ class FoundTool:
     def take(self, case: Case) -> None:
         """Of those that tell nothing only the best is kept, and only until one does."""
         if all(case.arguments != own.arguments for own in self.cases if own.is_telling):
-            ranked = sorted([*self.cases, case], key=lambda c: (not c.is_telling, not c.works))
+            known = (
+                [case, *self.cases] if case.attempted.status == "unsteady" else [*self.cases, case]
+            )
+            ranked = sorted(known, key=lambda c: (not c.is_telling, not c.works))
             self.cases = [each for each in ranked if each.is_telling] or ranked[:1]
+
+
+def why_not(found: FoundTool) -> str:
+    if not found.cases:
+        return found.not_tried
+    attempted = found.cases[0].attempted
+    subject = (
+        "It"
+        if attempted.is_only_unproven or attempted.status == "not_approved"
+        else "No call worked:"
+    )
+    return shortened(f"{subject} {attempted.failure}".rstrip(".") + ".", 300)
 
 
 @dataclass

@@ -19,6 +19,7 @@ from sweeper.exploring.examples import choices_of
 from sweeper.exploring.found import Case, Findings, FoundTool, Place, State
 from sweeper.exploring.links import from_root, looks_consequential, page_of, route_of, signs_out
 from sweeper.exploring.ways import places_with_work, step_to, steps_for
+from sweeper.scoring.evidence.claims import seems_to_read
 from sweeper.suite.types import PageStep, SetupCall
 from sweeper.supervisor.launcher import first_cause
 from sweeper.supervisor.unsaved import AT_ONCE
@@ -35,6 +36,7 @@ _MOST_ROUTES = 10
 _MOST_TRIES_OF_A_TOOL = 20
 _MOST_CHOICES = 8
 _MOST_REVISITED = 3
+_FINAL = ("not_approved", "overran", "unsteady")
 
 Job = Callable[[], Awaitable[None]]
 
@@ -245,6 +247,8 @@ class Search:
         await self._keep(found, case, state)
 
     async def _keep(self, found: FoundTool, case: Case, state: State) -> None:
+        if case.works and found.failures and not found.works:
+            case = await self.finder.repeated(found, case)
         found.take(case)
         name, effect = found.tool.suite_name, case.attempted.effect
         if not case.works or len(case.place.setup) >= MOST_STEPS:
@@ -271,8 +275,11 @@ class Search:
             and not found.frame
             and not self._count("after", name, repr(case.place), repr(case.arguments))
         ):
-            has_changed = bool(effect.writes or effect.stored or effect.is_visible)
-            gives_work = has_changed and not (found.tool.is_read_only or undoes(name))
+            is_drawn = effect.is_visible and not seems_to_read(name)
+            has_changed = bool(effect.writes or effect.stored or is_drawn)
+            gives_work = has_changed and not (
+                found.tool.is_read_only or undoes(name, case.arguments)
+            )
             place = case.place.then(SetupCall(tool=name, args=case.arguments))
             await self._arrive(place, case.attempted, state, is_given_work=gives_work)
 
@@ -303,10 +310,7 @@ class Search:
         if learnt != self._retried_with:
             self._retried_with = learnt
             for found in self._findings.tools.values():
-                is_final = not found.cases or found.cases[0].attempted.status in (
-                    "not_approved",
-                    "overran",
-                )
+                is_final = not found.cases or found.cases[0].attempted.status in _FINAL
                 if not (is_final or found.has_a_telling_case):
                     yield partial(self._retry, found)
 
@@ -314,8 +318,4 @@ class Search:
         for state in (found.state, *places_with_work(found, self._states)):
             if found.has_a_telling_case or found.tries >= _MOST_TRIES_OF_A_TOOL:
                 return
-            case = await self.finder.find(found, state.place, state.survey)
-            effect = case.attempted.effect
-            if case.works and state.is_given_work and undoes(found.tool.suite_name):
-                case = replace(case, is_telling=case.is_telling or effect.is_visible)
-            await self._keep(found, case, state)
+            await self._keep(found, await self.finder.find(found, state.place, state.survey), state)

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sweeper.exploring.calls import shape_of, undoes
+from sweeper.exploring.calls import verbs_of
 from sweeper.exploring.examples import Examples
 from sweeper.exploring.found import FoundTool, State
 from sweeper.exploring.known import Known, nouns
@@ -64,7 +64,8 @@ def places_with_work(found: FoundTool, states: Sequence[State]) -> Iterator[Stat
         and s.effect.is_visible
         and not s.effect.writes
     ]
-    if undoes(name) and not shape_of(found.tool).properties and len(beside) > 1:
+    verbs = verbs_of(name, found.cases[0].arguments)
+    if verbs & {"reset", "clear", "empty"} and len(beside) > 1:
         # What resets everything has most to show after several calls.
         steps = (
             state.place.setup[-1]
@@ -89,6 +90,6 @@ def _kinship(giver: str, found: FoundTool) -> int:
     own = nouns(giver)
     about = {
         *nouns(found.tool.suite_name),
-        *nouns(found.cases[0].attempted.failure if found.cases else ""),
+        *nouns(found.cases[0].attempted.failure),
     }
     return 2 * len(about & {*own}) + (own[:1] in (["add"], ["create"], ["start"]))

@@ -15,6 +15,8 @@ class Rule:
     severity: Severity
     covers: tuple[str, ...] = ()
     """Rules that go unreported once this one is broken. The score counts them as broken too."""
+    source: str | None = None
+    """Whose limit or advice it is, and the date of the text that was read."""
 
     @property
     def weight(self) -> int:
@@ -44,11 +46,45 @@ TOOL_RULES = {
     "undescribed-property": Rule("warning"),
     "untyped-property": Rule("warning"),
 }
-RULES = TOOL_RULES | {
+_CHROME = "Chrome's guide, developer.chrome.com/docs/ai/webmcp/secure-tools (July 2026)"
+_CHROMIUM = "Chromium's own diagnostics, as Lighthouse 13.4 grades them (August 2026)"
+_PEER = "After a rule of playwright-webmcp"
+AGENT_RULES = {
+    "unseen-by-agent": Rule(
+        "warning", source="OpenAI's page, learn.chatgpt.com/docs/webmcp, from an undated copy"
+    ),
+    "past-agent-limit": Rule(
+        "warning",
+        source="Unofficial: third parties' ports of ChatGPT's client, and the WebMCP draft's "
+        "tracker (September 2026)",
+    ),
+    "over-budget": Rule("warning", source=_CHROME),
+    "null-in-schema": Rule("warning", source="playwright-webmcp's README, and Chromium's source"),
+    "hidden-characters": Rule("error", source=_PEER),
+    "instructs-the-agent": Rule("warning", source=_PEER),
+    "asks-for-a-secret": Rule("warning", source=_PEER),
+    "unmarked-consequential": Rule("warning", source=_PEER),
+    "form-error": Rule("error", source=_CHROMIUM),
+    "form-warning": Rule("warning", source=_CHROMIUM),
+}
+PROBE_RULES = {
+    "rejects-valid-input": Rule("error"),
+    "acts-on-invalid-input": Rule("error"),
+    "read-only-writes": Rule("error"),
+    "ignored-argument": Rule("warning"),
+    "opaque-error": Rule("warning"),
+    "large-result": Rule("warning", source=_CHROME),
+    "slow-result": Rule("warning", source=_PEER),
+    "unmarked-instructions": Rule("warning", source=_CHROME),
+}
+RULES = {
+    **TOOL_RULES,
+    **AGENT_RULES,
+    **PROBE_RULES,
     "not-supported": Rule("error"),
     "no-tools": Rule("error"),
     "registration-failed": Rule("error"),
-    "many-tools": Rule("warning"),
+    "many-tools": Rule("warning", source="Lighthouse, pull request 17221 (September 2026)"),
     "undeclared-key": Rule("error"),
     "unknown-tool": Rule("error"),
     "impossible-expectation": Rule("error"),
@@ -67,10 +103,15 @@ class Finding(Frozen):
     place: str
     problem: str
     fix: str
+    call: str | None = None
+    """The smallest call that shows it, with its page and set-up."""
+    source: str | None = None
 
 
-def finding(rule: str, place: str, problem: str, fix: str) -> Finding:
-    return Finding(rule=rule, severity=RULES[rule].severity, place=place, problem=problem, fix=fix)
+def finding(rule: str, place: str, problem: str, fix: str, call: str | None = None) -> Finding:
+    own = RULES[rule]
+    told = {"place": place, "problem": problem, "fix": fix}
+    return Finding(rule=rule, severity=own.severity, call=call, source=own.source, **told)
 
 
 def rules_to_disable(names: Iterable[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
-from sweeper.exploring.found import Case, FoundTool, Place
+from sweeper.exploring.found import Case, FoundTool, Place, why_not
 from sweeper.starter.drafts import Draft
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import PLACEHOLDER, PageStep
@@ -43,18 +43,6 @@ def for_each_case(found: FoundTool, drafts: dict[str, list[Draft]]) -> Iterator[
         for _, case, draft in zip(range(max(len(own), len(said))), cycle(own), cycle(said)):
             failure = {} if case.works else _not_run(f"It fails here: {case.attempted.failure}")
             yield draft.model_copy(update={"terms": _terms(case.place) | failure})
-
-
-def why_not(found: FoundTool) -> str:
-    if not found.cases:
-        return found.not_tried
-    attempted = found.cases[0].attempted
-    subject = (
-        "It"
-        if attempted.is_only_unproven or attempted.status == "not_approved"
-        else "No call worked:"
-    )
-    return shortened(f"{subject} {attempted.failure}".rstrip(".") + ".", 300)
 
 
 def _not_run(cause: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from sweeper.errors import SweeperError
 from sweeper.exploring.attempts import open_attempts
 from sweeper.exploring.calls import undoes
-from sweeper.exploring.found import Findings, FoundTool
+from sweeper.exploring.found import Findings, FoundTool, why_not
 from sweeper.exploring.links import page_of, route_of
 from sweeper.exploring.search import Limits, Search
 from sweeper.frozen import Frozen
@@ -31,7 +31,7 @@ from sweeper.starter.drafts import (
     draft_utterances,
     undrafted_text,
 )
-from sweeper.starter.entries import at_its_place, for_each_case, placeholder, why_not, working_cases
+from sweeper.starter.entries import at_its_place, for_each_case, placeholder, working_cases
 from sweeper.starter.extend import extend_suite
 from sweeper.starter.files import (
     SCHEMA_FILE,

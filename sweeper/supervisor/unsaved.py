@@ -78,9 +78,12 @@ class UnsavedSession:
         arm: str | None = None,
         *,
         as_visitor: bool = False,
+        forms: bool = False,
     ) -> Probed:
         page = (self._settings.arm_named(arm), url)
-        event = await self._exchange(Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor))
+        event = await self._exchange(
+            Probe(pages=(page,), ask_judge=False, as_visitor=as_visitor, forms=forms)
+        )
         assert isinstance(event, Probed)
         return event
 

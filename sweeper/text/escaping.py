@@ -43,5 +43,9 @@ def some(things: Iterable[object], separator: str = ", ") -> str:
     return f"{named} and {more} more" if (more := sum(1 for _ in rest)) else named
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} ×{count}" for name, count in Counter(counts).most_common())

@@ -56,8 +56,10 @@ class Effect(Frozen):
     """Where the page went, if it moved."""
     is_visible: bool = False
     mishaps: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    """The requests on which the server crashed."""
     digest: str = ""
-    """Equal for two calls that left the page, and asked its server, alike."""
+    """Equal for two calls that left the page looking alike."""
 
 
 class Attempted(Frozen):
@@ -70,6 +72,7 @@ class Attempted(Frozen):
     result: Any = None
     characters: int = 0
     """Of the result."""
+    milliseconds: int = 0
     effect: Effect = Effect()
     tools: Manifest = Manifest(tools=())
     """At the end."""
@@ -117,6 +120,7 @@ async def _call(
         is_only_unproven=bool(failure) and not isinstance(score, Score),
         has_frozen=has_frozen,
         result=storable(returned.result, _LONGEST_RESULT),
+        milliseconds=returned.milliseconds or 0,
         characters=len(as_text(returned.result)),
         effect=Effect() if has_frozen else _effect(before, after, step),
     )
@@ -128,8 +132,7 @@ def _effect(before: PageState, after: PageState, step: PlayedStep) -> Effect:
         k: (before.storage.get(k, ""), after.storage.get(k, ""))
         for k in before.storage | after.storage
     }
-    asked = sorted((e.method, e.target, e.query, e.body) for e in after.exchanges)
-    left = [after.url, after.lines, after.notices, after.looks, after.storage, after.tools, asked]
+    drawn = [each for each in after.redrawn if not each[0].startswith("storage ")]
     found = {
         "writes": [asdict(each) for each in after.exchanges if is_own_write(each, before.url)],
         "stored": {key: pair for key, pair in held.items() if pair[0] != pair[1]},
@@ -138,7 +141,10 @@ def _effect(before: PageState, after: PageState, step: PlayedStep) -> Effect:
         "url": after.url if after.url != before.url else "",
         "is_visible": after.is_redrawn or has_trace(step.seen),
         "mishaps": step.seen.mishaps,
-        "digest": fingerprint(storable([left, after.redrawn], math.inf)),
+        "failed": [f"{e.method} {e.target}" for e in after.exchanges if e.status == 500],
+        "digest": fingerprint(
+            storable([after.url, after.lines, after.notices, after.tools, drawn], math.inf)
+        ),
     }
     return Effect.model_validate(storable(found, math.inf))
 

@@ -96,6 +96,9 @@ class Page(Protocol):
 
     async def survey(self) -> Survey: ...
 
+    async def form_issues(self) -> list[tuple[str, str]]:
+        """What the browser finds wrong with its forms as tools: the kind, and the element."""
+
     async def leave(self, *, missed: bool, doubted: bool = False) -> Trace: ...
 
 
@@ -155,6 +158,9 @@ class StaticPage:
 
     async def survey(self) -> Survey:
         return Survey()
+
+    async def form_issues(self) -> list[tuple[str, str]]:
+        return []
 
     async def leave(self, *, missed: bool, doubted: bool = False) -> Trace:
         return Trace(hidden_tools=self._hidden)

@@ -10,7 +10,7 @@ from sweeper.recording.changes import changes_in
 from sweeper.recording.facts import Behaviour
 from sweeper.recording.gist import Vocabulary, is_sentence, marked_in
 from sweeper.recording.model import Change, RecordedCall, Watch, call_text
-from sweeper.scoring.evidence.claims import leaves, reads
+from sweeper.scoring.evidence.claims import VERB_KEYS, leaves, reads
 from sweeper.scoring.evidence.results import parsed
 from sweeper.scoring.facts import PageState, Visited
 from sweeper.scoring.rubric import Score
@@ -23,8 +23,6 @@ from sweeper.trial.page import Page
 from sweeper_browser.address import origin_of
 
 _AT_ONCE = tuple(part for part in RECORDED_PARTS if part != "kept")
-_VERBS = ("action", "operation", "op", "command")
-"""Such an argument's value is a word of the message, which a rewording may drop."""
 _TRACES = ("writes", "url", "storage", "shown", "kept[")
 
 
@@ -131,7 +129,7 @@ class Watcher:
         assert self.watch
         assert last.step.call
         named = leaves(last.step.call.arguments)
-        given = [value for key, value in named if isinstance(value, str) and key not in _VERBS]
+        given = [value for key, value in named if isinstance(value, str) and key not in VERB_KEYS]
         data = list(_words_of(last.recorded))
         if self.watch.is_recording:
             first = last.first or await self.page.first_visit(self.watch.readers, patient=True)
@@ -181,7 +179,9 @@ def _choices_of(tool: Tool | None) -> dict[str, Any]:
 def _names_in(data: Any) -> Iterator[str]:
     """The values that name something. A word such as `open` is also how a message may be worded."""
     for key, value in leaves(data):
-        is_a_label = key in _VERBS or re.search(r"(?i)message|msg|stat(us|e)|type|hint|label", key)
+        is_a_label = key in VERB_KEYS or re.search(
+            r"(?i)message|msg|stat(us|e)|type|hint|label", key
+        )
         is_short = isinstance(value, str) and len(value.split()) <= 6
         if is_short and key and not (is_a_label or value.endswith((".", "!"))):
             yield value

@@ -141,6 +141,8 @@ class Probe(Frozen):
     ask_judge: bool = True
     as_visitor: bool = False
     """Also load them in a browser that lacks the flag for WebMCP."""
+    forms: bool = False
+    """Also ask what Chromium finds wrong with their forms."""
 
     @property
     def steps(self) -> int:
@@ -233,6 +235,7 @@ class Probed(Frozen):
     manifests: tuple[Manifest, ...] = ()
     others: tuple[Manifest | None, ...] = ()
     failed_registrations: tuple[str, ...] = ()
+    form_issues: tuple[tuple[str, str], ...] = ()
     unsupported: str | None = None
     """Why the page may not use WebMCP, if it may not."""
     without_webmcp: dict[str, str] = {}

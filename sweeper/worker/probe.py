@@ -1,6 +1,7 @@
 """Loads pages and greets the judge, for the preflight and to test an outage."""
 
 import asyncio
+import math
 from contextlib import suppress
 
 import anyio
@@ -25,7 +26,7 @@ async def run_probe(
     """Raises TrialFailed."""
     manifests: list[Manifest] = []
     failed: list[str] = []
-    unsupported = None
+    unsupported, form_issues = None, list[tuple[str, str]]()
     for arm, url in probe.pages:
         remember_addresses([url])
         async with session.fresh_page(arm, stages) as page:
@@ -35,6 +36,7 @@ async def run_probe(
                     absent = await page.explain_absence([])
                     if absent.kind == "unsupported" or absent.cause == "removed_api":
                         unsupported = absent.detail
+                form_issues += await page.form_issues() if probe.forms else ()
                 trace = await page.leave(missed=False)
         manifests.append(storable_manifest(shown))
         failed += map(storable, trace.failed_registrations)
@@ -54,6 +56,7 @@ async def run_probe(
         manifests=tuple(manifests),
         others=tuple(others),
         failed_registrations=tuple(failed),
+        form_issues=storable(form_issues, math.inf),
         unsupported=unsupported,
         usage=stages.usage,
     )

@@ -38,7 +38,10 @@
   const draws = (window[Symbol.for("sweeper.draws")] = new WeakMap());
   for (const context of [window.WebGLRenderingContext, window.WebGL2RenderingContext]) {
     for (const method of ["clear", "drawArrays", "drawElements"]) {
-      after(context?.prototype, method, (_, __, { canvas }) => draws.set(canvas, (draws.get(canvas) ?? 0) + 1));
+      after(context?.prototype, method, (_, __, { canvas }) => {
+        if (!draws.has(canvas)) tell("webgl", "");
+        draws.set(canvas, (draws.get(canvas) ?? 0) + 1);
+      });
     }
   }
 

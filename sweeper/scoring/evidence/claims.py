@@ -23,6 +23,8 @@ _COMMITTING = {
 }
 _MADE_UP = re.compile(r"(^|_)(id|uuid|at|ref)$|[a-z](Id|ID|At)$|timestamp")
 """Keys whose values a tool can mint without doing anything."""
+VERB_KEYS = ("action", "operation", "op", "command")
+"""Such an argument says what the tool is to do, and names nothing."""
 _LONGEST_CLAIM = 400
 
 
@@ -43,6 +45,10 @@ def _verb(name: str) -> str:
 def reads(name: str) -> bool:
     """Whether its name leaves no doubt of that, which `check_out` does."""
     return words_of(name)[:1] in (["get"], ["list"], ["read"], ["find"], ["search"], ["count"])
+
+
+def seems_to_read(name: str) -> bool:
+    return _verb(name) == "reads"
 
 
 def commits(name: str) -> bool:

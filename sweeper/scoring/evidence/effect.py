@@ -35,7 +35,11 @@ def writes(seen: Observed) -> list[Exchange]:
 
 def has_saved(seen: Observed) -> bool:
     """Whether a server accepted a write of the call."""
-    return any(not (each.pending or _refusal(each)) for each in writes(seen))
+    return any(map(is_accepted, writes(seen)))
+
+
+def is_accepted(write: Exchange) -> bool:
+    return not (write.pending or _refusal(write))
 
 
 def has_trace(seen: Observed, *, fields: bool = True) -> bool:
@@ -60,7 +64,7 @@ def lost_write(seen: Observed) -> str | None:
     for at, write in enumerate(sent):
         if not (refusal := _refusal(write)):
             continue
-        others = [(n > at, e) for n, e in enumerate(sent) if not (e.pending or _refusal(e))]
+        others = [(n > at, e) for n, e in enumerate(sent) if is_accepted(e)]
         if any(later and _makes_good(other, write) for later, other in others):
             continue
         # What the tool sent off beside its real work, without waiting for it, is a side request.

@@ -211,6 +211,11 @@ class ChromiumPage:
     async def survey(self) -> Survey:
         return await survey_of(self._visit)
 
+    async def form_issues(self) -> list[tuple[str, str]]:
+        with self._visit.loading():
+            return await self._tab.inspector.form_issues()
+        return []
+
     async def leave(self, *, missed: bool, doubted: bool = False) -> Trace:
         self._visit.confirm_own_requests()
         screenshot = None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from urllib.parse import urlsplit
 
+from sweeper.lint.agents import unseen_by_agents
 from sweeper.store.plan import BIASED
 from sweeper.store.records import RULES
 from sweeper.suite.types import PLACEHOLDER
@@ -85,6 +86,18 @@ def notes(run: RunData) -> Iterator[Finding]:
         ),
     }
     yield from (note(code, text) for code, (applies, text) in possible.items() if applies)
+    yield from _unseen(run)
+
+
+def _unseen(run: RunData) -> Iterator[Finding]:
+    """The judge is shown every tool, and a real agent is not."""
+    found = [each for kept in run.manifests.values() for each in unseen_by_agents(kept)]
+    for limit in [each for each in found if each.rule == "past-agent-limit"][:1]:
+        yield note("past_agent_limit", f"{limit.problem}.")
+    unseen = [each for each in found if each.rule == "unseen-by-agent"]
+    for problem in dict.fromkeys(each.problem for each in unseen):
+        names = some(sorted({each.place for each in unseen if each.problem == problem}))
+        yield note("unseen_by_agent", f"{problem}: {names}.")
 
 
 def coverage(run: RunData) -> Iterator[Finding]:
