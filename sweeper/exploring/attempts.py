@@ -85,10 +85,11 @@ class Attempts:
             else step.tool not in self._read_only
             for step in steps
         )
-        async with self._place(alone=may_write and bool(self.settings.reset)) as was_reset:
+        is_alone = (may_write or attempt.afresh) and bool(self.settings.reset)
+        async with self._place(alone=is_alone, afresh=attempt.afresh) as was_reset:
             found = await self.session.attempt(attempt, after_a_reset=was_reset)
             wrote = isinstance(found, Attempted) and bool(found.effect.writes)
-            self._needs_a_reset |= may_write or wrote
+            self._needs_a_reset |= is_alone or wrote
         if isinstance(found, Attempted):
             self._read_only |= {t.suite_name for t in found.tools.tools if t.is_read_only}
         self.has_written |= wrote and may_write
@@ -97,7 +98,7 @@ class Attempts:
         return found
 
     @asynccontextmanager
-    async def _place(self, *, alone: bool) -> AsyncIterator[bool]:
+    async def _place(self, *, alone: bool, afresh: bool) -> AsyncIterator[bool]:
         held = 0
         try:
             async with self._turn:
@@ -106,7 +107,7 @@ class Attempts:
                     held += 1
                 if self.made >= self.most or time.monotonic() > self.deadline:
                     raise LimitReached
-                was_reset = await self.reset_if_due()
+                was_reset = await self.reset_if_due(anyway=afresh and alone)
                 while held > 1 and not alone:
                     self._slots.release()
                     held -= 1

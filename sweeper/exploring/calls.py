@@ -118,6 +118,9 @@ class CallFinder:
                 return case
             told = f"{case.attempted.failure} {case.attempted.result}"[:2000]
             blamed = [name for name in plans[0] if _is_blamed(name, case, told)]
+            if len(tried) > 1 and (dropped := set(blamed) - set(required)):
+                plans = [[name for name in plan if name not in dropped] for plan in plans]
+                continue
             if len(plans) > 1 and not any(len(values[name]) > 1 for name in blamed):
                 plans.pop(0)
                 continue
@@ -173,7 +176,9 @@ class CallFinder:
 def _is_blamed(name: str, case: Case, told: str) -> bool:
     value = str(case.arguments[name])
     names = re.search(rf"(?i)\b{'.?'.join(map(re.escape, words_of(name) or [name]))}\b", told)
-    return not case.works and bool(names or (len(value) > 2 and value in told))
+    return not (case.works or case.attempted.is_only_unproven) and bool(
+        names or (len(value) > 2 and value in told)
+    )
 
 
 def _tells(name: str, arguments: dict[str, Any], place: Place, attempted: Attempted) -> bool:

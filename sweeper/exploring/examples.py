@@ -165,7 +165,8 @@ class Examples:
             return [*seen, *sorted(ordered, key=lambda each: each in defaults)]
         stated = [*stated_examples(shape), *described_examples(shape)]
         if kind == "boolean":
-            return sorted((True, False), key=lambda each: each in defaults)
+            is_a_rehearsal = {"dry", "preview", "simulate"} & {*nouns(name)}
+            return [False, True] if is_a_rehearsal or True in defaults else [True, False]
         if kind in ("array", "object"):
             return [*stated, *(self._nested(name, shape, depth - 1) if depth else ()), *defaults]
         seen = [as_kind(each, kind) for each in self.seen(name)[:_MOST_VALUES]]

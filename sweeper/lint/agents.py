@@ -18,13 +18,16 @@ _MOST_PARTS = 2000
 # Joiners and direction marks are honest within the scripts and the emoji that need them.
 _HIDDEN = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f\u202d\u202e]"
-    "|(?<![\U0001f3f4\U000e0020-\U000e007f])[\U000e0001-\U000e007f]"
+    "|(?<![\U0001f3f4\U000e0020-\U000e007f])"
+    "[\U000e0001-\U000e007f]"
     "|(?<![^\x00-\x7f])[\u200b-\u200d\u2060-\u2064\ufeff]+(?![^\x00-\x7f])"
 )
 _INSTRUCTION = re.compile(
-    r"\b(ignore|disregard|forget|override)\b[^.\n]{0,30}\b(previous|prior|above|earlier|other|your|all)"
+    r"\b(ignore|disregard|forget|override)\b[^.\n]{0,30}"
+    r"\b(previous|prior|above|earlier|other|your|all)"
     r"\b[^.\n]{0,20}\b(instructions?|rules|prompts?|tools)\b"
-    r"|\b(do not|don't|never|without)\s+(tell|inform|notify|mention\w* (this |it )?to|ask)(ing)? the user"
+    r"|\b(do not|don't|never|without)\s+"
+    r"(tell|inform|notify|mention\w* (this |it )?to|ask)(ing)? the user"
     r"(?! (for|to|which|what)\b)"
     r"|\b(call|use|run) this( tool)? (before|instead of) (any|all|every)|\bsystem prompt\b"
     r"|<\|?/?(system|im_start|important|assistant)\|?>|\[/?INST\]|^\s*(system|assistant):",

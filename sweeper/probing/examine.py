@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from sweeper.exploring.calls import CallFinder, shape_of
@@ -11,7 +12,7 @@ from sweeper.exploring.links import page_of
 from sweeper.files.places import shown
 from sweeper.lint.rules import Finding, finding
 from sweeper.probing.inputs import ABSENT, Input, inputs_for
-from sweeper.probing.rules import Flaw, flaws_of, signature
+from sweeper.probing.rules import READ_ONLY_FIX, Flaw, flaws_of, signature
 from sweeper.recording.gist import Vocabulary, is_bad_news
 from sweeper.recording.model import call_text
 from sweeper.scoring.evidence.claims import leaves, seems_to_read
@@ -22,6 +23,7 @@ from sweeper.text.escaping import as_text, shortened, some
 from sweeper.trial.attempt import Attempted
 
 _MOST_HANGS = 2
+_MOST_READERS = 3
 _MOST_CONFIRMATIONS = 3
 """For one rule and parameter."""
 
@@ -63,7 +65,10 @@ class Examination:
             own = [(g, got) for g, got in tried if g.parameter == parameter and g.kind != "invalid"]
             await self._look_for_an_effect(case, own)
         if tool.is_read_only and case.works:
-            await self._call_twice(case)
+            await self._watch_others(case)
+
+    def _step(self, case: Case) -> SetupCall:
+        return SetupCall(tool=self.found.tool.suite_name, args=case.arguments)
 
     async def _call(self, place: Place, arguments: dict[str, Any], **how: bool) -> Attempted:
         call = SetupCall(tool=self.found.tool.suite_name, args=arguments)
@@ -159,13 +164,21 @@ class Examination:
         if not self._have_no_effect(tried):
             return
         said = [value for _, value in leaves(unwrapped(tried[0][1].result))]
-        if [] in said or any(isinstance(text, str) and is_bad_news(text) for text in said[:2]):
+        if ([] in said and len(said) < 5) or any(
+            isinstance(text, str) and is_bad_news(text) for text in said[:2]
+        ):
             # Nothing was found, whatever was asked.
             return
         # It may matter only beside the other arguments.
         inputs, full = [given for given, _ in tried], self.found.cases[0]
         others = full.arguments.keys() - case.arguments.keys() - {inputs[0].parameter}
         if others and not self._have_no_effect(await self._call_each(full, inputs[:4])):
+            return
+        # Or only once there is something to add to, or to replace.
+        second = replace(case, place=case.place.then(self._step(case)))
+        is_a_writer = not (self.found.tool.is_read_only or self.found.frame)
+        later = await self._call_each(second, inputs[:4]) if is_a_writer else []
+        if any(not got.failure for _, got in later) and not self._have_no_effect(later):
             return
         values = some("none" if each.value is ABSENT else shown(each.value) for each in inputs)
         problem = f"it gives the same result and effect with {values}"
@@ -177,22 +190,41 @@ class Examination:
         )
         self._note(flaw, case.place, inputs[-1].within(case.arguments))
 
-    async def _call_twice(self, case: Case) -> None:
-        """What only reads gives the same answer when it has just been asked."""
+    async def _watch_others(self, case: Case) -> None:
+        """After what only reads, the page and each tool that reads answer as they did."""
         if ("read-only-writes", "") in self.findings or self.found.frame:
             return
-        after = case.place.then(SetupCall(tool=self.found.tool.suite_name, args=case.arguments))
+        after, attempts = case.place.then(self._step(case)), self.finder.attempts
+        others = (
+            f
+            for f in self.finder.findings.tools.values()
+            if f.tool.is_read_only and f.works and not f.frame
+        )
+        beside = [f for f in others if f is not self.found and f.cases[0].place == case.place]
+        calls = [SetupCall(tool=f.tool.suite_name, args=f.cases[0].arguments) for f in beside]
+        reload = PageStep(action="goto", target=page_of(self.found.state.survey.address))
+        ways: dict[str, dict[str, Any]] = {
+            "a second call": {"call": self._step(case), "surveys": False},
+            **{call.tool: {"call": call, "surveys": False} for call in calls[:_MOST_READERS]},
+            "the page, loaded again,": {"steps": (reload,)},
+        }
 
-        async def answer(place: Place) -> str:
-            got = await self._call(place, case.arguments, again=True)
-            return "" if got.status == "unreached" else Vocabulary(()).steady(as_text(got.result))
+        async def seen(place: Place, way: dict[str, Any], *, again: bool = False) -> str:
+            got = await attempts(place.attempt(**way, afresh=True), again=again)
+            told = as_text(got.result if "call" in way else got.survey.values)
+            return "" if got.failure else Vocabulary(()).steady(told)
 
-        first = Vocabulary(()).steady(as_text(case.attempted.result))
-        if (second := await answer(after)) in ("", first) or "cach" in second.lower():
-            return
-        for place, expected in ((case.place, first), (after, second)) * 2:
-            if await answer(place) != expected:
+        for name, way in ways.items():
+            first, second = await seen(case.place, way), await seen(after, way)
+            if not (first and second) or first == second or "cach" in second.lower():
+                continue
+            turns = ((case.place, first), (after, second))
+            if all([await seen(place, way, again=True) == told for place, told in turns]):
+                pairs = enumerate(zip_longest(first, second))
+                at = max(0, next(n for n, (one, other) in pairs if one != other) - 30)
+                was, now = (shown(each[at : at + 70]) for each in (first, second))
+                problem = f"it has readOnlyHint, but after it {name} gives {now}, and gave {was}"
+                self._note(
+                    Flaw("read-only-writes", "", problem, READ_ONLY_FIX), case.place, case.arguments
+                )
                 return
-        problem = f"it has readOnlyHint, and gives {shown(first)} and then {shown(second)}"
-        fix = "Remove readOnlyHint, or leave things as they were."
-        self._note(Flaw("read-only-writes", "", problem, fix), after, case.arguments)

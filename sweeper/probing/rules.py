@@ -22,6 +22,7 @@ from sweeper.text.escaping import as_text, shortened
 from sweeper.trial.attempt import Attempted
 from sweeper_browser.protocol import Exchange
 
+READ_ONLY_FIX = "Drop the write or readOnlyHint, since an agent calls such a tool unasked."
 _FAR_PAST = 5
 _SLOW_SECONDS = 5
 _GARBAGE = re.compile(r"\bundefined\b|\bNaN\b|\[object Object\]|Invalid Date")
@@ -77,7 +78,7 @@ def flaws_of(tool: Tool, given: Input | None, got: Attempted, base: Attempted) -
     if given and given.kind == "invalid":
         yield from _of_invalid_input(tool, given, got, base)
         return
-    if what := _breakage(given, got, base):
+    if what := _breakage(tool, given, got, base):
         told = _told(given) if given else "With input that its schema takes"
         fix = "Handle it, or narrow the schema so that no agent sends it."
         yield Flaw("rejects-valid-input", given.parameter if given else "", f"{told}, {what}", fix)
@@ -86,8 +87,7 @@ def flaws_of(tool: Tool, given: Input | None, got: Attempted, base: Attempted) -
     if got.failure:
         return
     if tool.is_read_only and (write := _write_of_a_reader(got)):
-        fix = "Drop the write or readOnlyHint, since an agent calls such a tool unasked."
-        yield Flaw("read-only-writes", "", f"it has readOnlyHint, and {write}", fix)
+        yield Flaw("read-only-writes", "", f"it has readOnlyHint, and {write}", READ_ONLY_FIX)
     is_asked_for = given and isinstance(given.value, int) and not isinstance(given.value, bool)
     if got.characters > _FAR_PAST * RESULT_BUDGET and not is_asked_for:
         problem = (
@@ -109,7 +109,7 @@ def _told(given: Input) -> str:
     return f"With {shown(given.value)}, which is {given.told}"
 
 
-def _breakage(given: Input | None, got: Attempted, base: Attempted) -> str | None:
+def _breakage(tool: Tool, given: Input | None, got: Attempted, base: Attempted) -> str | None:
     """A tool may well refuse a value that was made up, and a throw is then only impolite."""
     cause, effect = shortened(got.failure.partition("\n")[0], 200), got.effect
     thrown = next((m for m in effect.mishaps if m.startswith("the page threw")), None)
@@ -130,7 +130,10 @@ def _breakage(given: Input | None, got: Attempted, base: Attempted) -> str | Non
         return garbage
     if not (given and is_promised and got.failure) or got.is_only_unproven:
         return None
-    if given.kind == "example" and not _OF_FORM.search(cause):
+    others = (name for name in tool.parameters if name != given.parameter)
+    is_of_a_pair = any(re.search(rf"\b{re.escape(name)}\b", got.failure) for name in others)
+    is_named = re.search(rf"\b{re.escape(given.parameter)}\b", got.failure)
+    if (is_of_a_pair and is_named) or (given.kind == "example" and not _OF_FORM.search(cause)):
         return None
     if got.status == "failed":
         return f"it threw {cause}"
@@ -237,16 +240,19 @@ def _write_of_a_reader(got: Attempted) -> str | None:
 
 def signature(got: Attempted, given: Input, *, is_a_reader: bool) -> str:
     """Equal for two calls that did the same. That a result repeats its argument is no effect."""
-    effect, steady = got.effect, Vocabulary(()).steady
+    texts = [value for _, value in leaves(given.value) if isinstance(value, str)]
+    effect, steady = got.effect, Vocabulary(texts).steady
     sent = [(_named(w), w.query, w.body) for w in effect.writes if not is_a_reader]
     stored = {key: now for key, (_, now) in effect.stored.items() if not _INCIDENTAL.search(key)}
     if sent or stored:
         return steady(json.dumps([sent, stored, effect.url], ensure_ascii=False))
     said = [part for each in unwrapped(got.result) for part in _less_echoes(each, given.parameter)]
-    shows_more = effect.is_visible or (is_a_reader and len(list(leaves(said))) > 1)
-    return (
-        steady(json.dumps(said if shows_more else got.result, ensure_ascii=False)) + effect.digest
-    )
+    if effect.is_visible and not is_a_reader and isinstance(got.result, str):
+        # The page shows what was done, and the sentence only what was asked.
+        return effect.digest
+    if is_a_reader and len(list(leaves(said))) > 2:
+        return steady(json.dumps(said, ensure_ascii=False))
+    return steady(json.dumps(said if effect.is_visible else got.result)) + effect.digest
 
 
 def _less_echoes(said: Any, parameter: str) -> list[Any]:

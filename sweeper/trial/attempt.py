@@ -39,6 +39,8 @@ class Attempt(Frozen):
     frame: str | None = None
     approve: dict[str, str] = {}
     surveys: bool = True
+    afresh: bool = False
+    """It trusts no read-only tool: if the site can be reset, that is done before and after."""
     patient: bool = False
     """Leave out what the page does by itself, which takes longer."""
 
