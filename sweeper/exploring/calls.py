@@ -2,12 +2,12 @@
 
 import datetime
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from sweeper.exploring.attempts import Attempts
-from sweeper.exploring.examples import MOST_PARAMETERS, Examples, as_kind, kind_of
+from sweeper.exploring.examples import MOST_PARAMETERS, Examples, as_kind, is_an_id, kind_of
 from sweeper.exploring.found import Case, Findings, FoundTool, Place
 from sweeper.exploring.known import Known, offered_in
 from sweeper.exploring.links import signs_out
@@ -110,6 +110,9 @@ class CallFinder:
         for _ in range(_MOST_TRIES - variant):
             case = await self.try_with(found, place, {name: values[name][0] for name in plans[0]})
             is_a_repeat = variant and any(case.arguments == c.arguments for c in found.cases)
+            if case.attempted.effect.url and _guesses_an_id(case, examples):
+                # A page may open for any id. A real one is tried once the site has shown it.
+                return replace(case, is_telling=False)
             tried.append(case)
             if (case.is_telling and not is_a_repeat) or case.attempted.status not in (
                 "completed",
@@ -169,8 +172,16 @@ class CallFinder:
             for b in attempted.survey.buttons
             if b.selector not in old and not _REFUSING.match(b.words)
         ]
-        agreeing = [button for button in new if _AGREEING.match(button.words)] or new[-1:]
-        return agreeing[0].selector if agreeing else None
+        verb = words_of(found.tool.suite_name)[:1]
+        agreeing = (b for b in new if _AGREEING.match(b.words) or verb == words_of(b.words)[:1])
+        return next((button.selector for button in agreeing), None)
+
+
+def _guesses_an_id(case: Case, examples: Examples) -> bool:
+    ids = ((name, value) for name, value in case.arguments.items() if is_an_id(name))
+    return case.works and any(
+        str(value) not in map(str, examples.seen(name)) for name, value in ids
+    )
 
 
 def _is_blamed(name: str, case: Case, told: str) -> bool:

@@ -65,6 +65,10 @@ def kind_of(shape: Shape) -> str:
     return next(iter((*named, *listed)), "object" if shape.properties else "string")
 
 
+def is_an_id(parameter: str) -> bool:
+    return nouns(parameter)[-1:] == ["id"] and "name" not in nouns(parameter)
+
+
 def choices_of(shape: Shape) -> list[Any]:
     listed = (value for each in shape.values("enum") if isinstance(each, list) for value in each)
     return [*islice(listed, 1000), *shape.values("const")]
@@ -170,10 +174,10 @@ class Examples:
         if kind in ("array", "object"):
             return [*stated, *(self._nested(name, shape, depth - 1) if depth else ()), *defaults]
         seen = [as_kind(each, kind) for each in self.seen(name)[:_MOST_VALUES]]
+        if is_an_id(name):
+            seen = [each for each in seen if " " not in str(each)]
         if kind in ("number", "integer"):
-            names_a_record = nouns(name)[-1:] == ["id"] or not {"price", "budget"}.isdisjoint(
-                nouns(name)
-            )
+            names_a_record = is_an_id(name) or not {"price", "budget"}.isdisjoint(nouns(name))
             return [
                 *stated,
                 *(seen if names_a_record else ()),

@@ -31,7 +31,7 @@ _DEEPEST = 6
 
 def nouns(text: str) -> list[str]:
     """Its words, in the singular."""
-    found = (word for word in words(text) if word not in _FILLERS)
+    found = ("id" if word == "identifier" else word for word in words(text) if word not in _FILLERS)
     return [
         re.sub(r"ies$", "y", word) if word.endswith("ies") else re.sub(r"(?<=[^sui])s$", "", word)
         for word in found

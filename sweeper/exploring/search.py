@@ -1,9 +1,10 @@
 """Searches a site breadth first: by links alone, or also by calls and buttons."""
 
+import asyncio
 import datetime
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -49,8 +50,8 @@ class _Turn(IntEnum):
     """Before any write, so that its result may give that its arguments."""
     WRITE = auto()
     RETRY = auto()
-    BUTTON = auto()
     SECOND_CALL = auto()
+    BUTTON = auto()
     ROUTE = auto()
     REVISIT = auto()
     ALIKE = auto()
@@ -87,8 +88,7 @@ class Search:
         if seconds:
             attempts.deadline, attempts.most = time.monotonic() + seconds, _TRIES_A_SECOND * seconds
         try:
-            while not findings.limit and (batch := self._next_batch()):
-                await self._side_by_side(batch)
+            await self._work_off()
         finally:
             attempts.deadline = attempts.most = float("inf")
             findings.left += sum(map(len, self._jobs.values()))
@@ -101,36 +101,51 @@ class Search:
                 raise SweeperError(f"{error}{followed if self._limits.links else ''}") from None
             raise SweeperError("The page's tools came too late to be seen. Raise --settle.")
 
-    def _next_batch(self) -> list[Job]:
-        links = self._findings.links
-        for turn in _Turn:
-            of_a_route = {_Turn.LINK: 2, _Turn.ALIKE: 12 if self._limits.seconds else float("inf")}
-            most = min(AT_ONCE, self._limits.links - len(links.followed))
-            if turn in of_a_route and (urls := links.take(most, of_a_route[turn])):
-                return [partial(self._follow, urls)]
-            if turn == _Turn.RETRY and self._limits.seconds and not self._jobs[turn]:
-                self._jobs[turn] += self._retries()
-            if batch := self._jobs[turn][:AT_ONCE]:
-                del self._jobs[turn][:AT_ONCE]
-                return batch
-        return []
+    async def _work_off(self) -> None:
+        running, ended = list[_Turn](), anyio.Semaphore(0)
 
-    async def _side_by_side(self, jobs: Sequence[Job]) -> None:
-        async def run(job: Job) -> None:
-            try:
-                await job()
-            except LimitReached:
-                attempts = self._attempts
-                is_time = attempts.made < attempts.most
-                self._findings.limit = (
-                    f"{self._limits.seconds:g} s" if is_time else f"{attempts.most:g} tries"
-                )
-                self._findings.left += 1
+        async def run(turn: _Turn, job: Job) -> None:
+            await self._within_limits(job)
+            running.remove(turn)
+            ended.release()
 
         with first_cause():
             async with anyio.create_task_group() as tasks:
-                for job in jobs:
-                    tasks.start_soon(run, job)
+                while True:
+                    if not self._findings.limit and (due := self._next_job(running)):
+                        running.append(due[0])
+                        tasks.start_soon(run, *due)
+                    elif running:
+                        await ended.acquire()
+                    else:
+                        return
+
+    def _next_job(self, running: list[_Turn]) -> tuple[_Turn, Job] | None:
+        """A first call waits for what may give it its arguments. The rest fill the gaps."""
+        links, first = self._findings.links, min(running, default=_Turn.ALIKE)
+        of_a_route = {_Turn.LINK: 2, _Turn.ALIKE: 12 if self._limits.seconds else float("inf")}
+        for turn in _Turn:
+            room = AT_ONCE if turn <= first else 0 if turn <= _Turn.RETRY else AT_ONCE // 2
+            if len(running) >= room or (turn in of_a_route and _Turn.LINK in running):
+                continue
+            most = min(AT_ONCE, self._limits.links - len(links.followed))
+            if turn in of_a_route and (urls := links.take(most, of_a_route[turn])):
+                return _Turn.LINK, partial(self._follow, urls)
+            if turn == _Turn.RETRY and turn not in running and not self._jobs[turn]:
+                self._jobs[turn] += self._retries()
+            if self._jobs[turn]:
+                return turn, self._jobs[turn].pop(0)
+        return None
+
+    async def _within_limits(self, job: Job) -> None:
+        try:
+            await job()
+        except LimitReached:
+            most, seconds = self._attempts.most, self._limits.seconds
+            self._findings.limit = (
+                f"{seconds:g} s" if self._attempts.made < most else f"{most:g} tries"
+            )
+            self._findings.left += 1
 
     async def _follow(self, urls: list[str]) -> None:
         """Their results are taken in order, so that the first page that offers a tool stays so."""
@@ -139,7 +154,7 @@ class Search:
         async def load(url: str) -> None:
             loaded[url] = await self._attempts(Attempt(url=url))
 
-        await self._side_by_side([partial(load, url) for url in urls])
+        await asyncio.gather(*(self._within_limits(partial(load, url)) for url in urls))
         for url, attempted in ((url, loaded[url]) for url in urls if url in loaded):
             if attempted.failure or not self._is_on_the_site(attempted):
                 cause = hidden_address(attempted.failure) or "it leads to another site"
@@ -205,8 +220,11 @@ class Search:
                 is_alike = (
                     self._count("button", button.selector) or self._count("kind", button.kind) > 1
                 )
+                is_deep = sum(
+                    isinstance(s, PageStep) and s.action == "click" for s in state.place.setup
+                )
                 steps = steps_for(button, self.finder.today, self._findings.known)
-                self._jobs[_Turn.ALIKE if is_alike else _Turn.BUTTON].append(
+                self._jobs[_Turn.ALIKE if is_alike or is_deep else _Turn.BUTTON].append(
                     partial(self._take, state, steps)
                 )
         # A cart offers more once something is in it.
@@ -256,7 +274,7 @@ class Search:
         await self._go_on_from(found, case, state)
         if case.is_telling and not self._count("second", found.label):
             if shape_of(found.tool).properties and self._limits.for_a_suite:
-                self._jobs[_Turn.SECOND_CALL].append(partial(self._second_call, found, case, state))
+                self._jobs[_Turn.SECOND_CALL].append(partial(self._second_call, found, state))
             if effect.url or case.attempted.tools.hash != state.tools.hash:
                 # Each choice may lead somewhere else.
                 for key, shape in shape_of(found.tool).properties.items():
@@ -288,20 +306,32 @@ class Search:
             found, await self.finder.try_with(found, case.place, case.arguments), state
         )
 
-    async def _second_call(self, found: FoundTool, first: Case, state: State) -> None:
-        case = await self.finder.find(found, first.place, state.survey, variant=1)
-        if case.is_telling and len(found.cases) < 2:
+    async def _second_call(self, found: FoundTool, state: State) -> None:
+        case = await self.finder.find(found, found.cases[0].place, state.survey, variant=1)
+        if case.is_telling and len(found.cases) < 2 and case.place == found.cases[0].place:
             await self._keep(found, case, state)
 
     async def _call_on_route(self, found: FoundTool, state: State) -> None:
         if not found.cases or any(case.place == state.place for case in found.cases):
             return
-        case = await self.finder.try_with(found, state.place, found.cases[0].arguments)
+        # A call that leads to this very page has nothing to do here.
+        here = page_of(state.survey.address)
+        known = [
+            c
+            for c in found.cases
+            if not (c.attempted.effect.url and page_of(c.attempted.effect.url) == here)
+        ]
+        if not known:
+            return
+        case = await self.finder.try_with(found, state.place, known[0].arguments)
         if not (case.works or case.attempted.has_frozen):
             case = await self.finder.find(found, state.place, state.survey)
         if case.is_telling and not found.has_a_telling_case:
             await self._keep(found, case, state)
-        elif found.works and (case.is_telling or not undoes(found.tool.suite_name)):
+        elif found.works and (
+            case.is_telling
+            or not (case.works or case.attempted.is_only_unproven or undoes(found.label))
+        ):
             found.other_routes.append(case)
 
     def _retries(self) -> Iterator[Job]:

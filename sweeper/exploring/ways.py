@@ -10,7 +10,7 @@ from sweeper.exploring.found import FoundTool, State
 from sweeper.exploring.known import Known, nouns
 from sweeper.exploring.links import page_of
 from sweeper.lint.shape import Shape
-from sweeper.suite.types import PageStep
+from sweeper.suite.types import PageStep, SetupStep
 from sweeper_browser.protocol import Button
 
 _MOST_GIVERS = 4
@@ -76,14 +76,23 @@ def places_with_work(found: FoundTool, states: Sequence[State]) -> Iterator[Stat
     for state in givers[:_MOST_GIVERS]:
         if state in here:
             yield state
-        else:
-            link = page_of(home.place.url or states[0].survey.address)
-            way = [] if link == page_of(state.survey.address) else [step_to(link, state)]
-            yield replace(
-                state, place=state.place.then(*way, *home.place.setup), survey=home.survey
-            )
+            continue
+        link = page_of(home.place.url or states[0].survey.address)
+        is_there = link == page_of(state.survey.address) or _offers(state, home.place.setup[:1])
+        place = state.place.then(*([] if is_there else [step_to(link, state)]), *home.place.setup)
+        yield replace(state, place=place, survey=home.survey)
+        # As an order is confirmed only after something was added, and the checkout has begun.
+        for other in beside[:1] if state is givers[0] else ():
+            yield replace(state, place=place.then(other.place.setup[-1]), survey=home.survey)
     offering = (s for s in states if s.tools.find(name) and not s.is_given_work and s is not home)
     yield from list({s.tools.hash: s for s in reversed([*offering])}.values())[-_MOST_GIVERS:]
+
+
+def _offers(state: State, steps: Sequence[SetupStep]) -> bool:
+    buttons = {button.selector for button in state.survey.buttons}
+    return any(
+        s.target in buttons if isinstance(s, PageStep) else state.tools.find(s.tool) for s in steps
+    )
 
 
 def _kinship(giver: str, found: FoundTool) -> int:

@@ -15,6 +15,7 @@ from sweeper.exploring.examples import (
     bound_of,
     choices_of,
     described_examples,
+    is_an_id,
     kind_of,
     refusals_of,
     stated_examples,
@@ -127,7 +128,7 @@ def _valid(
     yield from (
         Input(name, value, "made_up", "a value that its schema takes") for value in usual[:3]
     )
-    if kind in ("integer", "number") and nouns(name)[-1:] != ["id"]:
+    if kind in ("integer", "number") and not is_an_id(name):
         yield from (
             Input(name, value, "made_up", "a value that its schema takes") for value in (1, 1000)
         )

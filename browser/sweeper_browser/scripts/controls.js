@@ -48,7 +48,7 @@
   const counts = new Map();
   const buttons = [];
   for (const node of seen.filter(isPressed)) {
-    const all = fieldsOf(node);
+    const all = node.matches("button, input") ? fieldsOf(node) : [];
     const empty = all.filter(isEmpty);
     const words = tidy([textOf(node) || node.value, node.ariaLabel, node.title].join(" ")).slice(0, 100);
     const row = node.closest("li, tr, article") ?? node;

@@ -21,6 +21,7 @@ _COMMITTING = {
     *("book", "buy", "checkout", "create", "order", "pay", "place", "post", "publish", "register"),
     *("reserve", "save", "send", "submit", "subscribe"),
 }
+_VIEWS = ("cart", "basket", "bag", "dialog", "modal", "menu", "panel", "drawer", "settings", "help")
 _MADE_UP = re.compile(r"(^|_)(id|uuid|at|ref)$|[a-z](Id|ID|At)$|timestamp")
 """Keys whose values a tool can mint without doing anything."""
 VERB_KEYS = ("action", "operation", "op", "command")
@@ -48,7 +49,7 @@ def reads(name: str) -> bool:
 
 
 def seems_to_read(name: str) -> bool:
-    return _verb(name) == "reads"
+    return any(map(_READING.fullmatch, words_of(name)[:1]))
 
 
 def commits(name: str) -> bool:
@@ -58,6 +59,12 @@ def commits(name: str) -> bool:
 
 def fills(name: str) -> bool:
     return words_of(name)[:1] in (["fill"], ["prefill"])
+
+
+def opens(name: str) -> bool:
+    """Whether it may be there to show a dialog. What opens an account or a ticket is not."""
+    first, rest = words_of(name)[:1], {*words_of(name)[1:]}
+    return first in (["show"], ["view"]) or (first == ["open"] and not rest.isdisjoint(_VIEWS))
 
 
 def sets_a_value(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sweeper.files.places import shown
-from sweeper.scoring.evidence.claims import commits, fills, leaves, only_claims
+from sweeper.scoring.evidence.claims import commits, fills, leaves, only_claims, opens
 from sweeper.scoring.evidence.effect import has_saved, has_trace
 from sweeper.scoring.evidence.errors import has_data
 from sweeper.scoring.evidence.language import is_foreign
@@ -86,7 +86,7 @@ def doubt_about(
     if tool.is_read_only:
         hidden = is_empty(result) and seen.animated and not (expected or has_trace(seen))
         return _NO_TRACE if hidden else None
-    if seen.signs.questions and not has_saved(seen):
+    if seen.signs.questions and not (has_saved(seen) or opens(tool.suite_name)):
         return Doubt("not_approved", unanswered(seen.signs.questions[0]))
     # An alert beside fields that were filled in is how a form refuses them.
     alerts = [dialog.text for dialog in seen.dialogs if dialog.kind == "alert"]

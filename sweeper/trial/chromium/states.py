@@ -25,6 +25,7 @@ from sweeper.trial.chromium.visit import Visit
 from sweeper_browser.protocol import in_frame
 
 _QUIET = 0.3
+_SPINNER = 5
 _MOST_READERS = 3
 _MOST_ANSWERS = 30
 
@@ -79,7 +80,8 @@ async def _await_rest(visit: Visit, *, patient: bool) -> None:
     with tab.time_limit(settings.tool_timeout):
         await await_requests(tab)
     if patient:
-        await wait_while_busy(tab, settings.tool_timeout)
+        # Its requests are answered, and what still looks like a spinner may be an ornament.
+        await wait_while_busy(tab, min(settings.tool_timeout, max(settings.settle, _SPINNER)))
     with tab.time_limit(max(settings.settle, 2)):
         for pause in (_QUIET, 0) if patient else (0,):
             await await_pending(tab)
