@@ -1,4 +1,4 @@
-# A nightly sweep. Set the image, and the page, judge and suite in the ConfigMap: docs/deploy.md.
+# A nightly sweep. Set the image, and the page, judge and suite in the ConfigMap: docs/unattended.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:
