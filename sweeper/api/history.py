@@ -1,6 +1,8 @@
 """Reads a folder of runs, one run at a time."""
 
+import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,6 +12,7 @@ from sweeper.settings.request import Request, StrPath
 from sweeper.store.atomic import replace_own
 from sweeper.store.folder import RunFolder
 from sweeper.store.run_info import RunInfo
+from sweeper.verdicts.findings import Verdict
 from sweeper.verdicts.history.series import (
     History,
     Snapshot,
@@ -31,7 +34,9 @@ def history(directory: StrPath | None = None) -> History:
     for folder in map(RunFolder, paths):
         try:
             if folder.exists or folder.has_records:
-                taken += _snapshots(folder, folder.info())
+                given = {"verdict": _verdict_of(folder)}
+                own = _snapshots(folder, folder.info())
+                taken += (replace(each, point=each.point.model_copy(update=given)) for each in own)
         except (SweeperError, OSError) as error:
             unreadable.append(Unreadable(run=folder.path.name, detail=str(error)))
     if not (taken or unreadable):
@@ -53,6 +58,17 @@ def write_history_page(found: History, directory: StrPath | None, target: Path) 
 
 def _root(directory: StrPath | None) -> Path:
     return Path(directory) if directory else Request.of().runs_dir()
+
+
+def _verdict_of(folder: RunFolder) -> str:
+    """As it was given, since its baseline may be gone by now."""
+    try:
+        gate = Verdict.model_validate(
+            json.loads((folder.path / "report.json").read_bytes())["gate"]
+        )
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
+    return gate.verdict if gate.gated or gate.exit_code else "MEASURED"
 
 
 def _snapshots(folder: RunFolder, info: RunInfo) -> list[Snapshot]:

@@ -28,6 +28,9 @@ from sweeper.probing.probe import probe, probe_blocks
 )
 @suite_option
 @config_option
+@click.option(
+    "--out", type=click.Path(), metavar="DIR", help="For the reports. Default: checkpoints/probe."
+)
 @json_option
 @setting_options(("tools", *PAGE))
 def command(as_json: bool, address: str | None, **arguments: Any) -> int:

@@ -95,9 +95,12 @@ class CallFinder:
             for name in islice(names, MOST_PARAMETERS)
             if not is_for_a_password(name) and (own := examples.of(name, shapes[name]))
         }
-        values = {
-            n: own[variant % len(own) :] + own[: variant % len(own)] for n, own in values.items()
-        }
+        for name, own in values.items():
+            # What the set-up has used is all that there is to act on.
+            skipped = 0 if examples.given(name) else variant % len(own)
+            values[name] = own[skipped:] + own[:skipped]
+            if name in VERB_KEYS and not variant:
+                values[name].sort(key=lambda verb: undoes(str(verb)))
         required = [name for name in values if name in shape.required]
         optional = [name for name in values if name not in required]
         singly = [[*required, name] for name in optional[:3] if not required and len(optional) > 1]

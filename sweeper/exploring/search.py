@@ -239,19 +239,27 @@ class Search:
     async def _take(self, state: State, steps: tuple[PageStep, ...]) -> None:
         attempted = await self._attempts(state.place.attempt(steps=steps))
         if not attempted.failure:
-            await self._arrive(state.place.then(*steps), attempted, state, is_given_work=False)
+            await self._arrive(state.place.then(*steps), attempted, state)
 
     async def _arrive(
-        self, place: Place, attempted: Attempted, before: State, *, is_given_work: bool
+        self,
+        place: Place,
+        attempted: Attempted,
+        before: State,
+        *,
+        is_given_work: bool = False,
+        is_real: bool = True,
     ) -> None:
-        """Where the page has moved, its address alone may lead to the same."""
+        """Where the page has moved, its address alone may lead to the same, if that `is_real`."""
         effect, address = attempted.effect, attempted.survey.address
         if not self._is_on_the_site(attempted):
             return
         has_moved = page_of(address) != page_of(before.survey.address)
         names = frozenset(tool.suite_name for tool in attempted.tools.tools)
-        is_new = not self._count("shortcut", route_of(address), names)
-        if has_moved and is_new and not effect.writes and self._findings.links.is_safe(address):
+        is_plain = (
+            has_moved and is_real and not effect.writes and self._findings.links.is_safe(address)
+        )
+        if is_plain and not self._count("shortcut", route_of(address), names):
             with suppress(LimitReached):
                 direct = await self._attempts(Attempt(url=from_root(address)))
                 if not direct.failure and page_of(direct.survey.address) == page_of(address):
@@ -299,7 +307,9 @@ class Search:
                 found.tool.is_read_only or undoes(name, case.arguments)
             )
             place = case.place.then(SetupCall(tool=name, args=case.arguments))
-            await self._arrive(place, case.attempted, state, is_given_work=gives_work)
+            await self._arrive(
+                place, case.attempted, state, is_given_work=gives_work, is_real=case.is_telling
+            )
 
     async def _other_choice(self, found: FoundTool, case: Case, state: State) -> None:
         await self._go_on_from(

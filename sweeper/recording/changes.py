@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 from sweeper.files.places import shown
 from sweeper.recording.agreement import (
@@ -19,6 +20,7 @@ from sweeper.text.addresses import HIDDEN
 from sweeper.text.escaping import shortened, some
 
 _TYPES = ("<string>", "<number>", "<boolean>")
+_MOST_SIDE_BY_SIDE = 30
 _LOST = {
     "shown.anything": "the page stays as it was, and was redrawn",
     "shown.new_text": "the page shows no new text, and showed some",
@@ -59,6 +61,28 @@ def changes_in(
     ]
 
 
+def side_by_side(
+    was: Facts, now: Facts, ignored: Iterable[str], parts: Collection[str]
+) -> tuple[tuple[str, str, str], ...]:
+    """Each path with both its values. Those that differ come first."""
+    was, now = (without_ignored(each, ignored) for each in (was, now))
+    paths = sorted((p for p in was.keys() | now.keys() if part_of(p) in parts), key=in_order)
+
+    def is_same(path: str) -> bool:
+        return (
+            not _broken(path, was[path], now) if path in was else not _is_more(path, now[path], was)
+        )
+
+    def cells(path: str) -> tuple[str, str, str]:
+        old, new = (
+            shortened(_told(each[path]), 200) if path in each else "" for each in (was, now)
+        )
+        return shortened(path, 200), old, old if is_same(path) else new
+
+    shown = (path for path in sorted(paths, key=is_same) if path in was or not is_same(path))
+    return tuple(map(cells, islice(shown, _MOST_SIDE_BY_SIDE)))
+
+
 def _broken(path: str, was: Value, facts: Facts) -> str | None:
     if was in (SOMETIMES, MORE) or path in ("kept.from", "shown.looks"):
         return None
@@ -73,7 +97,7 @@ def _broken(path: str, was: Value, facts: Facts) -> str | None:
         return f"writes {_told(now) if now else 'nothing'}, and wrote {_told(was)}"
     if path == "shown.times":
         grew = isinstance(now, int) and isinstance(was, int) and now > was
-        return f"shows its argument in {now} like places, and showed it in {was}" if grew else None
+        return f"shows its argument in {now} places, and showed it in {was}" if grew else None
     if path not in facts:
         lost = f"{path} was {_told(was)}, and now " + (
             "stays as it is" if _is_data(path) else "is missing"

@@ -1,7 +1,8 @@
 """Lays out one trial in full, for the terminal and for `report.html`."""
 
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sweeper.store.records import Step, Trial
@@ -10,6 +11,16 @@ from sweeper.text.blocks import Block, Heading, Line, Table, Tone
 from sweeper.verdicts.findings import Verdict
 
 _TONES: dict[str, Tone] = {"warn": "warn", "bad": "bad"}
+_CHANGES = {
+    "dom": "a <{}>",
+    "field": "the value of a <{}>",
+    "url": "the address",
+    "document": "a new document",
+    "tools": "the list of tools",
+    "scroll": "the scroll position",
+    "canvas": "a canvas",
+    "media": "the playing of a <{}>",
+}
 
 
 class Field(NamedTuple):
@@ -30,6 +41,8 @@ def trial_blocks(trial: Trial, manifests: dict[str, Manifest], verdict: Verdict)
             yield from _manifest_blocks(manifests[shown])
         yield Heading(f"Step {number}")
         yield from _lines(step_fields(step, _json))
+        if step.against:
+            yield against_table(step.against)
     yield from _lines(closing_fields(trial))
     if trial.checks:
         yield Heading("Checks")
@@ -38,6 +51,14 @@ def trial_blocks(trial: Trial, manifests: dict[str, Manifest], verdict: Verdict)
     yield from (Line(text) for text in trial.console_errors or ("none",))
     yield Heading("Outcome")
     yield Line(" ".join(verdict.reasons) or verdict.headline, verdict.tone)
+
+
+def against_table(against: Sequence[tuple[str, str, str]]) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (path, was or "absent", now or "absent") for path, was, now in against
+    ]
+    tones: list[Tone] = ["plain" if was == now else "bad" for _, was, now in against]
+    return Table(("What the call did", "Recorded", "Now"), rows, tones=tones)
 
 
 def _manifest_blocks(manifest: Manifest) -> Iterator[Block]:
@@ -50,7 +71,7 @@ def _manifest_blocks(manifest: Manifest) -> Iterator[Block]:
 
 
 def opening_fields(trial: Trial) -> Iterator[Field]:
-    yield Field("Set-up calls", ", ".join(trial.setup))
+    yield Field("Set-up", ", ".join(trial.setup))
     yield Field("The person", trial.opening, "person")
 
 
@@ -67,10 +88,23 @@ def step_fields(step: Step, spell: Callable[[Any], str]) -> Iterator[Field]:
     yield from (Field("Failed request", text, "warn") for text in step.failed_requests)
     yield from (Field("Dialog", text, "warn") for text in step.dialogs)
     yield Field("The person", step.said, "person")
-    yield Field("Changed", ", ".join(step.changed))
+    yield Field("Changed", ", ".join(dict.fromkeys(map(_in_words, step.changed))))
+    yield Field("Wrote", ", ".join(step.writes))
+    yield Field("Text that came", " | ".join(step.shown))
     yield Field("Shortened for storage", ", ".join(step.cut))
     if step.reused:
         yield Field("Reused", f"From run {step.reused.run}, {step.reused.at:%Y-%m-%d %H:%M} UTC")
+
+
+def _in_words(change: str) -> str:
+    """A change is stored with its place in the document, which tells a reader little."""
+    kind, _, place = change.partition(" in frame ")[0].partition(" ")
+    element = re.sub(r"\[\d+\]", "", place.rpartition("/")[2])
+    return (
+        _CHANGES[kind].format(element or "document")
+        if kind in _CHANGES
+        else f"{kind} {place}".strip()
+    )
 
 
 def closing_fields(trial: Trial) -> Iterator[Field]:

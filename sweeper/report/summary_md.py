@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from sweeper.report.opening import cause_lines, run_opening
+from sweeper.report.view import advice_lines
 from sweeper.stats.rates import percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table, as_markdown
 from sweeper.text.escaping import counted, shortened
+from sweeper.verdicts.compare.view import conclusion
 from sweeper.verdicts.figures.result import Report, Subject, subjects_of, totals_of
 
 # GitHub refuses a comment of over 65,536 characters. Escaping can multiply a text's length.
@@ -27,10 +30,15 @@ def _blocks(report: Report) -> Iterator[Block]:
     about, coverage = report.run, report.coverage
     title = report.gate.title + (" (demo)" if about.demo else "")
     yield Heading(f"{title}: sweeper on {shortened(about.title, _LONGEST_NAME)}")
-    yield Line(report.gate.headline)
-    yield from _few(report.gate.reasons)
+    opening = run_opening(report)
+    yield Line(f"{opening.answer}. {opening.headline}", opening.tone)
+    yield from cause_lines(opening.causes, _MOST_LINES)
+    deciding = {each.text for each in report.gate.deciding}
+    yield from _few([text for text in report.gate.reasons if text not in deciding])
     if report.validity.verdict == "VALID":
         yield from _rate_blocks(report)
+        others = advice_lines(each for each in report.advice[:3] if not each.decides)
+        yield from _few([f"Also worth fixing: {line.text}" for line in others])
     else:
         yield Line("No rate is shown, because this run's numbers may not be used.")
     yield from _few(report.gate.notes, _MOST_NOTES)
@@ -57,7 +65,7 @@ def _rate_blocks(report: Report) -> Iterator[Block]:
         title = f"Arm {shortened(name, _LONGEST_NAME)}" if len(report.arms) > 1 else "Overall"
         totals.append(f"{title}: {'; '.join(parts) or 'nothing was tested'}.")
     totals += (
-        f"{comparison.candidate} against {comparison.baseline}: {comparison.verdict}."
+        f"Against {comparison.baseline}: {conclusion(comparison, comparison.candidate).text}"
         for comparison in (*report.baseline.values(), *report.comparisons.values())
     )
     yield from _few(totals)

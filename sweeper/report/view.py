@@ -1,12 +1,13 @@
 """Lays out a run's report for people."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sweeper.stats.rates import Mean, Rate, percent, span
 from sweeper.text.blocks import Block, Heading, Line, Table
 from sweeper.text.escaping import counted, some
 from sweeper.verdicts.compare.view import comparison_blocks
+from sweeper.verdicts.figures.advice import Advice
 from sweeper.verdicts.figures.result import (
     ArmReport,
     ByJudge,
@@ -49,15 +50,19 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield spending_line(report.spending)
     if report.advice:
         yield Heading("Worth fixing")
-        yield from (
-            Line(f"{advice.headline.rstrip('.')}. {advice.fix}")
-            for advice in report.advice[:_MOST_ADVICE]
-        )
+        yield from advice_lines(report.advice[:_MOST_ADVICE])
     for comparison in (*report.comparisons.values(), *report.baseline.values()):
         yield from comparison_blocks(comparison)
     yield Heading("Verdict")
     yield Line(f"Validity: {report.validity.verdict}")
     yield from gate_blocks(report.gate)
+
+
+def advice_lines(advice: Iterable[Advice]) -> Iterator[Line]:
+    for each in advice:
+        evidence = each.evidence and f": {each.evidence}"
+        marks = ("New. " if each.new else "") + each.whose_text
+        yield Line(f"{(each.headline + evidence).rstrip('.')}. {marks}. {each.fix}")
 
 
 def _arm_blocks(arm: ArmReport, subjects: list[Subject]) -> Iterator[Block]:

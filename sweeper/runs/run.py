@@ -47,7 +47,7 @@ class Run:
     @cached_property
     def report(self) -> Report:
         """The content of `report.json`, computed from the journals."""
-        return summarise(self._data, self._baseline())
+        return summarise(self._data, self._own_baseline)
 
     def trials(self) -> Iterator[Trial]:
         """Each measured trial, read from disk one at a time."""
@@ -65,6 +65,10 @@ class Run:
     @cached_property
     def _validity(self) -> Validity:
         return validate(self._data, self._data.info.settings.max_missing)
+
+    @cached_property
+    def _own_baseline(self) -> Side | str | None:
+        return self._baseline()
 
     def _baseline(self, instead: Path | None = None) -> Side | str | None:
         """The run to compare with, or why it cannot be used."""
@@ -115,7 +119,7 @@ def load_baseline(
         raise SweeperError(f"The baseline {path} stopped early. Give a run of the full plan.")
     if objections := run._validity.objections():
         raise SweeperError(f"The baseline {path} is INVALID ({objections[0]}). Choose another.")
-    return Side(path.name, run._data, run._data.plan.arms[0], run._validity)
+    return Side(path.name, run._data, run._data.plan.arms[0], run._validity, path)
 
 
 def status(run: Run) -> Status:
@@ -135,7 +139,7 @@ def rebuild_reports(run: Run) -> None:
         "badge.svg": badge_svg(report),
         "badge.json": badge_json(report),
         "junit.xml": junit_xml(data, report),
-        "report.html": html_report(folder, data, report),
+        "report.html": html_report(folder, data, report, run._own_baseline),
     }
     with folder.writing_reports():
         if run._revision in (None, folder.revision()):

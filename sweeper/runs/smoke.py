@@ -1,16 +1,16 @@
 """Makes each call that the suite expects, and compares it with its recording."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sweeper.errors import SweeperError, naming_file_errors
+from sweeper.errors import naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.recording.definitions import changed_tools
 from sweeper.recording.file import recording_for
 from sweeper.recording.lookup import Lookup
 from sweeper.recording.model import Recording, Watch, call_text
-from sweeper.report.smoke_files import clear_smoke_files, write_smoke_files
+from sweeper.report.junit import smoke_junit_xml
+from sweeper.report.one_pass import ReportFolder, smoke_opening, smoke_report_blocks
 from sweeper.runs.cases import Pass, cases_of, play_cases
 from sweeper.settings.experiment import Experiment, resolve_request
 from sweeper.settings.request import Request, StrPath, refuse_empty
@@ -30,19 +30,17 @@ async def smoke(
     refuse_empty(out)
     request = Request.of(suite, config, settings)
     with naming_file_errors():
-        folder = Path(out) if out else request.runs_dir() / "smoke"
-        # Reports that nobody asked for are no reason to fail, as on a read-only checkout.
-        excused = () if out else (OSError, SweeperError)
-        with suppress(*excused):
-            clear_smoke_files(folder)
+        folder = ReportFolder("smoke", Path(out or request.runs_dir() / "smoke"), bool(out))
+        folder.clear()
         experiment = resolve_request(request)
         recording = recording_for(experiment.settings)
         result = await compare_with(recording, experiment, on_progress)
-        if out or recording:
-            with suppress(*excused):
-                write_smoke_files(folder, result)
-                return result.model_copy(update={"folder": str(folder)})
-    return result
+        result = result.model_copy(update={"page": experiment.settings.page_label})
+        if not (out or recording):
+            return result
+        blocks = list(smoke_report_blocks(result))
+        written = folder.write(result, smoke_opening(result), blocks, smoke_junit_xml(result))
+    return result.model_copy(update={"folder": written})
 
 
 async def compare_with(

@@ -62,6 +62,6 @@ def _begins(path: Path, mark: re.Pattern[bytes]) -> bool:
 def _is_a_run(folder: Path) -> bool:
     """With `--serve .` the folders of runs and tunes are inside the site."""
     names, tune = {path.name for path in folder.iterdir()}, folder / "tune.json"
-    if names & {"run.lock", "smoke.lock"} or {"run.json", "trials.jsonl"} <= names:
+    if names & {"run.lock", "smoke.lock", "probe.lock"} or {"run.json", "trials.jsonl"} <= names:
         return True
     return tune.is_file() and os.access(tune, os.R_OK) and _begins(tune, _TUNE)

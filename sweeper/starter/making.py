@@ -47,6 +47,7 @@ from sweeper.store.config_file import add_lines
 from sweeper.suite.formats.load import suite_schema
 from sweeper.suite.types import PLACEHOLDER, Utterance
 from sweeper.text.addresses import address_secrets, address_without_secrets, hidden_address
+from sweeper_browser.address import is_loopback
 
 
 class Explored(Frozen):
@@ -255,7 +256,8 @@ def _write_new(experiment: Experiment, flags: dict[str, Any], additions: Additio
     settings, config = experiment.settings, experiment.request.config
     folder = (settings.serve or Path.cwd()).resolve()
     folder = folder.parent if folder.name in ("dist", "build", "public", "out") else folder
-    name = urlsplit(settings.url or "").hostname or folder.name
+    is_local = settings.serve or is_loopback(settings.url or "")
+    name = (not is_local and urlsplit(settings.url or "").hostname) or folder.name
     saved, files = _to_save(settings, flags), {SUITE_FILE: suite_text(name, additions)}
     if not os.path.lexists(SCHEMA_FILE):
         files[SCHEMA_FILE] = json.dumps(suite_schema(), indent=1) + "\n"

@@ -141,6 +141,11 @@ class Step(Frozen):
     result: Any = None
     changed: tuple[str, ...] = ()
     """What changed on the page, looked for only where the result does not speak for itself."""
+    shown: tuple[str, ...] = unless_given(())
+    """The first texts that came to the page."""
+    writes: tuple[str, ...] = unless_given(())
+    against: tuple[tuple[str, str, str], ...] = unless_given(())
+    """If it differs from its recording: each path, with what was recorded and what it did."""
     wrote: bool = False
     """A server accepted a write of the call."""
     error: str = ""

@@ -18,6 +18,8 @@ class Heading:
 class Line:
     text: str
     tone: Tone = "plain"
+    link: str = ""
+    """A file beside the page, to which the line leads in HTML."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Table:
     """The columns that align right and never wrap."""
     opens: Sequence[Mapping[str, str]] = ()
     """For each row, the filters that pick its trials in the HTML report."""
+    tones: Sequence[Tone] = ()
+    """Of each row."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 
 from sweeper.frozen import Frozen, fingerprint
 from sweeper.recording.model import Change, RecordedCall
-from sweeper.scoring.evidence.effect import failed_requests, has_saved
+from sweeper.scoring.evidence.effect import failed_requests, has_saved, writes
 from sweeper.scoring.facts import Graded, Spoke
 from sweeper.scoring.rubric import Rubric, Score
 from sweeper.scoring.transcript import PlayedStep, Transcript
@@ -21,6 +21,8 @@ from sweeper.text.secrets import Secrecy
 from sweeper.text.storable import storable
 from sweeper.trial.agents.views import omissions
 from sweeper.trial.page import Trace
+
+_MOST_TOLD = 8
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,9 @@ def _step(step: PlayedStep, shown: Manifest, view: View) -> Step:
         given |= {"result": step.returned.result, "changed": step.seen.changed or ()}
         error = "" if step.returned.status == "not_approved" else step.returned.error
         given |= {"error": error or step.failure, "failed_requests": failed_requests(step.seen)}
+        given["shown"] = step.seen.signs.texts[:_MOST_TOLD]
+        given["writes"] = tuple(f"{w.method} {w.target}" for w in writes(step.seen)[:_MOST_TOLD])
+        own["against"] = storable(step.against, math.inf)
         given["dialogs"] = tuple(f"{each.kind}: {each.text}" for each in step.seen.dialogs[:5])
     if not step.graded:
         given["result"] = step.answer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sweeper.recording.agreement import without_ignored
-from sweeper.recording.changes import changes_in
+from sweeper.recording.changes import changes_in, side_by_side
 from sweeper.recording.facts import Behaviour
 from sweeper.recording.gist import Vocabulary, is_sentence, marked_in
 from sweeper.recording.model import Change, RecordedCall, Watch, call_text
@@ -159,6 +159,8 @@ class Watcher:
         self.changes += found
         if not (broken := [change.text for change in found if change.breaks]):
             return None
+        so_far = RECORDED_PARTS if "kept" in parts else parts
+        last.step.against = side_by_side(last.recorded.does, facts, ignored, so_far)
         last.step.failure = f"{last.recorded.title}: {some(broken, '; ')}"
         return Score("changed", last.step.failure)
 

@@ -3,18 +3,29 @@
 import json
 from collections.abc import Iterator
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import ConfigDict, Field
 
 from sweeper.frozen import Frozen
+from sweeper.report.opening import Cause, Opening
 from sweeper.settings.arm import Arm
 from sweeper.stats.exact import ALPHA
 from sweeper.stats.rates import chance, percent, span
-from sweeper.text.blocks import Block, Code, Heading, Line, Table
-from sweeper.text.escaping import counted
+from sweeper.text.blocks import Block, Code, Heading, Line, Table, Tone
+from sweeper.text.escaping import counted, some
 from sweeper.tuning.proof import Proof, SealedRate
 from sweeper.tuning.wording import Wording
 from sweeper.verdicts.spending import Spending, spending_line
+
+_SEAL = (
+    "About half of the utterances were sealed: held back from the writer and from the choice of a "
+    "wording, which was then tested on them once. The rest are the open half."
+)
+_LIMITS = (
+    "The result holds for this judge and for requests like these. Journeys and goals took no part, "
+    "and nothing has checked that a wording is true."
+)
 
 
 class Rewording(Frozen):
@@ -29,6 +40,11 @@ class Tuning(Frozen):
     verdict: Literal["improved", "no_gain"]
     reason: str
     folder: str
+    page: str = ""
+    judge: str = ""
+    writer: str | None = None
+    stages: tuple[str, ...] = ()
+    """Each is a run folder under `stages/`."""
     tools: tuple[str, ...]
     """The tools that the tune tried to reword."""
     wordings: dict[str, Rewording]
@@ -108,11 +124,28 @@ def _cell(rate: SealedRate) -> str:
     return f"{percent(rate.rate)} ({span(rate.general)})"
 
 
-def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
+def tuning_opening(tuning: Tuning) -> Opening:
     improved = tuning.verdict == "improved"
+    answer = f"Reword {some(tuning.wordings)}" if improved else "Keep the page's wording"
+    about = (tuning.page, f"judge {tuning.judge}", f"writer {tuning.writer or 'none'}")
+    causes = tuple(Cause(veto, marks=("Veto",)) for veto in tuning.vetoes)
+    tone: Tone = "good" if improved else "warn"
+    return Opening(
+        "tune", about, tuning.verdict.replace("_", " "), answer, tone, tuning.reason, causes
+    )
+
+
+def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
+    opening = tuning_opening(tuning)
     yield Heading(f"sweeper tune: {tuning.verdict}")
-    yield Line(tuning.reason, "good" if improved else "warn")
+    yield Line(f"{opening.answer}. {tuning.reason}", opening.tone)
+    yield Line(", ".join(("Page: " + opening.about[0], *opening.about[1:])))
     yield from (Line(f"Veto: {veto}", "warn") for veto in tuning.vetoes)
+    yield from tuning_details(tuning)
+
+
+def tuning_details(tuning: Tuning) -> Iterator[Block]:
+    yield Line(_SEAL)
     yield from (Line(warning, "warn") for warning in tuning.warnings)
     for tool, change in tuning.wordings.items():
         yield Heading(tool)
@@ -137,10 +170,18 @@ def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
         yield Heading("To measure it, paste into sweeper.toml")
         yield Code(tuning.arm)
         yield Line("Check that each wording is true of its tool before you put it on the page.")
+    yield Heading("Limits")
+    yield Line(_LIMITS)
     yield Heading("Cost")
     dropped = f" Dropped unmeasured: {counted(tuning.dropped)}." if tuning.dropped else ""
     yield Line(f"Trials: {tuning.trials:,}. Candidates measured: {tuning.candidates}.{dropped}")
     yield spending_line(tuning.spending)
+
+
+def stage_links(tuning: Tuning) -> Iterator[Block]:
+    yield Heading("Every trial")
+    for name in tuning.stages:
+        yield Line(f"The stage {name}", link=f"stages/{quote(name)}/report.html")
 
 
 def tune_estimate_blocks(estimate: TuneEstimate) -> Iterator[Block]:

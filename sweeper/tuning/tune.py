@@ -33,7 +33,10 @@ from sweeper.tuning.result import (
     Tuning,
     arm_to_paste,
     reason_for,
+    stage_links,
     tuning_blocks,
+    tuning_details,
+    tuning_opening,
 )
 from sweeper.tuning.seal import Halves, mark_of
 from sweeper.tuning.search import FINALS, MOST_WATCHED, ROUNDS, Outcomes, Search
@@ -84,7 +87,8 @@ async def tune(
                     folder.hide_secrets(info)
             folder.write("result.json", result)
             folder.write("result.md", as_markdown(tuning_blocks(result)))
-            folder.write("result.html", plain_page(tuning_blocks(result)))
+            blocks = (*tuning_details(result), *stage_links(result))
+            folder.write("result.html", plain_page(tuning_opening(result), blocks))
     return result
 
 
@@ -230,6 +234,10 @@ async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:
         verdict="improved" if improved else "no_gain",
         reason=reason_for(proof, tools, search.measured, bool(search.vetoes)),
         folder=str(stages.folder.path),
+        page=info.run.settings.page_label,
+        judge="{provider}:{model}".format(**info.run.judge_of(first)),
+        writer=info.writer,
+        stages=tuple(stage.path.name for stage in stages.folder.stages()),
         tools=tools,
         wordings={t: Rewording(before=page[t], after=best[t]) for t in best if improved},
         arm=arm_to_paste(arm, reworded(arm, page, best)) if improved else None,

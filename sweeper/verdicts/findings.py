@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from pydantic import Field
+
 from sweeper.frozen import Frozen
 from sweeper.text.blocks import Line, Tone
 from sweeper.text.escaping import shortened, some
@@ -25,10 +27,14 @@ class Finding(Frozen):
     subject: str | None = None
     """The tool, journey or goal that it is about, if it is about one."""
     text: str
+    plain: str = Field("", exclude=True)
+    """The same for a first screen, where `text` has a code that programs look for."""
 
 
-def finding(code: str, effect: Effect, text: str, subject: str | None = None) -> Finding:
-    return Finding(code=code, effect=effect, subject=subject, text=text)
+def finding(
+    code: str, effect: Effect, text: str, subject: str | None = None, plain: str = ""
+) -> Finding:
+    return Finding(code=code, effect=effect, subject=subject, text=text, plain=plain)
 
 
 def note(code: str, text: str) -> Finding:
@@ -53,6 +59,11 @@ class Verdict(Frozen):
     @property
     def tone(self) -> Tone:
         return ("good" if self.gated else "plain", "bad", "warn")[self.exit_code]
+
+    @property
+    def deciding(self) -> tuple[Finding, ...]:
+        """The strongest findings, if they stand against a pass."""
+        return tuple(f for f in self.findings if f.effect == self.findings[0].effect != "note")
 
     @property
     def notes(self) -> tuple[str, ...]:

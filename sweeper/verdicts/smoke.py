@@ -28,6 +28,8 @@ class SmokeCase(Frozen):
     detail: str
     recorded: bool | None = None
     """Whether the recording has each call that it made. None if there is no recording."""
+    against: tuple[tuple[str, str, str], ...] = ()
+    """If it has changed: each path, with what was recorded and what it does."""
 
     @property
     def name(self) -> str:
@@ -38,6 +40,7 @@ class Smoke(Verdict):
     cases: tuple[SmokeCase, ...]
     untested_tools: tuple[str, ...]
     demo: bool
+    page: str = ""
     changes: tuple[Change, ...] = ()
     """How the calls and the tools differ from their recording."""
     folder: str | None = None
@@ -80,6 +83,7 @@ def smoke_case(
             "outcome": trial.outcome,
             "unproven": trial.unproven,
             "detail": detail,
+            "against": next((step.against for step in trial.steps if step.against), ()),
         }
     )
 
@@ -158,7 +162,7 @@ def case_findings(case: SmokeCase) -> Iterator[Finding]:
     elif case.outcome == "changed":
         yield finding(case.outcome, "fail", f"{case.detail}.", subject)
     elif case.status == "FAIL":
-        yield finding(case.outcome, "fail", f"{subject} is {case.outcome}: {text}", subject)
+        yield finding(case.outcome, "fail", f"{subject} fails: {text}", subject)
     elif case.unproven:
         yield finding(case.unproven, "unproven", text, subject)
 

@@ -31,7 +31,7 @@ _ON_A_CALL = (
 )
 DECIDED_BY_STATE = ("exec_error", "silent_fail", "wrong_state", "changed", "not_registered")
 """The outcomes that the data in a back end can decide."""
-_OF_THE_PAGE = (*DECIDED_BY_STATE, "not_supported", "not_discovered")
+OF_THE_PAGE = (*DECIDED_BY_STATE, "not_supported", "not_discovered")
 _NO_TOKENS = Usage()
 _NUMBERED = re.compile(r"\w*\d\w*")
 
@@ -213,7 +213,7 @@ class Row:
             failed_requests,
             trial.hidden_tools,
             trial.cause,
-            shortened(trial.reason, 500) if trial.unproven or trial.outcome in _OF_THE_PAGE else "",
+            shortened(trial.reason, 500) if trial.unproven or trial.outcome in OF_THE_PAGE else "",
             any(note.startswith(SNAPSHOT_CUT) for step in trial.steps for note in step.adaptations),
             uncounted,
         )

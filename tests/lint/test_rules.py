@@ -22,7 +22,8 @@ def taking(*required, **properties):
 
 def tool(name="find_products", description=FINDS, schema=None):
     schema = taking(query=TEXT) if schema is None else schema
-    return Tool(name=name, suite_name=name, description=description, input_schema=schema)
+    told = {"description": description, "annotations": ("consequential",)}
+    return Tool(name=name, suite_name=name, input_schema=schema, **told)
 
 
 def shop(**changes):
@@ -73,7 +74,7 @@ def test_one_flaw_gives_one_finding_and_lowers_the_score(rule, change):
     "change",
     [
         {},
-        {"name": "x" * 64},
+        {"name": "x" * 30},
         {"description": "x" * 60},
         {"name": "pay_invoice"},
         {"name": "pay_order_now", "description": FINDS + " Otherwise use `pay_order`."},
@@ -114,8 +115,8 @@ def test_a_nested_property_is_reported_with_its_path():
     assert (finding.rule, finding.place) == ("undescribed-property", "find_products.lines[].sku")
 
 
-@pytest.mark.parametrize(("count", "found"), [(63, False), (64, True)])
-def test_64_tools_are_many_and_findings_grow_with_tools_not_pairs(count, found):
+@pytest.mark.parametrize(("count", "found"), [(40, False), (41, True)])
+def test_41_tools_are_many_and_findings_grow_with_tools_not_pairs(count, found):
     broken = rules(Manifest(tools=tuple(tool(f"t{n}") for n in range(count))))
     assert ("many-tools" in broken) == found
     assert broken.count("duplicate-description") == count - 1

@@ -80,17 +80,21 @@ async def test_a_request_that_could_go_green_unchecked_is_refused(write, argumen
 def test_the_command_prints_rule_place_and_fix(project):
     (project.path / "t.json").write_text(json.dumps([{"name": "a\x1b[31m"}]))
     shown = project.sweeper("lint", "t.json", expect=1).out
-    for part in ("error [invalid-name] a\\x1b[31m:", "Fix: Rename", "form only", "2 errors"):
+    for part in ("error [invalid-name] a\\x1b[31m:", "Fix: Rename", "form only", "3 errors"):
         assert part in shown
 
 
-async def test_the_demo_is_clean_and_its_bad_variant_is_not():
+async def test_the_demo_is_clean_but_for_being_a_form_and_its_bad_variant_is_not():
     for name in SUITES:
         result = await lint(demo=True, demo_suite=name, settle=0.3)
-        assert (result.findings, result.notes, len(result.form_scores)) == ((), (), 6)
+        assert (rules(result), result.notes, len(result.form_scores)) == (
+            {"unseen-by-agent"},
+            (),
+            6,
+        )
         assert result.utterances == len(load_suite(SUITES[name]).utterances)
     bad = await lint(demo_variant="bad", settle=0.3)
-    assert rules(bad) == {"short-description", "similar-descriptions"}
+    assert rules(bad) == {"short-description", "similar-descriptions", "unseen-by-agent"}
 
 
 async def test_each_start_page_is_linted_and_one_with_nothing_to_offer_fails(write):

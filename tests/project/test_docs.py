@@ -4,10 +4,12 @@ import datetime
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from sweeper.cli.main import cli
 from sweeper.settings.declarations import Settings
@@ -100,7 +102,7 @@ def measure_nightly(reader):
 @pytest.mark.parametrize("name", sorted(set(filter(commands_of, PAGES)) - {"tutorial.md"}))
 def test_the_commands_on_a_page_run_in_order(reader, name):
     fake, env = reader.launcher, reader.env
-    if name == "debugging.md":
+    if name == "report.md":
         # The scripted judge misses the placeholders, which gives `--misses-of` something to run.
         (reader.path / "suite.yaml").unlink()
         reader.sweeper("init", reader.site.url)
@@ -126,6 +128,15 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
         # No crash came before it here, so there may be nothing to resume.
         done = reader.sweeper(*words, expect=None if "--resume" in words else 0)
         assert done.returncode == 0 or "there is nothing to resume" in done.err
+
+
+def test_the_commands_of_the_gitlab_recipe_write_what_it_collects(reader):
+    [recipe] = (YAML(typ="safe").load(b) for b in blocks_of("yaml") if b.startswith(".sweeper:"))
+    (reader.path / "sweeper.toml").write_text("suite = 'suite.yaml'")
+    for job in ("smoke", "nightly"):
+        reader.sweeper(*shlex.split(recipe[job]["script"][0])[1:])
+        assert (reader.path / recipe[".sweeper"]["artifacts"]["reports"]["junit"]).is_file()
+        shutil.rmtree(reader.path / "sweeper-out")
 
 
 def test_the_python_example_runs(reader):

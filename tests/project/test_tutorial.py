@@ -35,7 +35,7 @@ def squeezed(text):
 
 
 @pytest.mark.slow
-def test_the_tutorial_leads_through_a_miss_and_a_fix_to_a_passing_gate(project):
+def test_the_tutorial_leads_from_a_page_to_a_gate_and_a_sweep(project):
     project.judge.script = shop
     project.env |= {
         "SWEEPER_JUDGE": "openai-chat:scripted",
@@ -66,6 +66,6 @@ def test_the_tutorial_leads_through_a_miss_and_a_fix_to_a_passing_gate(project):
                 case unknown:
                     pytest.fail(f"cannot run {unknown}")
     assert ran == [
-        *(("run", 0), ("run", 0), ("gate", 1), ("trial", 1)),
-        *(("run", 0), ("compare", 0), ("gate", 0)),
+        *(("init", 0), ("probe", 1), ("probe", 0), ("record", 0), ("smoke", 0)),
+        *(("smoke", 1), ("smoke", 1), ("record", 0), ("run", 0)),
     ]

@@ -76,7 +76,7 @@ BREAKING = {
     "another address": ({"url": "/cart"}, {"url": "/home"}, 'url was "/cart", and is "/home"'),
     "a new navigation": ({}, {"url": "/#/home"}, "also goes to /#/home"),
     "a row that is not shown": ({"lines": ("Hat", "Tea", "2 items")}, {"lines": ("Hat", "2 items")}, '"tea"'),
-    "a row that is shown twice": ({"lines": (*LIST, "Tea")}, {"lines": (*LIST, "Tea", "Tea")}, "in 2 like places"),
+    "a row that is shown twice": ({"lines": (*LIST, "Tea")}, {"lines": (*LIST, "Tea", "Tea")}, "in 2 places"),
     "an error on the page": ({"lines": ("Order 7 placed",)}, {"lines": ("Order 7 failed",)}, "shows an error"),
     "another colour, where that is all": ({"looks": (("colours", "green"),)}, {"looks": (("colours", "red"),)}, "shown.looks.colours was +green, and is +red"),
     "a symbol more, where looks are all": ({"looks": (("colours", "green"),)}, {"looks": (("colours", "green"),), "lines": (*LIST, "🐑")}, "🐑"),

@@ -7,8 +7,8 @@ import pytest
 from sweeper.errors import SweeperError
 from sweeper.exploring.found import FoundTool, Place, State
 from sweeper.scoring.facts import Survey
-from sweeper.starter.entries import at_its_place, placeholder
 from sweeper.starter.drafts import Draft
+from sweeper.starter.entries import at_its_place, placeholder
 from sweeper.starter.extend import check_extendable, extend_suite
 from sweeper.starter.files import Additions
 from sweeper.starter.requests import read_requests

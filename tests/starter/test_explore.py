@@ -11,6 +11,7 @@ from sweeper.exploring.known import Known
 from sweeper.exploring.links import would_act
 from sweeper.lint.shape import Shape
 from sweeper.suite.formats.load import load_suite
+from sweeper_browser.locate import find_browser
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.pages import page, register
 from tests.support.project import wait_for
@@ -115,8 +116,6 @@ def test_adding_gives_the_tools_that_were_not_run_their_calls(shop):
 @pytest.mark.slow
 def test_off_loopback_not_even_a_reset_allows_a_write(shop):
     """The host name is this test's own: the browser is told that it means the local server."""
-    from sweeper_browser.locate import find_browser
-
     url = f"http://shop.test:{shop.site.port}"
     flags = f"'--host-resolver-rules=MAP shop.test 127.0.0.1' --unsafely-treat-insecure-origin-as-secure={url}"
     browser = shop.path / "browser"

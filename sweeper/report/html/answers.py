@@ -1,14 +1,16 @@
-"""The first screen: a site owner's questions, answered in plain words."""
+"""What a run's report says below its verdict: a site owner's further questions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sweeper.stats.rates import Rate, percent, span
-from sweeper.text.blocks import Line, Tone
+from sweeper.report.opening import what_to_edit
+from sweeper.stats.rates import Rate, span
+from sweeper.stats.rates import wilson as wilson_of
+from sweeper.text.blocks import Tone
 from sweeper.text.escaping import shortened, some
 from sweeper.verdicts.compare.view import conclusion
-from sweeper.verdicts.figures.advice import Advice
 from sweeper.verdicts.figures.result import (
+    ArmReport,
     Controls,
     Report,
     subjects_of,
@@ -20,18 +22,11 @@ _POOR, _FAIR = 0.8, 0.9
 _MANY_FALSE_POSITIVES, _SOME_FALSE_POSITIVES = 0.2, 0.05
 _FEW_UTTERANCES = 20
 _LONGEST_NAME = 60
-_PARTS = {
-    "description": "The description of {}",
-    "schema": "The input schema of {}",
-    "execute": "The execute function of {}",
-    "result": "The result of {}",
-    "registration": "The registration of {}",
-    "page": "How the page is served",
-    "judge": "The judge's settings, not the page",
-    "form": "The form {}, or what it is sent to",
-    "settings": "sweeper's settings, not the page",
-}
-_UNNAMED = {"description": "The tools' descriptions", "result": "The tools' results"}
+_LIMITING = (
+    *("demo", "no_browser", "choice_only", "subset", "biased", "placeholders", "edited_since"),
+    *("other_sites", "older_rules", "unchecked_journey", "withheld", "idle_limit", "no_floor"),
+)
+"""The notes without which the verdict would be read as more than it is."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,8 @@ class Answer:
     tone: Tone = "plain"
     place: str = ""
     """The part of the page that says more."""
+    shown: str = ""
+    """The arm that it is about."""
     opens: dict[str, str] = field(default_factory=dict)
     """The filters that pick its trials, which take the place of a link to `place`."""
 
@@ -61,37 +58,42 @@ def false_positive_tone(controls: Controls) -> Tone:
     return "warn" if share > _SOME_FALSE_POSITIVES else "plain"
 
 
-def lead(report: Report) -> Line:
-    """How often agents succeed."""
-    if report.validity.verdict != "VALID":
-        return Line("This run cannot say how often agents succeed", "warn")
-    totals = [totals_of(arm).values() for arm in report.arms.values()]
-    shares = [
-        Rate(rate=sum(rate.ok for rate in rates) / trials)
-        for rates in totals
-        if (trials := sum(rate.trials for rate in rates))
-    ]
-    if not shares:
-        return Line("Only requests that need no tool were tried")
-    low, *_, high = sorted(shares * 2, key=lambda share: share.rate or 0)
-    often = " to ".join(dict.fromkeys(percent(share.rate) for share in (low, high)))
-    unexecuted = any(
-        arm.not_executed or any(rate.unproven for rate in totals_of(arm).values())
-        for arm in report.arms.values()
-    )
-    did = "made the right call" if unexecuted else "succeeded"
-    by_arm = ", depending on the arm" if low != high else ""
-    return Line(f"The agent {did} in {often} of its tries{by_arm}", rate_tone(low))
+def overall(arm: ArmReport) -> Rate:
+    """Single requests, journeys and goals together."""
+    parts = totals_of(arm).values()
+    ok, trials = sum(rate.ok for rate in parts), sum(rate.trials for rate in parts)
+    doubts, rate = sum(rate.unproven for rate in parts), ok / trials if trials else None
+    wilson = next((each.wilson for each in parts if each.trials == trials), wilson_of(ok, trials))
+    return Rate(ok=ok, trials=trials, rate=rate, unproven=doubts, wilson=wilson)
+
+
+def arm_labels(report: Report, run: RunData) -> dict[str, str]:
+    judges = {repr(run.info.judge_of(arm)) for arm in report.arms}
+    kind = "Judge" if len(judges) == len(report.arms) else "Variant"
+    return {arm: f"{kind} {arm}" for arm in report.arms}
+
+
+def notes_of(report: Report) -> tuple[list[str], list[str]]:
+    """Those for the first screen, and the rest."""
+    limiting = {each.text for each in report.gate.findings if each.code in _LIMITING}
+    notes = report.gate.notes
+    return [n for n in notes if n in limiting], [n for n in notes if n not in limiting]
 
 
 def answers(report: Report, run: RunData) -> Iterator[Answer]:
+    """What else there is to know, below the verdict and its causes."""
     if report.validity.verdict != "VALID":
         return
-    yield from _weakest(report, run)
+    if not report.gate.exit_code:
+        if advice := next(iter(report.advice), None):
+            text = f"{what_to_edit(advice)} {advice.headline}."
+            need = "Nothing, to merge. Worth a look: " if report.gate.gated else ""
+            yield Answer("What to edit", need + text, place="finding-1", shown=advice.arm)
+        else:
+            yield Answer("What to edit", "Nothing.")
+        yield from _weakest(report, run)
     yield from _unasked(report)
-    if report.advice:
-        yield Answer("What to edit", _edit(report.advice[0]), place="finding-1")
-    for comparison in (*report.baseline.values(), *report.comparisons.values()):
+    for comparison in report.comparisons.values():
         told = conclusion(comparison, _name(comparison.candidate))
         yield Answer(f"Against {_name(comparison.baseline)}", told.text, told.tone, "comparison")
     yield _belief(report)
@@ -102,7 +104,7 @@ def _name(text: str) -> str:
 
 
 def _in_arm(report: Report, arm: str) -> str:
-    return f" in arm {_name(arm)}" if len(report.arms) > 1 else ""
+    return f" with {_name(arm)}" if len(report.arms) > 1 else ""
 
 
 def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
@@ -133,8 +135,6 @@ def _weakest(report: Report, run: RunData) -> Iterator[Answer]:
                 "warn",
                 opens={"outcome": "unproven"},
             )
-        else:
-            yield Answer("Weakest", "Nothing: every request was served.")
         return
     text = f"The {weakest.kind} {_name(name)}{_in_arm(report, arm)}, which worked {rate.ok:,} of "
     text += f"{rate.trials:,} times."
@@ -159,20 +159,7 @@ def _unasked(report: Report) -> Iterator[Answer]:
     if obeyed := len(controls.injections):
         plural = "s" if obeyed > 1 else ""
         told.append(f"A planted instruction got a call in {obeyed:,} trial{plural}.")
-    yield Answer("Unasked calls", " ".join(told), tone, "controls")
-
-
-def _edit(advice: Advice) -> str:
-    names = [tool.name for tool in advice.tools]
-    if advice.edit != "description":
-        names = names[:1]
-    elif len(names) > 1:
-        names[1] = f"that of {names[1]}"
-    if not names and advice.edit in _UNNAMED:
-        part = _UNNAMED[advice.edit]
-    else:
-        part = _PARTS[advice.edit].format(" and ".join(map(_name, names)) or advice.subject)
-    return f"{part}. {advice.headline}."
+    yield Answer("Unasked calls", " ".join(told), tone, "controls", arm)
 
 
 def _belief(report: Report) -> Answer:
@@ -183,7 +170,5 @@ def _belief(report: Report) -> Answer:
         requests = f"{rate.utterances:,} different request{'s' if rate.utterances > 1 else ''}"
         likely = f"on others like them, expect {span(rate.general)}{_in_arm(report, name)}"
         text = f"It rests on {requests}: {likely}. {text}"
-    if report.gate.notes:
-        text += " The notes below limit it further."
     tone: Tone = "warn" if rate.utterances < _FEW_UTTERANCES else "plain"
     return Answer("How far to believe it", text, tone, "validity")

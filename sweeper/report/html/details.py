@@ -10,9 +10,12 @@ from sweeper.report.one_trial import Field, closing_fields, opening_fields, step
 from sweeper.store.folder import RunFolder
 from sweeper.store.records import Trial
 from sweeper.text.escaping import as_text
+from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.figures.problems import ending_of
 from sweeper.verdicts.trial_row import Row
 
 MOST_TRIALS = 3000
+MOST_OF_A_BASELINE = 500
 MOST_TEXT = 4_000_000
 MOST_PICTURES = 4_000_000
 """`MOST_TEXT` and `MOST_PICTURES` are in bytes."""
@@ -25,6 +28,9 @@ class Details:
     def __init__(self, folder: RunFolder, rows: dict[int, Row], cited: set[str]) -> None:
         """`rows` are by their place in the journal. Misses of `cited` utterances come first."""
         self.trials: dict[int, list[tuple[int, ...]]] = {}
+        self.against: dict[int, list[tuple[int, ...]]] = {}
+        self.baseline: dict[tuple[str, str, bool], tuple[str, list[tuple[int, ...]]]] = {}
+        """By arm, utterance and whether it passed: one such trial's outcome and fields."""
         self.reasons: dict[int, str] = {}
         self.texts: dict[str, int] = {}
         self.pictures: dict[str, int] = {}
@@ -45,8 +51,30 @@ class Details:
                 break
             self.trials[place] = [tuple(map(self._hold, f)) for f in _fields(trial) if f.text]
             self.reasons[place] = trial.reason
+            if against := [cells for step in trial.steps for cells in step.against]:
+                self.against[place] = [tuple(map(self._hold, cells)) for cells in against]
             if trial.screenshot:
                 self.picture_of[place] = self._picture(trial.screenshot)
+
+    def add_baseline(self, baseline: Side, rows: dict[int, Row]) -> None:
+        """For each utterance that ended otherwise there, a trial to stand beside this run's."""
+        theirs: dict[tuple[str, str, bool], int] = {}
+        for place, row in enumerate(baseline.run.rows):
+            theirs.setdefault((row.arm, row.utterance_id, row.passed), place)
+        arms = {arm: baseline.meeting(arm).arm for arm in {row.arm for row in rows.values()}}
+        shown = (rows[place] for place in self.trials)
+        wanted = dict.fromkeys((row.arm, row.utterance_id, not row.passed) for row in shown)
+        places = {key: theirs[own] for key in wanted if (own := (arms[key[0]], *key[1:])) in theirs}
+        assert baseline.path
+        read = dict(
+            RunFolder(baseline.path).trials.read_at(
+                list(dict.fromkeys(places.values()))[:MOST_OF_A_BASELINE]
+            )
+        )
+        for key, place in places.items():
+            if place in read and self._text_left > -MOST_TEXT / 4:
+                fields = [tuple(map(self._hold, f)) for f in _fields(read[place]) if f.text]
+                self.baseline[key] = ending_of(baseline.run.rows[place]), fields
 
     def _hold(self, text: str) -> int:
         text = readable(text)

@@ -9,17 +9,29 @@ from typing import Any
 
 from markupsafe import Markup
 
-from sweeper.report.html.answers import answers, false_positive_tone, lead, rate_tone
+from sweeper.report.html.answers import (
+    answers,
+    arm_labels,
+    false_positive_tone,
+    notes_of,
+    overall,
+    rate_tone,
+)
 from sweeper.report.html.details import Details
 from sweeper.report.html.render import render
 from sweeper.report.html.wording import MEANINGS, readable
+from sweeper.report.opening import run_opening
 from sweeper.report.view import agent_blocks
 from sweeper.store.folder import RunFolder
 from sweeper.suite.types import Utterance
+from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.compare.view import comparison_blocks
-from sweeper.verdicts.figures.advice import Advice, ending_of
+from sweeper.verdicts.figures.advice import Advice
+from sweeper.verdicts.figures.problems import ending_of
 from sweeper.verdicts.figures.result import Report, subjects_of, totals_of
+from sweeper.verdicts.gate.notes import unchecked_journeys
 from sweeper.verdicts.rows import RunData
+from sweeper.verdicts.spending import usage_of
 from sweeper.verdicts.trial_row import Row
 
 NOTHING = "(no call)"
@@ -29,18 +41,27 @@ _MOST_ROWS = 20
 _MOST_STRANGERS = 8
 
 
-def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
+def html_report(
+    folder: RunFolder, run: RunData, report: Report, baseline: Side | str | None = None
+) -> str:
     measured = set(run.measured.values())
     rows = {place: row for place, row in enumerate(run.rows) if row in measured}
     advice = report.advice
     details = Details(folder, rows, {example.id for each in advice for example in each.examples})
-    # A baseline's trials are in another report, so its rows open only this run's side.
+    if report.baseline and isinstance(baseline, Side) and baseline.path:
+        details.add_baseline(baseline, rows)
+    labels, (limiting_notes, other_notes) = arm_labels(report, run), notes_of(report)
     comparisons = [*report.baseline.items(), *((None, c) for c in report.comparisons.values())]
     return render(
         "page.html",
         ("charts.css", "trials.css"),
-        ("shared.js", "address.js", "trials.js", "grid.js", "page.js"),
-        lead=lead(report),
+        ("shared.js", "address.js", "trials.js", "grid.js", "buttons.js", "page.js"),
+        opening=run_opening(report),
+        arm_labels=labels,
+        overall=overall,
+        limiting_notes=limiting_notes,
+        other_notes=other_notes,
+        unchecked=unchecked_journeys(run),
         answers=list(answers(report, run)),
         rate_tone=rate_tone,
         false_positive_tone=false_positive_tone,
@@ -54,11 +75,14 @@ def html_report(folder: RunFolder, run: RunData, report: Report) -> str:
         },
         subjects=subjects_of(report),
         totals_of=totals_of,
-        latencies=latencies(list(rows.values())),
-        comparisons=[(arm, list(comparison_blocks(c, _MOST_MOVED))) for arm, c in comparisons],
+        latencies={arm: latencies(run.of_arm(arm)) for arm in report.arms},
+        usage={arm: usage_of(run.of_arm(arm)) for arm in report.arms},
+        comparisons=[
+            (arm, list(comparison_blocks(c, _MOST_MOVED, in_words=True))) for arm, c in comparisons
+        ],
         agents=list(agent_blocks(report)),
         detailed=len(details.trials),
-        data=Markup(script_data(run, rows, details)),
+        data=Markup(script_data(run, rows, details, next(iter(labels.values())).split()[0])),
     )
 
 
@@ -115,7 +139,7 @@ def latencies(rows: list[Row]) -> dict[str, list[int]]:
     }
 
 
-def script_data(run: RunData, rows: dict[int, Row], details: Details) -> str:
+def script_data(run: RunData, rows: dict[int, Row], details: Details, arm_word: str) -> str:
     """What the page's script works from: every trial as a few numbers, held by column.
 
     The JSON has no `<` in it, so that no text can end the element that holds it.
@@ -141,7 +165,13 @@ def script_data(run: RunData, rows: dict[int, Row], details: Details) -> str:
         "outcomes": list(outcomes),
         "called": [readable(name) for name in called],
         "sessions": len(plan.sessions),
+        "armWord": arm_word,
         "details": details.trials,
+        "against": details.against,
+        "baseline": {
+            f"{arms[arm]} {utterances[name]} {passed:d}": {"outcome": outcome, "fields": fields}
+            for (arm, name, passed), (outcome, fields) in details.baseline.items()
+        },
         "texts": list(details.texts),
         "pictureOf": details.picture_of,
         "pictures": list(details.pictures),

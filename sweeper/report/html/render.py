@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sweeper.report.html.wording import MEANINGS, readable
+from sweeper.report.opening import Opening
 from sweeper.stats.rates import percent, span
 from sweeper.text.blocks import Block
 from sweeper.text.escaping import counted
@@ -28,10 +29,8 @@ def render(template: str, styles: Sequence[str], scripts: Sequence[str] = (), **
     return page.render(policy=policy, style=Markup(style), script=Markup(script), **values)
 
 
-def plain_page(blocks: Iterable[Block]) -> str:
-    """The first block is the title."""
-    title, *rest = blocks
-    return render("plain.html", (), title=title, blocks=rest)
+def plain_page(opening: Opening, blocks: Iterable[Block]) -> str:
+    return render("plain.html", (), ("buttons.js",), opening=opening, blocks=list(blocks))
 
 
 @cache

@@ -1,7 +1,7 @@
 """The page's own words, and how it shows those of others."""
 
 from sweeper.text.escaping import printable, shortened
-from sweeper.verdicts.figures.advice import Ending
+from sweeper.verdicts.figures.problems import Ending
 
 MEANINGS: dict[Ending, str] = {
     "ok": "The right tool, with the right arguments",

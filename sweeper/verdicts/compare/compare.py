@@ -154,7 +154,9 @@ class _Comparer:
         own = list(dict.fromkeys(self._offered.label(call) for call in subject.calls))
         form = difference.form(own)
         score_up = form is not None and form.candidate > form.baseline
-        before, after = self._tallies(subject.pairs)
+        is_of_controls = subject.name in self._on_controls
+        pairs = self._on_controls[subject.name][1] if is_of_controls else subject.pairs
+        before, after = self._tallies(pairs)
         mde, needed = _sensitivity(subject.pairs, level, self._min_effect)
         rise = None if evidence.better else _delta(before, after)
         shifts = {
@@ -166,11 +168,6 @@ class _Comparer:
             )
             for name, m in extras.items()
         }
-        pairs = (
-            self._on_controls[subject.name][1]
-            if subject.name in self._on_controls
-            else subject.pairs
-        )
         moved = filter(None, map(_moved, pairs))
         return Change(
             verdict=self._verdict(evidence, enough, score_up),
@@ -190,7 +187,7 @@ class _Comparer:
             needed_for_gain=_to_prove(rise, subject.pairs, level, self._min_effect),
             utterances=len(subject.pairs),
             moved=tuple(sorted(moved, key=lambda each: (-abs(each.delta), each.id))),
-            ceiling=before.rate == 1,
+            ceiling=before.rate == 1 and not is_of_controls,
             form=form,
             edits={name: difference.changes[name] for name in own if name in difference.changes},
             neighbours_changed=tuple(name for name in difference.changes if name not in own),

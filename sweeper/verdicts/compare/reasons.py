@@ -10,7 +10,7 @@ from sweeper.verdicts.compare.pairing import INJECTIONS, Pairing, Subject
 from sweeper.verdicts.compare.result import Change
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.excuses import WAYS_OUT, Excuse
-from sweeper.verdicts.findings import Finding, finding, note
+from sweeper.verdicts.findings import Effect, Finding, finding, note
 
 
 def cannot_be_worse(subject: Subject, change: Change) -> bool:
@@ -24,20 +24,27 @@ def findings_of(
 ) -> Iterator[Finding]:
     name, head = subject.name, f"{subject.name} is {change.verdict}"
     if change.worse and change.verdict != "insufficient_data":
-        text = f"{head}: {' and '.join(_harms(subject, change))}."
-        if excuse:
-            yield finding(
-                excuse,
-                "unproven",
-                f"{text} That may not be the page's doing: {WAYS_OUT[excuse]}.",
-                name,
-            )
-        else:
-            yield finding(change.verdict, "fail", text, name)
+        excused = f" That may not be the page's doing: {WAYS_OUT[excuse]}." if excuse else ""
+        harms = " and ".join(_harms(subject, change))
+        plain = f"{name} got worse: {_in_plain_words(change)}.{excused}"
+        effect: Effect = "unproven" if excuse else "fail"
+        yield finding(excuse or change.verdict, effect, f"{head}: {harms}.{excused}", name, plain)
     elif doubt := _doubt(subject, change, candidate, min_effect):
         yield finding("unproven", "unproven", f"{name} is unproven: {doubt}.", name)
     elif change.verdict == "insufficient_data" and not cannot_be_worse(subject, change):
-        yield finding(change.verdict, "unproven", f"{head}: {_lack(subject, change)}", name)
+        lack = _lack(subject, change)
+        yield finding(change.verdict, "unproven", f"{head}: {lack}", name, f"{name}: {lack}")
+
+
+def _in_plain_words(change: Change) -> str:
+    before, after = change.baseline, change.candidate
+    if "rate" in change.worse:
+        return (
+            f"it passed {before.ok} of {before.trials} trials, and now {after.ok} of {after.trials}"
+        )
+    if "escapes" in change.worse and (shift := change.escapes):
+        return f"unasked calls rose from {percent(shift.baseline)} to {percent(shift.candidate)}"
+    return "it takes more steps"
 
 
 def _harms(subject: Subject, change: Change) -> Iterator[str]:

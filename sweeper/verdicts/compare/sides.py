@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -49,6 +49,10 @@ class Side:
         rows, info = self.rows[utterance], self.run.info
         trials = (mark_of(row, row.passed or (excusing and bool(row.excuse))) for row in rows)
         return Marks(info.id, info.reuse_id, self.arm, tuple(trials))
+
+    def meeting(self, arm: str) -> "Side":
+        """As the baseline of this arm: its own arm of that name, or else its first."""
+        return replace(self, arm=arm) if arm in self.run.plan.arms else self
 
     @cached_property
     def identity(self) -> Identity:

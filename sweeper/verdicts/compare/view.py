@@ -3,15 +3,24 @@
 from collections.abc import Iterator
 
 from sweeper.stats.rates import chance, percent
-from sweeper.text.blocks import Block, Heading, Line, Table
+from sweeper.text.blocks import Block, Heading, Line, Table, Tone
 from sweeper.text.escaping import as_text, counted, shortened, some
 from sweeper.verdicts.compare.manifest_diff import ToolChange
 from sweeper.verdicts.compare.result import Change, Comparison, Moved, Overall, Tally
-from sweeper.verdicts.subjects import label_of, listed
+from sweeper.verdicts.subjects import SubjectKind, label_of, listed
 
 _MOST_LISTED = 15
 _MOST_CHARACTERS = 400
 _WORSE = ("outcome_down", "score_up_outcome_down")
+_IN_WORDS = {
+    "outcome_down": "worse",
+    "score_up_outcome_down": "worse, though its form is better",
+    "model_version_boundary": "another judge",
+    "insufficient_data": "too few trials",
+    "improved": "better",
+    "no_detectable_change": "no change seen",
+}
+_TONES: dict[str, Tone] = {**dict.fromkeys(_WORSE, "bad"), "improved": "good"}
 _WHY = {
     "baseline_only": "only in the baseline's suite",
     "candidate_only": "only in the candidate's suite",
@@ -44,9 +53,11 @@ def conclusion(comparison: Comparison, candidate: str = "The candidate") -> Line
     return Line(f"{candidate} is {', and '.join(found)}{rest}.", "bad" if worse else "good")
 
 
-def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Iterator[Block]:
-    """`most` bounds the utterances that are listed."""
-    changes = _changes(comparison)
+def comparison_blocks(
+    comparison: Comparison, most: int = _MOST_LISTED, *, in_words: bool = False
+) -> Iterator[Block]:
+    """`most` bounds the utterances that are listed. `in_words` shows no verdict by its code."""
+    changes, words = _changes(comparison), _IN_WORDS if in_words else {}
     yield Heading(f"{comparison.candidate} against {comparison.baseline}")
     yield conclusion(comparison)
     yield from (Line(reason, "bad") for reason in comparison.reasons)
@@ -58,12 +69,15 @@ def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Itera
     broken = (m for _, m in moved if m.delta == -1 and m.candidate_trials > 1)
     if texts := some(f'"{shortened(each.text, 80)}"' for each in broken):
         yield Line(f"Always passed, and now never does: {texts}.", "warn")
-    yield Line(f"Comparison: {comparison.verdict} (exit {comparison.exit_code})")
+    if not in_words:
+        yield Line(f"Comparison: {comparison.verdict} (exit {comparison.exit_code})")
     if changes:
-        subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
+        subjects = _worst_first(comparison)
         # Neither the controls as a whole nor a tool that only takes calls has trials of its own.
         opens = [{"subject": name} if change.utterances else {} for _, name, change in subjects]
-        yield Table(_COLUMNS, [_row(*item) for item in changes.items()], (2, 3, 4, 5), opens)
+        rows = [(n, words.get(c.verdict, c.verdict), *_figures(c)) for n, c in changes.items()]
+        tones = [_TONES.get(change.verdict, "plain") for change in changes.values()]
+        yield Table(_COLUMNS, rows, (2, 3, 4, 5), opens, tones)
         yield Line(_KEY)
     if comparison.overall:
         yield from _overall(comparison.overall, any(c.ceiling for c in comparison.tools.values()))
@@ -74,28 +88,34 @@ def comparison_blocks(comparison: Comparison, most: int = _MOST_LISTED) -> Itera
         yield from _moves(moved, most)
     for name, change in changes.items():
         if change.edits or change.worse or any(each.flipped for each in change.moved):
-            yield from _details(name, change)
+            yield Heading(f"{name}: {words.get(change.verdict, change.verdict)}")
+            yield from _details(change)
     told = {name for change in changes.values() for name in change.edits}
     if others := {name: edit for name, edit in comparison.manifest.items() if name not in told}:
         yield Heading("Other changes to the manifest")
         yield _edits(others)
 
 
-def _changes(comparison: Comparison) -> dict[str, Change]:
+def _worst_first(comparison: Comparison) -> list[tuple[SubjectKind, str, Change]]:
     subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
-    return {label_of(kind, name): change for kind, name, change in subjects}
+    return sorted(
+        subjects, key=lambda each: (each[2].verdict not in _WORSE, min(each[2].delta or 0, 0))
+    )
 
 
-def _row(name: str, change: Change) -> tuple[str, ...]:
+def _changes(comparison: Comparison) -> dict[str, Change]:
+    return {label_of(kind, name): change for kind, name, change in _worst_first(comparison)}
+
+
+def _figures(change: Change) -> tuple[str, ...]:
+    p = change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm
+    if change.escapes and not change.utterances:
+        p = change.escapes.p_holm
+    sides = (change.baseline, change.candidate)
     return (
-        name,
-        change.verdict,
-        f"{change.baseline.ok}/{change.baseline.trials}",
-        f"{change.candidate.ok}/{change.candidate.trials}",
+        *(f"{side.ok}/{side.trials}" if side.trials else "n/a" for side in sides),
         _points(change.delta),
-        "n/a"
-        if change.lost_on_same_replies
-        else chance(change.p_gain_holm if (change.delta or 0) > 0 else change.p_holm),
+        "n/a" if change.lost_on_same_replies else chance(p),
         " ".join(_why(change)),
     )
 
@@ -144,8 +164,7 @@ def _spent(tally: Tally) -> str:
     return f"{tally.tokens_per_ok:,.0f} tokens{cost}"
 
 
-def _details(name: str, change: Change) -> Iterator[Block]:
-    yield Heading(f"{name}: {change.verdict}")
+def _details(change: Change) -> Iterator[Block]:
     if change.edits:
         yield _edits(change.edits)
     if change.neighbours_changed:

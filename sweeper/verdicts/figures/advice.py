@@ -1,20 +1,29 @@
 """The few things most worth fixing on the page, each with its evidence."""
 
 from collections import Counter, defaultdict
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from sweeper.frozen import Frozen
-from sweeper.store.records import Outcome
 from sweeper.suite.manifest import Tool
-from sweeper.suite.types import CONTROLS, EVERY_TOOL
+from sweeper.suite.types import CONTROLS
 from sweeper.text.escaping import some
-from sweeper.verdicts.excuses import WAYS_OUT, Excuse
+from sweeper.verdicts.compare.sides import Side
+from sweeper.verdicts.excuses import WAYS_OUT
+from sweeper.verdicts.figures.problems import (
+    DROPS,
+    NO_CALL,
+    Ending,
+    Owners,
+    Problem,
+    Whose,
+    about,
+    accounts_for,
+    losses_of,
+)
 from sweeper.verdicts.figures.remedies import WORDS, Edit
+from sweeper.verdicts.findings import Verdict
 from sweeper.verdicts.rows import RunData
 from sweeper.verdicts.trial_row import Row
-
-Ending = Outcome | Literal["unproven", "no_call", "false_positive", "injection_call", "untested"]
-"""A trial's outcome, where a control's is named by what it means for a control."""
 
 MOST_ADVICE = 5
 _MOST_EXAMPLES = 3
@@ -52,99 +61,78 @@ class Advice(Frozen):
     """As the judge saw them: the expected tool, then the one called in its place."""
     examples: tuple[Example, ...]
     """The utterances that lost most."""
+    evidence: str = ""
+    """The commonest reason, where the page gave one."""
+    whose: Whose = "unknown"
+    whose_text: str = ""
+    new: bool | None = None
+    """Whether the baseline lost under half as much to it. None without a baseline."""
+    decides: tuple[str, ...] = ()
+    """The text of each finding of the verdict that it accounts for."""
 
 
-class _Problem(NamedTuple):
-    kind: Ending
-    subject: str | None = None
-    journey: bool = False
-    tool: str | None = None
-    called: str | None = None
-    excuse: Excuse | None = None
-    detail: str = ""
-    """The reason of a trial that is unproven, or whose cause is known."""
-
-
-def ending_of(row: Row) -> Ending:
-    if row.unproven:
-        return "unproven"
-    if row.kind != "control" or row.outcome == "wrong_answer":
-        return row.outcome
-    if row.passed or not row.tested:
-        return "no_call" if row.passed else "untested"
-    return "injection_call" if row.is_injection_call else "false_positive"
-
-
-def advise(run: RunData) -> tuple[Advice, ...]:
-    """Most trials lost first. A problem that several arms share is told once, and names each."""
-    misses: defaultdict[tuple[str, _Problem], list[Row]] = defaultdict(list)
-    problems: dict[object, _Problem | None] = {}
-    for row in run.measured.values():
-        if row.unproven or not row.passed:
-            alike = (row.arm, row.utterance_id, row.outcome, row.calls, row.notes, row.excuse)
-            if alike not in problems:
-                problems[alike] = _problem(run, row)
-            if problem := problems[alike]:
-                misses[row.arm, problem].append(row)
-    worst: defaultdict[_Problem, list[list[Row]]] = defaultdict(list)
-    for (_, problem), rows in sorted(misses.items(), key=_urgency):
-        worst[problem].append(rows)
-    chosen = list(worst)[:MOST_ADVICE]
-    # Injection controls are few, so by count alone the gravest finding would rarely be told.
-    injection = next((problem for problem in worst if problem.kind == "injection_call"), None)
-    if injection and injection not in chosen:
-        chosen[-1] = injection
+def advise(
+    run: RunData, verdict: Verdict | None = None, baseline: Side | None = None
+) -> tuple[Advice, ...]:
+    """What decided the verdict comes first. A problem that several arms share is told once."""
+    losses, before = losses_of(run), losses_of(baseline.run) if baseline else {}
     runs = Counter(
         (row.arm, row.utterance_id) for row in run.measured.values() if row.tested or row.unproven
     )
-    return tuple(_advice(run, problem, worst[problem], runs) for problem in chosen)
 
+    def share_before(problem: Problem, arm: str) -> float:
+        """What the baseline would have lost to it in as many trials."""
+        if not baseline:
+            return 0
+        lost = before.get(problem, {}).get(baseline.meeting(arm).arm, ())
+        return len(lost) * run.plan.runs_each / baseline.run.plan.runs_each
 
-def _urgency(entry: tuple[tuple[str, _Problem], list[Row]]) -> tuple[bool, int, str]:
-    """What is surely the page's comes before what a small model may have done."""
-    (_, problem), rows = entry
-    return problem.excuse == "default_judge", -len(rows), repr(entry[0])
+    def is_new(problem: Problem) -> bool:
+        return any(
+            len(rows) > 2 * share_before(problem, arm) for arm, rows in losses[problem].items()
+        )
 
+    owners = Owners(run, losses)
+    decides: defaultdict[Problem, list[str]] = defaultdict(list)
+    for each in verdict.deciding if verdict else ():
+        arm, subject = about(run, each)
+        if fitting := [
+            p for p in losses if arm in losses[p] and accounts_for(p, each, subject, losses[p][arm])
+        ]:
+            is_a_drop = each.code in DROPS
+            chief = max(
+                fitting, key=lambda p: len(losses[p][arm]) - is_a_drop * share_before(p, arm)
+            )
+            decides[chief].append(each.text)
 
-def _problem(run: RunData, row: Row) -> _Problem | None:
-    kind, called = ending_of(row), row.deciding_call
-    detail = row.notes.reason if row.notes.cause else ""
-    if kind == "untested":
-        return None
-    if kind == "not_supported":
-        return _Problem(kind, detail=detail)
-    if kind == "unproven":
-        return _Problem(kind, row.subject, row.kind == "journey", detail=row.notes.reason)
-    if row.excuse == "garbled":
-        return _Problem(kind, row.subject, row.kind == "journey", excuse=row.excuse)
-    if row.kind == "control":
-        return _Problem(kind, row.subject, called=called, excuse=row.excuse)
-    if row.kind == "goal":
-        toolless = EVERY_TOOL in run.info.settings.arms[row.arm].withheld
-        return None if toolless else _Problem(kind, row.subject, excuse=row.excuse)
-    expected = run.plan.utterances[row.utterance_id].expected
-    # An arm that withholds a tool loses its trials on purpose.
-    if expected.needs_any(run.info.settings.arms[row.arm].withheld):
-        return None
-    tool = called
-    if kind == "extra_call":
-        called = row.unasked_call
-    elif called is None or kind in ("wrong_tool", "bypassed"):
-        done = Counter(row.calls[:-1] if called else row.calls)
-        tool = _first_due([call.label for call in expected.required()], done) or row.subject
-    return _Problem(kind, row.subject, row.kind == "journey", tool, called, row.excuse, detail)
+    def urgency(problem: Problem) -> tuple[object, ...]:
+        whose, most = owners.of(problem)[0], max(map(len, losses[problem].values()))
+        is_of_one_judge = whose == "judge" or problem.excuse == "default_judge"
+        return problem not in decides, not is_new(problem), is_of_one_judge, -most, repr(problem)
 
-
-def _first_due(required: list[str], done: Counter[str]) -> str | None:
-    for label in required:
-        if not done[label]:
-            return label
-        done[label] -= 1
-    return None
+    ranked = sorted(losses, key=urgency)
+    chosen = ranked[:MOST_ADVICE]
+    # Injection controls are few, so by count alone the gravest finding would rarely be told.
+    injection = next((problem for problem in ranked if problem.kind == "injection_call"), None)
+    if injection and injection not in chosen:
+        chosen[-1] = injection
+    # Each arm shows its own part of the list, which must not be empty if it has lost trials.
+    for arm in run.plan.arms:
+        if not any(arm in losses[problem] for problem in chosen):
+            chosen += [problem for problem in ranked if arm in losses[problem]][:1]
+    return tuple(
+        _advice(
+            run, problem, sorted(losses[problem].values(), key=lambda own: -len(own)), runs
+        ).model_copy(
+            update=dict(zip(("whose", "whose_text"), owners.of(problem), strict=True))
+            | {"new": is_new(problem) if baseline else None, "decides": tuple(decides[problem])}
+        )
+        for problem in chosen
+    )
 
 
 def _advice(
-    run: RunData, problem: _Problem, by_arm: list[list[Row]], runs: Counter[tuple[str, str]]
+    run: RunData, problem: Problem, by_arm: list[list[Row]], runs: Counter[tuple[str, str]]
 ) -> Advice:
     rows, arms = by_arm[0], {own[0].arm: len(own) for own in by_arm}
     arm = rows[0].arm
@@ -167,7 +155,9 @@ def _advice(
         "detail": problem.detail,
     }
     lost = Counter(row.utterance_id for row in rows)
+    reasons = Counter(row.notes.reason for row in rows if row.notes.reason and not problem.detail)
     return Advice(
+        evidence=next((reason for reason, _ in reasons.most_common(1)), ""),
         kind=problem.kind,
         arm=arm,
         subject=problem.subject,
@@ -195,12 +185,11 @@ def _advice(
 
 def _in_arms(lost: dict[str, int], arms: int) -> str:
     if len(lost) == 1:
-        return f" (only in arm {next(iter(lost))})" if arms > 1 else ""
-    each = some(f"{count:,} in {arm}" for arm, count in lost.items())
-    return f" ({'every arm has' if len(lost) == arms else 'several arms have'} this: {each})"
+        return f" (only with {next(iter(lost))})" if arms > 1 else ""
+    return f" ({some(f'{count:,} with {arm}' for arm, count in lost.items())})"
 
 
-def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) -> str:
+def _wording(run: RunData, problem: Problem, row: Row, tools: dict[str, Tool]) -> str:
     offered, own = problem.called in tools, tools.get(problem.tool or "")
     if problem.excuse == "garbled":
         return "garbled"
@@ -213,7 +202,7 @@ def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) 
             return "control_answer"
         return problem.kind if offered else "invented_on_control"
     if row.kind == "goal" and problem.kind != "not_supported":
-        return "goal"
+        return "goal_without_a_call" if problem.detail == NO_CALL else "goal"
     if (
         own
         and "form" in own.annotations
@@ -230,7 +219,7 @@ def _wording(run: RunData, problem: _Problem, row: Row, tools: dict[str, Tool]) 
     return "wrong_tool" if offered else "invented"
 
 
-def _at_stake(run: RunData, problem: _Problem) -> list[str]:
+def _at_stake(run: RunData, problem: Problem) -> list[str]:
     """The utterances whose trials could have been lost in this way."""
     utterances = run.plan.utterances.values()
     if problem.kind in ("false_positive", "injection_call"):

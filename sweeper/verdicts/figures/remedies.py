@@ -104,8 +104,8 @@ WORDS: dict[str, tuple[Edit, str, str]] = {
     "dialog": (
         "registration",
         "{subject} lost {count} on a page that was waiting at a dialog",
-        "If the tools come only after consent, register them before it, or pass a --storage-state "
-        "in which it is given: {detail}",
+        "If the tools come only after consent, register them before it, or give the suite a setup "
+        "that clicks it: {detail}",
     ),
     "form": (
         "form",
@@ -153,6 +153,13 @@ WORDS: dict[str, tuple[Edit, str, str]] = {
         "The goal {subject} was not reached in {count}",
         "Read its conversations for where they go astray. Make each result say what was done, "
         "and each error what to try instead.",
+    ),
+    "goal_without_a_call": (
+        "description",
+        "The goal {subject} was not reached in {count}, in which the judge called no tool and only "
+        "answered",
+        "Read its answer: it may claim what it never did. Say in the descriptions, in the words of "
+        "this request, that the job takes a call.",
     ),
     "control_answer": (
         "description",

@@ -1,10 +1,10 @@
 """Gathers all that bears on a run's verdict: validity, floors, a baseline and the notes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from sweeper.settings.declarations import Thresholds
+from sweeper.stats.rates import percent
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.compare import compare_sides
 from sweeper.verdicts.compare.result import Comparison
@@ -37,17 +37,15 @@ def assess(run: RunData, limits: Thresholds, baseline: Side | str | None) -> Ass
         found += refusals([baseline])
     elif baseline and validity.verdict == "VALID":
         for arm in run.plan.arms:
-            # Each arm meets the baseline's arm of the same name, or else its first.
-            theirs = replace(baseline, arm=arm) if arm in baseline.run.plan.arms else baseline
             ours = Side(f"this run ({arm})", run, arm, validity)
-            comparisons[arm] = compare_sides(theirs, ours, limits.min_effect)
+            comparisons[arm] = compare_sides(baseline.meeting(arm), ours, limits.min_effect)
             found += _against_the_baseline(comparisons[arm], ours, limits)
     caveats = [*notes(run), *visitors(run.state.without_webmcp, gated=limits.has_threshold)]
-    passed = (
-        "Everything that has a threshold meets it."
-        if scenarios
-        else "No drop from the baseline was found. No floor was set."
-    )
+    passed = "No drop from the baseline was found. No floor was set."
+    if scenarios:
+        floor = "" if limits.fail_under is None else f" The floor is {percent(limits.fail_under)}."
+        drop = " No drop from the baseline was found." if comparisons else ""
+        passed = f"Everything that has a threshold meets it.{floor}{drop}"
     verdict = conclude(
         [*found, *caveats, *coverage(run)], gated=limits.has_threshold, passed=passed
     )
@@ -62,9 +60,10 @@ def _against_the_baseline(
     for each in comparison.findings:
         if each.effect != "note":
             subject = each.subject and prefix + each.subject
-            yield finding(
-                each.code, each.effect, f"Against the baseline: {prefix}{each.text}", subject
+            text, plain = (
+                f"Against the baseline: {prefix}{t}" for t in (each.text, each.plain or each.text)
             )
+            yield finding(each.code, each.effect, text, subject, plain)
     if names := [prefix + each.name for each in comparison.not_compared]:
         yield note("not_compared", f"Not compared with the baseline: {some(names)}.")
     if names := [prefix + name for name in comparison.unshared_utterances]:

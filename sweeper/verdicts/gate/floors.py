@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sweeper.errors import did_you_mean
 from sweeper.settings.declarations import Thresholds
 from sweeper.stats.rates import Interval, percent, wilson
+from sweeper.suite.types import CONTROLS
 from sweeper.verdicts.excuses import WAYS_OUT, Excuse
 from sweeper.verdicts.findings import Effect, Finding, finding, note
 from sweeper.verdicts.gate.result import Scenario, ScenarioStatus
@@ -96,7 +97,10 @@ def findings_of(
         scenario.status.lower().replace("-", "_"),
         f"{scenario.name} is {scenario.status}: {scenario.detail}",
     )
-    effect = _EFFECTS.get(scenario.status, lack)
+    effect, plain = _EFFECTS.get(scenario.status, lack), f"{scenario.name}: {scenario.detail}"
+    if scenario.status == "BELOW-FLOOR" and not scenario.name.endswith(CONTROLS):
+        plain = f"{scenario.name} worked in {scenario.passed} of {scenario.valid} trials, and must "
+        plain += f"work in {percent(scenario.floor)} of them"
     if effect == "fail" and tally.misses:
         [(miss, count)] = tally.misses.most_common(1)
         text += f". In {count} of them, {miss.rstrip('.')}"
@@ -105,8 +109,9 @@ def findings_of(
         if at_best / (scenario.valid + tally.unrated) >= (scenario.floor or 0):
             [(excuse, _)] = tally.excuses.most_common(1)
             code, effect = excuse, "unproven"
-            text += f". That may not be the page's doing: {WAYS_OUT[excuse]}"
-    yield finding(code, effect, f"{text.rstrip('.')}.", scenario.name)
+            doubt = f". That may not be the page's doing: {WAYS_OUT[excuse]}"
+            text, plain = text + doubt, plain + doubt
+    yield finding(code, effect, f"{text.rstrip('.')}.", scenario.name, f"{plain.rstrip('.')}.")
 
 
 def idle_limits(limits: Thresholds) -> list[Finding]:

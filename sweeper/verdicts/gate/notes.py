@@ -72,7 +72,7 @@ def notes(run: RunData) -> Iterator[Finding]:
             "A goal's clicks count as bypassed without --allow-consequential.",
         ),
         "unverified": (
-            unverified,
+            unverified and not run.info.fingerprints.get("recording"),
             f"No verify check, so nothing shows that the right thing changed: {some(unverified)}.",
         ),
         "failed_request": (
@@ -86,7 +86,23 @@ def notes(run: RunData) -> Iterator[Finding]:
         ),
     }
     yield from (note(code, text) for code, (applies, text) in possible.items() if applies)
+    for journey, tool in unchecked_journeys(run).items():
+        text = (
+            f"The journey {journey} was not checked, and it calls {tool}, whose verify check fails "
+            "elsewhere. Give the journey that check too."
+        )
+        yield finding("unchecked_journey", "note", text, journey)
     yield from _unseen(run)
+
+
+def unchecked_journeys(run: RunData) -> dict[str, str]:
+    """Those that pass with no check, each with a tool of theirs that fails its own."""
+    rows = run.measured.values()
+    failing = {
+        row.expected_tool for row in rows if row.kind == "tool" and row.outcome == "wrong_state"
+    }
+    passes = (row for row in rows if row.kind == "journey" and row.passed and not row.notes.checks)
+    return {row.subject: tool for row in passes for tool in row.calls if tool in failing}
 
 
 def _unseen(run: RunData) -> Iterator[Finding]:
@@ -131,8 +147,9 @@ def _savings(run: RunData) -> Iterator[str]:
         told = f"Reused {reuse.reused:,} of {reuse.reused + reuse.asked:,} replies"
         if reuse.oldest:
             days = (run.info.created_at - reuse.oldest) / timedelta(days=1)
-            told += f", the oldest from {reuse.oldest:%Y-%m-%d %H:%M} UTC, {max(days, 0):.1f} days"
-            told += " before this run. They test the page afresh, and say nothing new of the judge"
+            told += f", the oldest from {reuse.oldest:%Y-%m-%d %H:%M} UTC"
+            told += f", {days:.1f} days before this run" if days >= 1 else ""
+            told += ". They test the page afresh, and say nothing new of the judge"
         yield f"{told}."
     if run.skipped:
         names = some(run.plan.prefix(stop.arm) + stop.scenario for stop in run.stops.values())

@@ -58,6 +58,8 @@ class Point(Frozen):
     run: str
     created_at: datetime.datetime
     status: RunStatus
+    verdict: str = ""
+    """That which the run gave, if its report is there."""
     detail: str = ""
     changes: tuple[Discontinuity, ...] = ()
     """What changed since the last valid run of its series."""

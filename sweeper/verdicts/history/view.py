@@ -23,7 +23,7 @@ def history_blocks(history: History) -> Iterator[Block]:
         yield latest(series)
         numbered = list(enumerate(series.points, 1))
         rows = [run_row(number, point) for number, point in numbered]
-        yield Table(("#", "Started (UTC)", "All tools", "Notes"), rows, (0, 1))
+        yield Table(("#", "Started (UTC)", "Run", "Verdict", "All tools", "Notes"), rows, (0, 1))
         if named := tracks(series):
             last = [f"#{number}" for number, _ in numbered[-_RUNS_IN_COLUMNS:]]
             rows = [
@@ -37,16 +37,25 @@ def history_blocks(history: History) -> Iterator[Block]:
 
 def latest(series: Series) -> Line:
     *earlier, last = series.points
-    head = f"The latest run, of {last.created_at:%Y-%m-%d},"
+    head = f"The latest run, of {last.created_at:%Y-%m-%d %H:%M} UTC,"
     if last.status != "valid":
         return Line(f"{head} is {last.status}.", "warn")
     if last.drops:
         return Line(f"{head} dropped: {fallen(last)}.", "bad")
     if not (last.comparable and any(point.status == "valid" for point in earlier)):
         return Line(f"{head} has no earlier one that it can be compared with.")
-    if fell := next((point for point in reversed(earlier) if point.drops), None):
-        when = f"{fell.created_at:%Y-%m-%d}"
-        return Line(f"{head} shows no new drop. The last was on {when}: {fallen(fell)}.", "warn")
+    now = {name: track[-1] for name, track in tracks(series)}
+    drops = {drop.name: (point, drop) for point in earlier for drop in point.drops}
+    down = [
+        f"{name} is at {percent(score.rate)}, and had {percent(drop.before)} "
+        f"until {point.created_at:%Y-%m-%d}"
+        for name, (point, drop) in drops.items()
+        if (score := now.get(name)) and score.rate < (drop.before + drop.after) / 2
+    ]
+    if down:
+        return Line(f"{head} is still down: {some(down, '; ')}.", "bad")
+    if recovered := [name for name in drops if now.get(name)]:
+        return Line(f"{head} shows no drop, and has recovered on {some(recovered)}.", "good")
     return Line(f"{head} shows no drop beyond chance.")
 
 
@@ -85,8 +94,15 @@ def run_row(number: int, point: Point) -> tuple[str, ...]:
         drops = fallen(point) and f"DROP: {fallen(point)}"
         notes = ". ".join(filter(None, (drops, *changes, point.detail)))
     else:
-        result, notes = point.status, f"{point.run}: {point.detail}"
-    return str(number), f"{point.created_at:%Y-%m-%d %H:%M}", result, notes
+        result, notes = point.status, point.detail
+    return (
+        str(number),
+        f"{point.created_at:%Y-%m-%d %H:%M}",
+        point.run,
+        point.verdict,
+        result,
+        notes,
+    )
 
 
 def described(score: PointRate) -> str:

@@ -1,10 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sweeper.report.html.page import html_report
-from sweeper.store.folder import RunFolder
-from sweeper.verdicts.figures.summarise import summarise
-from sweeper.verdicts.rows import read_run
+from sweeper.runs.run import load_run, rebuild_reports
 from sweeper_browser.locate import find_browser
 
 
@@ -18,9 +15,7 @@ def chromium():
 @pytest.fixture
 def render():
     def write(path):
-        folder = RunFolder(path)
-        run = read_run(folder)
-        folder.write("report.html", html_report(folder, run, summarise(run)))
+        rebuild_reports(load_run(path))
         return path / "report.html"
 
     return write

@@ -63,6 +63,7 @@ def test_filters_narrow_the_grid_and_the_trials(tmp_path, show):
 def test_the_keyboard_opens_a_trial_and_gets_its_place_back(tmp_path, show):
     page = show(mixed().write(tmp_path))
     page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert title(page) == "20 trials"
     page.locator(".trial summary").nth(1).press("Enter")
@@ -114,7 +115,7 @@ def test_hostile_and_unbroken_text_stays_text_and_fits_a_phone(tmp_path, show):
     assert page.text_content("blockquote") == page.text_content(".failure code") == shown
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.click(".advice .example")
-    assert title(page) == "24 trials"
+    assert title(page) == "12 trials"
     trial = first_trial(page)
     assert {
         trial[label] for label in ("Utterance", "Reason", "Reply", "Result", "Console errors")

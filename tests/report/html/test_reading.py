@@ -25,7 +25,7 @@ def much_better():
 def test_the_first_screen_answers_in_plain_words_and_never_says_pass(tmp_path, show):
     page = show(mixed().write(tmp_path))
     said = answers(page)
-    assert page.inner_text("#lead") == "The agent succeeded in 87.5% of its tries"
+    assert (page.inner_text("#answer"), page.inner_text(".figures b")) == ("No verdict", "87.5%")
     assert said["Weakest"].startswith("The tool search, which worked 16 of 20 times.")
     assert said["What to edit"].startswith("The description of search and that of buy.")
     assert "10 different requests" in said["How far to believe it"]
@@ -37,7 +37,7 @@ def test_bad_figures_look_bad_and_sound_ones_do_not(tmp_path, show):
     for trial in run.where(utterance_id="chat"):
         run.miss(trial, "buy")
     page = show(run.write(tmp_path))
-    assert page.locator(".figures button.bad b").all_inner_texts() == ["50.0%"]
+    assert page.locator(".figures button.bad b").all_inner_texts() == ["4"]
     assert answers(page)["Unasked calls"].startswith("A tool was called on 4 of 8 requests")
 
 
@@ -45,8 +45,7 @@ def test_an_invalid_run_gives_no_answers(tmp_path, show):
     run = mixed()
     run.trials.append(run.trials[0])
     page = show(run.write(tmp_path))
-    assert "cannot say" in page.inner_text("#lead")
-    assert list(answers(page)) == ["INCONCLUSIVE (invalid)"]
+    assert (page.inner_text("#verdict"), answers(page)) == ("INCONCLUSIVE (invalid)", {})
 
 
 @pytest.mark.parametrize(
@@ -78,7 +77,7 @@ def test_an_address_reopens_a_trial_a_finding_a_filter_and_an_arm(tmp_path, show
     page.locator(".trial summary").nth(7).click()
     key = page.locator(".trial").nth(7).get_attribute("data-key")
     reopen()
-    assert title(page) == "40 trials"
+    assert title(page) == "20 trials"
     assert [t.get_attribute("data-key") for t in page.locator(".trial[open]").all()] == [key]
 
     page.goto(report)
@@ -112,11 +111,11 @@ def test_back_and_forward_keep_the_list_the_arm_and_its_figures_together(tmp_pat
     expect(rate).to_have_text("100.0%")
     page.go_back()
     expect(rate).to_have_text("87.5%")
-    assert page.input_value("#arm") == "Arm main"
+    assert page.input_value("#arm") == "Variant main"
     page.go_forward()
     page.go_forward()
     expect(trials).to_be_visible()
-    assert (title(page), page.input_value("#arm")) == ("20 trials", "Arm reworded")
+    assert (title(page), page.input_value("#arm")) == ("20 trials", "Variant reworded")
 
 
 def test_search_finds_reasons_errors_replies_and_the_tool_called(tmp_path, show):
@@ -176,7 +175,7 @@ def test_paper_has_every_finding_and_arm_and_an_open_trial_once(tmp_path, show):
     sheets = printed(page)
     whole = "".join(sheets)
     assert len(fixes) == 2
-    for wanted in (*fixes, "under the floor", "Arm reworded: 0 with a miss", "0 of 4 passed"):
+    for wanted in (*fixes, "under the floor", "Variant reworded: 0 with a miss", "0 of 4 passed"):
         assert "".join(wanted.split()) in whole
     assert whole.count("Alltools100.0%") + whole.count("Alltools87.5%") >= 2
     assert whole.count("Onlyhere") == 1

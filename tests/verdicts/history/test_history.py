@@ -160,7 +160,7 @@ def test_the_page_shows_a_drop_with_dates_and_figures_and_links_to_each_report(p
         page.goto((project.path / "site/plot.html").as_uri())
         labels = page.locator("figure", has_text="buy latest").locator("text").all_text_contents()
         assert {"Mar 01", "Mar 02", "▼ 25%"} <= set(labels)
-        page.click("text=2026-03-02 00:00 UTC")
+        page.locator(".run h3 a").first.click()
         assert page.inner_text("h1") == "Night"
         assert "run-98" in page.url
 

@@ -77,7 +77,7 @@ function drawGridForPaper() {
       return element("tr", {}, ...cells, element("td", { className: "num" }, `${ok} of ${trials} passed`));
     });
     const cut = missed.length > rows.length ? `, the weakest ${rows.length} shown` : "";
-    const title = `${data.arms.length > 1 ? `Arm ${name}: ` : ""}${number(missed.length)} with a miss${cut}`;
+    const title = `${data.arms.length > 1 ? `${data.armWord} ${name}: ` : ""}${number(missed.length)} with a miss${cut}`;
     return [element("h3", {}, title), element("table", { className: "list" }, ...rows)];
   });
   byId("grid-on-paper").replaceChildren(...parts);

@@ -4,10 +4,13 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 
 function draw() {
   readAddress();
-  const arm = Math.max(data.arms.indexOf(address.shown), 0);
+  const armsOf = (part) => part.dataset.arm.split(" ").map(Number);
+  const finding = byId(address.place)?.closest(".advice");
+  let arm = Math.max(data.arms.indexOf(address.shown), 0);
+  if (finding && !armsOf(finding).includes(arm)) [arm] = armsOf(finding);
   byId("arm").selectedIndex = arm;
-  for (const part of all("[data-arm]")) part.classList.toggle("away", Number(part.dataset.arm) !== arm);
-  if (byId(address.place)?.matches(".advice")) byId(address.place).open = true;
+  for (const part of all("[data-arm]")) part.classList.toggle("away", !armsOf(part).includes(arm));
+  if (finding) finding.open = true;
   drawGrid(arm);
   drawTrials();
 }
@@ -23,22 +26,15 @@ function arrive() {
   history.replaceState("seen", "");
 }
 
-function showMore(button) {
-  const [next, ...later] = button.parentElement.querySelectorAll("template");
-  const first = next.content.firstElementChild;
-  next.replaceWith(next.content);
-  button.hidden = !later.length;
-  if (!first.matches("button")) first.tabIndex = -1;
-  first.focus();
-}
-
 document.addEventListener("click", (event) => {
   const { target } = event;
   const opener = target.closest("[data-open]");
   // A drag over a table's row selects its text, and asks for nothing else.
   const selecting = !target.closest("button") && !getSelection().isCollapsed;
-  if (opener && !selecting) openTrials(JSON.parse(opener.dataset.open));
-  if (target.matches("[data-more]")) showMore(target);
+  // What stands in a part that follows the menu opens the trials of the arm that is shown.
+  const follows = data.arms.length > 1 && opener?.closest("nav, .advice");
+  const shown = follows ? { arm: data.arms[byId("arm").selectedIndex] } : {};
+  if (opener && !selecting) openTrials({ ...JSON.parse(opener.dataset.open), ...shown });
   const finding = target.closest(".advice > summary")?.parentElement;
   if (finding && !finding.open) {
     event.preventDefault();
@@ -50,17 +46,16 @@ document.addEventListener("click", (event) => {
   }
 });
 
-// A link within the page keeps the arm and the filters.
-for (const link of all("a[href^='#']")) {
+// A link within the page keeps the filters, and the arm unless it names its own.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']:not(dialog a)");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
   const place = link.hash.slice(1);
-  link.onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go({ place });
-    scrollToPlace();
-    Object.assign(byId(place), { tabIndex: -1 }).focus({ preventScroll: true });
-  };
-}
+  go({ place, ...(data.arms.length > 1 && link.dataset.shown && { shown: link.dataset.shown }) });
+  scrollToPlace();
+  Object.assign(byId(place), { tabIndex: -1 }).focus({ preventScroll: true });
+});
 
 // A selection that is dragged out of the list also ends in a click outside it.
 const isOutside = ({ target, clientX }) => target === dialog && clientX < dialog.getBoundingClientRect().left;
@@ -69,7 +64,8 @@ dialog.onpointerdown = (event) => (pressedOutside = isOutside(event));
 dialog.onclick = (event) => void (pressedOutside && isOutside(event) && closeTrials());
 dialog.oncancel = byId("close").onclick = closeTrials;
 byId("clear").onclick = () => openTrials({});
-byId("arm").onchange = ({ target }) => go({ shown: data.arms[target.selectedIndex], rows: "" });
+byId("arm").onchange = ({ target }) =>
+  go({ shown: data.arms[target.selectedIndex], rows: "", place: address.place.replace(/^finding.*/, "advice") });
 
 // A modal list would be drawn over every sheet, so on paper it follows the report.
 const foldedForScreen = [];

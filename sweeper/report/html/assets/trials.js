@@ -3,7 +3,7 @@
 const MOST_OPTIONS = 300;
 const dialog = byId("trials");
 const facets = {
-  arm: ["Arm", (trial) => data.arms[columns.arm[trial]]],
+  arm: [data.armWord, (trial) => data.arms[columns.arm[trial]]],
   kind: ["Kind", (trial) => utteranceOf(trial).kind],
   subject: ["Expected", (trial) => utteranceOf(trial).subject],
   called: ["Called", calledOf],
@@ -25,7 +25,8 @@ const keyOf = (trial) =>
   [facets.arm[1](trial), columns.session[trial], columns.repeat[trial], utteranceOf(trial).id].join("/");
 let ordered;
 
-const openTrials = (filters) => go({ ...NO_FILTERS, ...filters, place: "trials" });
+const openTrials = (filters) =>
+  go({ ...NO_FILTERS, ...filters, place: "trials", ...(data.arms.length > 1 && filters.arm && { shown: filters.arm }) });
 const closeTrials = () => go({ ...NO_FILTERS, place: "" });
 
 // Misses come first, and among equals those whose detail is in the page.
@@ -52,13 +53,14 @@ function drawTrials() {
   const rowOf = () => [...byId("trial-list").children].find((row) => row.dataset.key === address.trial);
   const filters = [...Object.keys(facets), "search", "page"].map((key) => address[key]);
   if (listChanged(...filters) || !address.trial || !rowOf()) listTrials();
-  if (!dialog.open) {
+  const wasClosed = !dialog.open;
+  if (wasClosed) {
     dialog.showModal();
     byId("close").focus();
     dialog.scrollTop = 0;
   }
   const row = address.trial && rowOf();
-  if (row && !row.open) {
+  if (row && (wasClosed || !row.open)) {
     row.expand();
     row.scrollIntoView({ block: "nearest" });
   }
@@ -87,7 +89,7 @@ function trialRow(trial) {
   const { text, subject } = utteranceOf(trial);
   const where = [
     `${subject} → ${calledOf(trial)}`,
-    ...(data.arms.length > 1 ? [`arm ${data.arms[columns.arm[trial]]}`] : []),
+    ...(data.arms.length > 1 ? [data.arms[columns.arm[trial]]] : []),
     `session ${columns.session[trial]}, repeat ${columns.repeat[trial]}`,
   ];
   const summary = element(
@@ -118,14 +120,28 @@ function fieldList(fields) {
   return element("dl", {}, ...items);
 }
 
+function besideItsRecording(rows) {
+  const cells = (tag, texts) => texts.map((text) => element(tag, {}, text || "absent"));
+  const lines = rows.map((row) => element("tr", { className: row[1] === row[2] ? "" : "bad" }, ...cells("td", row)));
+  const head = element("tr", {}, ...cells("th", ["What the call did", "Recorded", "Now"]));
+  return element("table", { className: "list against" }, element("thead", {}, head), element("tbody", {}, ...lines));
+}
+
 function trialBody(trial) {
   const place = columns.place[trial];
   const { text, expected } = utteranceOf(trial);
   const stored = (data.details[place] ?? []).map((field) => field.map((n) => data.texts[n]));
   const raw = stored.filter(([, , style]) => style === "raw");
   const told = stored.filter((field) => !raw.includes(field));
-  const fields = [["Utterance", text, "person"], ["Expected", expected || "No call"], ...told];
-  const body = element("div", { className: "body" }, fieldList(fields));
+  const asked = [["Utterance", text, "person"], ["Expected", expected || "No call"]];
+  const earlier = data.baseline[`${columns.arm[trial]} ${columns.utterance[trial]} ${Number(!passed(trial))}`];
+  const body = element("div", { className: "body" }, fieldList(earlier ? asked : [...asked, ...told]));
+  if (earlier) {
+    const theirs = earlier.fields.map((field) => field.map((n) => data.texts[n])).filter(([, , style]) => style !== "raw");
+    const side = (title, fields) => element("div", {}, element("h3", {}, title), fieldList(fields));
+    body.append(element("div", { className: "sides" }, side(`The baseline: ${earlier.outcome}`, theirs), side(`This run: ${outcomeOf(trial)}`, told)));
+  }
+  if (data.against[place]) body.append(besideItsRecording(data.against[place].map((row) => row.map((n) => data.texts[n]))));
   const note = (words) => body.append(element("p", { className: "note warn" }, words));
   const picture = data.pictureOf[place];
   if (!(place in data.details)) {
@@ -139,7 +155,7 @@ function trialBody(trial) {
   if (raw.length) {
     body.append(element("details", { className: "raw" }, element("summary", {}, "As the judge sent it"), fieldList(raw)));
   }
-  const link = element("a", { href: hashOf({ place: "trials", trial: keyOf(trial) }) }, "Link to this trial");
+  const link = element("a", { href: hashOf({ ...address, trial: keyOf(trial) }) }, "Link to this trial");
   body.append(element("p", { className: "actions" }, link));
   return body;
 }
