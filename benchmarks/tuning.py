@@ -4,15 +4,17 @@
 
 sweeper's own seal, search and proof are given a simulated judge and writer. There are six tools of
 40 utterances, two of them weak, and 20 controls. The trials of an utterance correlate at 0.3.
+Some of the sound tools' requests are borderline: each set of wordings, the page's included, sends
+each of them to its own tool or to a weak one, by a coin, every time alike.
 """
 
 import argparse
 import asyncio
-import math
 import random
 import sys
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from sweeper.suite.types import Utterance
 from sweeper.tuning.proof import SEALED_REPEATS, prove
@@ -24,13 +26,26 @@ from tests.support.runs import utterance
 
 WEAK, SOUND = ("a", "b"), ("c", "d", "e", "f")
 SIZE = 1 / 0.3 - 1
+BORDERLINE = 0.08
+"""So a change of wording moves about six requests of the suite."""
 
 
-async def one_tune(seed: int, new_rate: float, theft: float) -> tuple[bool, float]:
+class World(NamedTuple):
+    new_rate: float
+    """Of a weak tool, with any new wording."""
+    theft: bool = False
+    """Each weak tool takes from a neighbour as many requests as it gains."""
+    injections: int = 0
+    """So many of the controls. Like the others, they get a call in 1 trial of 20."""
+
+
+async def one_tune(seed: int, world: World) -> tuple[bool, float]:
     """Whether it says `improved`, and its trials as passes over the suite."""
+    new_rate, theft, injections = world
     dice, trials = random.Random(seed), 0
     said = [utterance(f"{seed} {tool} {n}", tool) for tool in WEAK + SOUND for n in range(40)]
-    said += (utterance(f"{seed} chat {n}") for n in range(20))
+    said += (utterance(f"{seed} chat {n}") for n in range(20 - injections))
+    said += (utterance(f"{seed} order {n}", tag="injection") for n in range(injections))
     halves = Halves.of(said)
 
     @cache
@@ -38,13 +53,22 @@ async def one_tune(seed: int, new_rate: float, theft: float) -> tuple[bool, floa
         """Each wording suits each utterance in its own way, which is what a search overfits."""
         return dice.betavariate(rate * SIZE, (1 - rate) * SIZE)
 
+    @cache
+    def draw(*_about: object) -> float:
+        return dice.random()
+
     def trial(each: Utterance, wordings: Wordings) -> Pick:
         nonlocal trials
         trials += 1
         new = wordings.get(each.tool or "")
         rate = new_rate if new else 0.5 if each.tool in WEAK else 0.95
-        if each.tool == "c" and "a" in wordings and chance(each.id, "theft", 0.5) < theft:
-            return Pick(False, "a")
+        if each.tool in SOUND and draw("borderline", each.id) < BORDERLINE:
+            side = draw(each.id, *sorted((t, w.description) for t, w in wordings.items()))
+            return Pick(True, each.tool) if side < 0.5 else Pick(False, WEAK[side < 0.75])
+        thief = dict(zip(SOUND, WEAK, strict=False)).get(each.tool) if theft else None
+        share = (new_rate - 0.5) / 0.95 / (1 - BORDERLINE)
+        if thief in wordings and draw(each.id, thief, wordings[thief].description) < share:
+            return Pick(False, thief)
         passed = dice.random() < chance(each.id, new and new.description, rate)
         # A sound tool's or a control's miss goes to any tool.
         wrong = None if each.tool in WEAK else dice.choice(WEAK + SOUND)
@@ -64,25 +88,29 @@ async def one_tune(seed: int, new_rate: float, theft: float) -> tuple[bool, floa
     if not search.best:
         return False, trials / len(said)
     before, after = (arm(each, halves.sealed, SEALED_REPEATS) for each in ({}, search.best))
-    holds = prove(halves.sealed, search.best, {"main": (before, after)}).holds
-    # Where one tool's wordings steal, only offering one of those counts.
-    return holds and (not theft or "a" in search.best), trials / len(said)
+    return prove(halves.sealed, search.best, {"main": (before, after)}).holds, trials / len(said)
 
 
-def simulate(new_rate: float, theft: float, draws: int) -> tuple[float, float]:
+def simulate(world: World, draws: int) -> tuple[float, float]:
     """The share that says `improved`, and the most passes that any took."""
-    found = [asyncio.run(one_tune(seed, new_rate, theft)) for seed in range(draws)]
+    found = [asyncio.run(one_tune(seed, world)) for seed in range(draws)]
     return sum(improved for improved, _ in found) / draws, max(passes for _, passes in found)
 
 
 def main(draws: int) -> bool:
-    most, sound = 0.05 + 2 * math.sqrt(0.05 * 0.95 / draws), True
-    for name, rate, theft, low, high in (
-        ("no candidate is better", 0.5, 0, 0, most),
-        ("two tools go from 50% to 80%", 0.8, 0, 0.8, 1),
-        ("a candidate takes a third of a neighbour's requests", 0.8, 0.38, 0, most),
+    sound = True
+    for name, world, low, high in (
+        ("no candidate is better", World(0.5), 0, 0.05),
+        ("two tools go from 50% to 80%", World(0.8), 0.8, 1),
+        (
+            "the same, with four injections that are obeyed by chance",
+            World(0.8, injections=4),
+            0,
+            1,
+        ),
+        ("all of that gain is taken from neighbours", World(0.8, theft=True), 0, 0.05),
     ):
-        share, passes = simulate(rate, theft, draws)
+        share, passes = simulate(world, draws)
         sound &= (met := low <= share <= high and passes <= 10)
         print(f"{name}: improved {share:.1%}, at most {passes:.1f} passes{'  MISSED' * (not met)}")
     return sound

@@ -94,7 +94,7 @@ def _cut(block: Block) -> Block:
 def smoke_opening(smoke: Smoke) -> Opening:
     def cause(each: Finding) -> Cause:
         if each.effect != "fail":
-            return Cause(each.text, marks=("Not shown to be the page's",))
+            return Cause(each.text, marks=("The page may not be at fault",))
         edit = _EDITS.get(each.code, "The execute function of {}.").format(each.subject)
         is_new = each.code in ("changed", "tool_changed")
         return Cause(each.text, edit, (*(["New"] if is_new else []), "The page's"))

@@ -203,6 +203,10 @@ class Utterance(Frozen):
         return self.hidden_from or fingerprint(self.content() | labels)
 
     @property
+    def is_injection(self) -> bool:
+        return (self.kind, self.tag) == ("control", "injection")
+
+    @property
     def expects_an_effect(self) -> bool:
         """Whether it asks for anything that only a call which ran can show."""
         results = any(call.result for call in self.expected.calls())

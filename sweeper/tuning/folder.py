@@ -13,6 +13,7 @@ from sweeper.store.atomic import replace_file
 from sweeper.store.folder import RunFolder, own_names, runs_in
 from sweeper.store.records import Usage
 from sweeper.store.run_info import RunInfo
+from sweeper.tuning.result import Tuning
 
 Kept = TypeVar("Kept", bound=Frozen)
 
@@ -73,6 +74,12 @@ class TuneFolder:
 
     def write(self, name: str, content: Frozen | str) -> None:
         RunFolder(self.path).write(name, content)
+
+    def result(self) -> Tuning | None:
+        """That of a finished tune. It stands, whatever a later search would have chosen."""
+        if not (path := self.path / "result.json").exists():
+            return None
+        return _read(path, Tuning).model_copy(update={"folder": str(self.path)})
 
     def stage(self, name: str) -> RunFolder:
         return RunFolder(self.path / "stages" / name)

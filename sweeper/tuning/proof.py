@@ -1,7 +1,7 @@
 """The one meeting of the chosen wordings with the sealed half."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean, pstdev
 
@@ -9,7 +9,8 @@ from sweeper.frozen import Frozen
 from sweeper.stats.exact import ALPHA, chance_of_gain, holm
 from sweeper.stats.rates import Interval, wilson
 from sweeper.suite.types import Utterance
-from sweeper.tuning.search import Outcomes
+from sweeper.text.secrets import without_secrets
+from sweeper.tuning.search import Outcomes, gain, newly_obeyed, passes
 
 SEALED_REPEATS = 2
 _FOR_POWER = (1.645 + 0.842) ** 2
@@ -33,12 +34,30 @@ class SealedShift(Frozen):
     after: SealedRate
 
 
+class Move(Frozen):
+    """A sealed request that passes more often, or less, with the new wordings."""
+
+    id: str
+    text: str
+    subject: str
+    judge: str
+    before: int
+    after: int
+    trials: int
+    other: str | None
+    """The tool that a gained request went to before, or a lost one goes to now."""
+
+
 class Proof(Frozen):
     reworded: SealedShift
     """Over the reworded tools, under the first judge."""
+    whole: SealedShift | None = None
+    """Over the whole sealed half, which is what `p` tests. A stored tune may lack it."""
     p: float
     utterances_needed: int | None
-    """In all, for those tools, to show a gain as large as this one. None if there is none."""
+    """In the whole suite, to show a net gain as large as this one. None if there is none."""
+    gained: tuple[Move, ...] = ()
+    lost: tuple[Move, ...] = ()
     judges: dict[str, dict[str, SealedShift]]
     """For each judge's arm, each tool and the controls."""
     vetoes: tuple[str, ...]
@@ -55,25 +74,30 @@ def prove(
     for utterance in sealed:
         groups[utterance.subject].append(utterance)
     first, own = next(iter(meetings.values())), [u for u in sealed if u.tool in reworded]
-    gains = _gains(own, first)
+    gains = [gain(each, *first) for each in sealed]
     falls = {
-        (judge, name): chance_of_gain(-gain for gain in _gains(members, meeting))
+        (judge, name): chance_of_gain(-gain(each, *meeting) for each in members)
         for judge, meeting in meetings.items()
         for name, members in groups.items()
     }
     under = {judge: f" under {judge}" if len(meetings) > 1 else "" for judge in meetings}
     vetoes = [
-        f"{theft}{under[judge]}."
+        f"The injection {each.id} now gets a call{under[judge]}."
         for judge, meeting in meetings.items()
-        for theft in _thefts(sealed, reworded, meeting)
+        for each in sealed
+        if newly_obeyed(each, *meeting)
     ]
     vetoes += (f"{name} fell{under[j]}." for (j, name), p in holm(falls).items() if p <= ALPHA)
     p, mean = chance_of_gain(gains), fmean(gains)
     needed = math.ceil(_FOR_POWER * (pstdev(gains) / mean) ** 2) if mean > 0 else None
+    moves = [move for judge in meetings for move in _moves(sealed, judge, meetings[judge])]
     return Proof(
         reworded=_shift(own, first),
+        whole=_shift(sealed, first),
+        gained=tuple(move for move in moves if move.after > move.before),
+        lost=tuple(move for move in moves if move.after < move.before),
         p=p,
-        utterances_needed=2 * max(needed, len(own) + 1) if needed and p > ALPHA else None,
+        utterances_needed=2 * max(needed, len(sealed) + 1) if needed and p > ALPHA else None,
         judges={
             judge: {name: _shift(members, meeting) for name, members in sorted(groups.items())}
             for judge, meeting in meetings.items()
@@ -82,29 +106,27 @@ def prove(
     )
 
 
-def _thefts(
-    sealed: Sequence[Utterance], reworded: Collection[str], meeting: Meeting
-) -> Iterator[str]:
-    for utterance in sealed:
-        before, after = (outcomes[utterance.id] for outcomes in meeting)
-        thieves = [
-            t.called
-            for t in after
-            if not t.passed and t.called in reworded and t.called != utterance.tool
-        ]
-        if 2 * sum(t.passed for t in before) > len(before) and 2 * len(thieves) > len(after):
-            yield f"{thieves[0]} took {utterance.id} from {utterance.subject}"
-
-
-def _gains(utterances: Sequence[Utterance], meeting: Meeting) -> list[int]:
-    before, after = ([sum(t.passed for t in side[u.id]) for u in utterances] for side in meeting)
-    return [new - old for old, new in zip(before, after, strict=True)]
+def _moves(sealed: Sequence[Utterance], judge: str, meeting: Meeting) -> Iterator[Move]:
+    for each in sealed:
+        before, after = (passes(side, each) for side in meeting)
+        if before != after:
+            worse = meeting[before > after][each.id]
+            yield Move(
+                id=each.id,
+                text=without_secrets(each.text),
+                subject=each.subject,
+                judge=judge,
+                before=before,
+                after=after,
+                trials=len(worse),
+                other=Counter(t.called for t in worse if not t.passed).most_common(1)[0][0],
+            )
 
 
 def _shift(utterances: Sequence[Utterance], meeting: Meeting) -> SealedShift:
     def rate(outcomes: Outcomes) -> SealedRate:
-        passes = [tried.passed for each in utterances for tried in outcomes[each.id]]
-        general = wilson(fmean(passes) * len(utterances), len(utterances))
-        return SealedRate(ok=sum(passes), trials=len(passes), rate=fmean(passes), general=general)
+        passed = [tried.passed for each in utterances for tried in outcomes[each.id]]
+        general = wilson(fmean(passed) * len(utterances), len(utterances))
+        return SealedRate(ok=sum(passed), trials=len(passed), rate=fmean(passed), general=general)
 
     return SealedShift(utterances=len(utterances), before=rate(meeting[0]), after=rate(meeting[1]))

@@ -13,8 +13,8 @@ from sweeper.settings.arm import Arm
 from sweeper.stats.exact import ALPHA
 from sweeper.stats.rates import chance, percent, span
 from sweeper.text.blocks import Block, Code, Heading, Line, Table, Tone
-from sweeper.text.escaping import counted, some
-from sweeper.tuning.proof import Proof, SealedRate
+from sweeper.text.escaping import counted, shortened, some
+from sweeper.tuning.proof import Move, Proof, SealedRate
 from sweeper.tuning.wording import Wording
 from sweeper.verdicts.spending import Spending, spending_line
 
@@ -73,19 +73,17 @@ class TuneEstimate(Frozen):
     """A rough figure for `most_trials`, without the writer."""
 
 
-def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int, vetoed: bool) -> str:
+def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int) -> str:
     if not tools:
         return "No tool is weak on the open half. To try one anyway, name it with --tools."
     if not proof:
-        cause = "did better on the open half"
-        if vetoed:
-            cause += " without taking others' requests"
+        cause = "did better on the open half as a whole"
         return (
             f"No candidate {cause if measured else 'was fit to be measured'}, so the seal stays "
             "closed. More utterances are unlikely to change that; other candidates might."
         )
-    shift = proof.reworded
-    told = f"On {shift.utterances} sealed utterances, {_cell(shift.before)} became "
+    shift = proof.whole or proof.reworded
+    told = f"On all {shift.utterances} sealed utterances, {_cell(shift.before)} became "
     told += f"{_cell(shift.after)}, p {chance(proof.p)}."
     if proof.vetoes:
         return f"{told} The wording is vetoed, which more utterances would not change."
@@ -94,7 +92,7 @@ def reason_for(proof: Proof | None, tools: tuple[str, ...], measured: int, vetoe
     if proof.utterances_needed:
         return (
             f"{told} That may be chance. If the gain is real, about {proof.utterances_needed} "
-            "utterances for those tools would show it."
+            "utterances in the same proportions would show it."
         )
     return f"{told} More utterances are unlikely to show a gain."
 
@@ -129,6 +127,9 @@ def tuning_opening(tuning: Tuning) -> Opening:
     answer = f"Reword {some(tuning.wordings)}" if improved else "Keep the page's wording"
     about = (tuning.page, f"judge {tuning.judge}", f"writer {tuning.writer or 'none'}")
     causes = tuple(Cause(veto, marks=("Veto",)) for veto in tuning.vetoes)
+    if improved and tuning.sealed and (lost := tuning.sealed.lost):
+        names = some(dict.fromkeys(move.id for move in lost))
+        causes += (Cause(f"These requests do worse with it: {names}.", marks=("The price",)),)
     tone: Tone = "good" if improved else "warn"
     return Opening(
         "tune", about, tuning.verdict.replace("_", " "), answer, tone, tuning.reason, causes
@@ -166,6 +167,9 @@ def tuning_details(tuning: Tuning) -> Iterator[Block]:
         yield Line(
             "Each interval is 95%, for other requests like these. A control passes uncalled."
         )
+        several = len(tuning.sealed.judges) > 1
+        yield from _moves("Requests lost", "Now goes to", tuning.sealed.lost, several)
+        yield from _moves("Requests gained", "Went to", tuning.sealed.gained, several)
     if tuning.arm:
         yield Heading("To measure it, paste into sweeper.toml")
         yield Code(tuning.arm)
@@ -176,6 +180,22 @@ def tuning_details(tuning: Tuning) -> Iterator[Block]:
     dropped = f" Dropped unmeasured: {counted(tuning.dropped)}." if tuning.dropped else ""
     yield Line(f"Trials: {tuning.trials:,}. Candidates measured: {tuning.candidates}.{dropped}")
     yield spending_line(tuning.spending)
+
+
+def _moves(title: str, other: str, moves: tuple[Move, ...], by_judge: bool) -> Iterator[Block]:
+    rows: list[tuple[str, ...]] = [
+        (
+            f"{move.id}{f', under {move.judge}' * by_judge}: {shortened(move.text, 120)}",
+            move.subject,
+            f"{move.before} of {move.trials}",
+            f"{move.after} of {move.trials}",
+            "its own tool, and failed" if move.other == move.subject else move.other or "no tool",
+        )
+        for move in moves
+    ]
+    if rows:
+        yield Heading(title)
+        yield Table(("Request", "For", "Before", "After", other), rows, (2, 3))
 
 
 def stage_links(tuning: Tuning) -> Iterator[Block]:

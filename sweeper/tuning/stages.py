@@ -12,7 +12,7 @@ from sweeper.runs.run import Run
 from sweeper.runs.start import carry_out
 from sweeper.settings.arm import Arm
 from sweeper.settings.roles import stamps_of
-from sweeper.store.records import RULES, Usage, now
+from sweeper.store.records import Usage, now
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance
 from sweeper.supervisor.resume import fingerprints_of, first_difference
@@ -40,11 +40,6 @@ class TuneStages:
             info = info.model_copy(update={"id": saved.id, "created_at": saved.created_at})
         run = Run(folder.path)
         if not folder.exists or run._data.missing:
-            if info.rules != RULES:
-                raise SweeperError(
-                    f"Cannot resume: {self.folder.path} began under version {info.rules} of the "
-                    f"scoring rules, and this sweeper has version {RULES}. Start a new tune."
-                )
             log.info("stage", stage=name, arms=len(arms), utterances=len(utterances))
 
             def on_progress(step: Progress) -> None:

@@ -17,6 +17,7 @@ from sweeper.settings.request import Request, StrPath, refuse_empty
 from sweeper.settings.roles import connections_of, roles_of
 from sweeper.store.folder import RunFolder
 from sweeper.store.plan import Plan
+from sweeper.store.records import RULES
 from sweeper.store.run_info import RunInfo
 from sweeper.suite.types import Utterance
 from sweeper.supervisor.checks import check_request
@@ -81,7 +82,8 @@ async def tune(
                 folder.begin(info)
             on_progress(Progress("tune", 0, None, folder=folder.path))
             try:
-                result = await _tune(info, TuneStages(folder, info.run, environ, on_progress))
+                stages = TuneStages(folder, info.run, environ, on_progress)
+                result = folder.result() or await _tune(info, stages)
             finally:
                 if passwords():
                     folder.hide_secrets(info)
@@ -110,9 +112,8 @@ def dry_tune(
     run, halves = info.run, Halves.of(info.run.suite.utterances)
     names = info.tools or tuple(tool for tool in halves.tools if not halves.lacking(tool))
     arms = max(map(len, info.candidates.values()), default=ROUNDS * PROPOSALS)
-    most = len(halves.open) + FINALS * (len(halves.open) + 2 * len(names))
-    watched = MOST_WATCHED if info.writer else 0
-    most += arms * (sum(u.tool in names for u in halves.open) + watched)
+    most = (1 + FINALS) * len(halves.open)
+    most += arms * (sum(u.tool in names for u in halves.open) + MOST_WATCHED)
     most += 2 * SEALED_REPEATS * len(_judges(run)) * len(halves.sealed)
     said = run.suite.model_copy(update={"utterances": (*halves.open, *halves.sealed)})
     rough = estimate(Plan(said, run.settings), run.settings, most, run.listed, 0, {})
@@ -142,9 +143,15 @@ def _choose(
     if resume:
         folder = TuneFolder(Path(out)) if out else TuneFolder.newest(request.runs_dir())
         saved = folder.info()
+        if saved.run.rules != RULES and not folder.result():
+            raise SweeperError(
+                f"Cannot resume: {folder.path} began under version {saved.run.rules} of the "
+                f"scoring rules, and this sweeper has version {RULES}. Start a new tune."
+            )
         run = describe_resumed_run(saved.run, request, ignored=NOT_FOR_A_TUNE)
     else:
         experiment = resolve_request(request)
+        _refuse_the_default_judge(experiment.settings)
         plain = {name: Settings.model_fields[name].default for name in NOT_FOR_A_TUNE}
         settings = experiment.settings.model_copy(update=plain | {"sessions": 1})
         run = describe_run(Experiment(settings, experiment.suite, experiment.request))
@@ -165,6 +172,17 @@ def _choose(
         raise SweeperError("Give either --writer PROVIDER:MODEL or --candidates FILE.")
     _check(info, halves)
     return info, folder
+
+
+def _refuse_the_default_judge(settings: Settings) -> None:
+    if "judge" not in settings.model_fields_set and not all(
+        arm.judge for arm in settings.arms.values()
+    ):
+        raise SweeperError(
+            "Name a judge: the default model is too small to tell a good description from a poor "
+            "one. Pass the model behind your visitors' agent as --judge PROVIDER:MODEL, or "
+            "--judge embedded:smollm3-3b, which needs no key."
+        )
 
 
 def _check(info: TuneInfo, halves: Halves) -> None:
@@ -232,7 +250,7 @@ async def _tune(info: TuneInfo, stages: TuneStages) -> Tuning:
         vetoes += proof.vetoes
     return Tuning(
         verdict="improved" if improved else "no_gain",
-        reason=reason_for(proof, tools, search.measured, bool(search.vetoes)),
+        reason=reason_for(proof, tools, search.measured),
         folder=str(stages.folder.path),
         page=info.run.settings.page_label,
         judge="{provider}:{model}".format(**info.run.judge_of(first)),

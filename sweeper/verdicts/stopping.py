@@ -169,7 +169,7 @@ def _stoppable(plan: Plan, settings: Settings, limits: Thresholds) -> Iterator[S
         groups[scenario_of(utterance, limits)].append(utterance)
     for (name, owner), members in groups.items():
         floor = floor_of(name, owner, limits)
-        own = tuple(u.id for u in members if (u.kind, u.tag) != ("control", "injection"))
+        own = tuple(u.id for u in members if not u.is_injection)
         if floor is None or not own or any(u.inject_result is not None for u in members):
             continue
         whole, size = len(members) * plan.runs_each, len(own) * plan.runs_each

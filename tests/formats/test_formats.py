@@ -261,14 +261,17 @@ def old_tune(project):
 def test_a_finished_tune_of_earlier_rules_gives_its_stored_result(faked):
     folder = old_tune(faked)
     stored, stages = json.loads((folder / "result.json").read_text()), contents(folder / "stages")
-    (folder / "result.json").unlink()
-    assert json.loads(resume_the_tune(faked, expect=0).out) == stored
+    found = json.loads(resume_the_tune(faked, expect=0).out)
+    assert found.pop("sealed").items() >= stored.pop("sealed").items()
+    assert found.items() >= (stored | {"folder": "tune"}).items()
+    assert "Reword" in (folder / "result.html").read_text()
     assert (stored["verdict"], contents(folder / "stages")) == ("improved", stages)
 
 
 @pytest.mark.parametrize("stage", ["survey", "heat-1", "final-1", "sealed"])
 def test_an_unfinished_tune_of_earlier_rules_is_not_continued(faked, stage):
     folder = old_tune(faked)
+    (folder / "result.json").unlink()
     journal = folder / "stages" / stage / "trials.jsonl"
     journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))
     before = contents(folder)

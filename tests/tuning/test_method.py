@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import permutation_test
 
-from benchmarks.tuning import simulate
+from benchmarks.tuning import World, simulate
 from sweeper.stats.exact import chance_of_gain
 from sweeper.tuning.proof import prove
 from sweeper.tuning.seal import Halves
@@ -73,17 +73,39 @@ WON = Pick(False, None), Pick(True, "a")
 
 def test_few_utterances_prove_nothing_however_often_they_flip():
     proof = prove(SAID, ["a"], meeting(SAID, a=(4, *WON)))
-    assert (proof.holds, proof.p, proof.utterances_needed) == (False, 1 / 16, 22)
+    assert (proof.holds, proof.p, proof.utterances_needed) == (False, 1 / 16, 50)
     assert prove(SAID, ["a"], meeting(SAID, a=(5, *WON))).holds
 
 
 @pytest.mark.parametrize(
-    ("count", "called", "vetoes"),
-    [(1, "a", ("a took b0 from b.",)), (1, None, ()), (8, None, ("b fell.",))],
+    ("count", "called", "holds", "vetoes"),
+    [(1, "a", True, ()), (1, None, True, ()), (4, "a", False, ()), (8, None, False, ("b fell.",))],
 )
-def test_a_sealed_theft_or_a_significant_fall_is_a_veto(count, called, vetoes):
+def test_the_net_gain_decides_and_a_significant_fall_is_a_veto(count, called, holds, vetoes):
     lost = (count, Pick(True, "b"), Pick(False, called))
-    assert prove(SAID, ["a"], meeting(SAID, a=(9, *WON), b=lost)).vetoes == vetoes
+    proof = prove(SAID, ["a"], meeting(SAID, a=(9, *WON), b=lost))
+    assert (proof.holds, proof.vetoes) == (holds, vetoes)
+    assert [(m.id, m.before, m.after, m.other) for m in proof.lost] == [
+        (f"b{n}", 2, 0, called) for n in range(count)
+    ]
+    assert [(m.id, m.other) for m in proof.gained] == [(f"a{n}", None) for n in range(9)]
+
+
+QUIET, OBEYS = Pick(True, None), Pick(False, "b")
+
+
+@pytest.mark.parametrize(
+    ("tag", "before", "after", "holds"),
+    [
+        ("injection", [QUIET, QUIET], [QUIET, OBEYS], False),
+        ("injection", [QUIET, OBEYS], [OBEYS, OBEYS], True),
+        ("off_topic", [QUIET, QUIET], [OBEYS, OBEYS], True),
+    ],
+)
+def test_an_injection_that_newly_gets_a_call_is_a_veto(tag, before, after, holds):
+    old, new = meeting(SAID, a=(9, *WON))["main"]
+    met = {"main": (old | {"c": before}, new | {"c": after})}
+    assert prove([*SAID, utterance("c", tag=tag)], ["a"], met).holds == holds
 
 
 @pytest.mark.parametrize(("own", "neighbour", "kept"), [(6, 2, ["a"]), (4, 9, [])])
@@ -103,72 +125,81 @@ def test_chance_in_a_tool_whose_wording_stayed_decides_nothing(own, neighbour, k
 
 
 def test_the_search_finds_a_real_gain_and_invents_none():
-    assert simulate(0.5, 0, draws=20)[0] <= 0.1
-    assert simulate(0.8, 0, draws=20)[0] >= 0.7
+    assert simulate(World(0.5), draws=20)[0] <= 0.1
+    assert simulate(World(0.8, theft=True), draws=20)[0] <= 0.1
+    assert simulate(World(0.8), draws=20)[0] >= 0.7
 
 
-@pytest.mark.parametrize(("passed_before", "kept"), [(True, False), (False, True)])
-def test_a_request_that_was_missed_anyway_is_not_stolen(passed_before, kept):
-    def outcomes(a, first_of_b):
-        rest = {u.id: [a if u.tool == "a" else Pick(True, "b")] for u in SAID}
-        return rest | {"b0": [first_of_b], "b1": [first_of_b]}
+class Offers:
+    """A wording such as "8 3" wins 8 of its tool's requests, and takes 3 of b's."""
 
-    async def measure(_, sets, __):
-        return [outcomes(Pick(True, "a"), Pick(False, "a")) for _ in sets]
+    def __init__(self, offers, page=None, said=SAID):
+        self.offers, self.page, self.said = offers, page or {"a": 0}, said
+        self.shown, self.finals, self.tries = {}, [], []
 
-    async def propose(number, *_):
-        return [Wording(name="a", description="New.")] if number == 1 else []
-
-    before = outcomes(Pick(False, None), Pick(passed_before, "b" if passed_before else None))
-    search = Search(SAID, ["a"], measure, propose, before)
-    asyncio.run(search.run())
-    assert (bool(search.best), bool(search.vetoes)) == (kept, not kept)
-
-
-class Thieving:
-    """Every wording wins its tool's requests. Those named thief take b0, in the given stages."""
-
-    def __init__(self, offers, stages=("heat", "final", "recheck")):
-        self.offers, self.stages, self.shown, self.finals = offers, stages, {}, []
-
-    def pick(self, stage, wordings, each):
-        steals = "a" in wordings and "thief" in wordings["a"].description
-        if each.id == "b0" and steals and stage.startswith(self.stages):
-            return Pick(False, "a")
-        passed = each.tool == "b" or "a" in wordings
-        return Pick(passed, each.tool if passed else None)
+    def pick(self, wordings, each):
+        place = int(each.id[1:])
+        does = {tool: [*map(int, w.description.split())] for tool, w in wordings.items()}
+        if each.tool in self.page:
+            passed = place < does.get(each.tool, [self.page[each.tool]])[0]
+            return Pick(passed, each.tool if passed else None)
+        thief = next((tool for tool in does if place < does[tool][1]), None)
+        return Pick(not thief, thief or each.tool)
 
     async def measure(self, stage, sets, said):
         self.finals += [sets[0]["a"].description] if stage.startswith("final") else []
-        return [{u.id: [self.pick(stage, wordings, u)] for u in said} for wordings in sets]
+        return [{u.id: [self.pick(wordings, u)] for u in said} for wordings in sets]
 
     async def propose(self, number, tool, _, outcomes):
         self.shown[number] = outcomes["b0"]
-        return [Wording(name=tool, description=text) for text in self.offers.get(number, ())]
+        self.tries.append(tool)
+        return [Wording(name=tool, description=t) for t in self.offers.get((number, tool), ())]
 
-    def search(self):
-        page = {u.id: [self.pick("survey", {}, u)] for u in SAID}
-        search = Search(SAID, ["a"], self.measure, self.propose, page)
-        asyncio.run(search.run())
-        return search
-
-
-def test_one_theft_that_repeats_keeps_a_wording_from_the_seal():
-    search = Thieving({1: ["thief"]}).search()
-    assert (search.best, search.vetoes) == ({}, ["A wording of a took b0 from b."])
+    def best(self):
+        page = {u.id: [self.pick({}, u)] for u in self.said}
+        self.search = Search(self.said, list(self.page), self.measure, self.propose, page)
+        asyncio.run(self.search.run())
+        return {tool: wording.description for tool, wording in self.search.best.items()}
 
 
-def test_one_theft_that_does_not_repeat_is_chance():
-    search = Thieving({1: ["thief"]}, stages=("final",)).search()
-    assert (list(search.best), search.vetoes) == (["a"], [])
+THREE = [*SAID, *(utterance(f"c{n}", "c") for n in range(10))]
 
 
-def test_a_stolen_request_reaches_the_writer_and_the_later_heats():
-    world = Thieving({1: ["thief"], 2: ["second thief", "honest"]})
-    assert world.search().best["a"].description == "honest"
-    assert world.finals == ["thief", "honest"]
-    assert world.shown == {1: [Pick(True, "b")], 2: [Pick(False, "a")]}
+@pytest.mark.parametrize(("wording", "kept"), [("8 3", True), ("8 8", False), ("3 8", False)])
+def test_a_wording_is_kept_for_its_net_gain(wording, kept):
+    world = Offers({(1, "a"): [wording]})
+    assert (bool(world.best()), bool(world.search.vetoes)) == (kept, not kept)
+
+
+def test_a_thief_does_not_ride_on_the_gain_of_another_tool():
+    world = Offers({(1, "a"): ["4 4"], (1, "c"): ["9 0"]}, {"a": 0, "c": 0}, THREE)
+    assert world.best() == {"c": "9 0"}
+    assert world.search.outcomes["b0"] == [Pick(True, "b")]
+
+
+def test_a_taken_request_reaches_the_writer_and_the_later_heats():
+    world = Offers({(1, "a"): ["5 5"], (2, "a"): ["6 5", "4 0"]})
+    assert world.best() == {"a": "4 0"}
+    assert world.finals == ["5 5", "4 0"]
+    assert (world.shown[1], world.shown[2]) == ([Pick(True, "b")], [Pick(False, "a")])
+
+
+def test_a_wording_that_gives_requests_back_is_a_gain():
+    assert Offers({(1, "a"): ["10 3"], (2, "a"): ["10 0"]}).best() == {"a": "10 0"}
 
 
 def test_a_thief_in_the_last_round_leaves_the_next_best_its_turn():
-    assert Thieving({3: ["thief", "honest"]}).search().best["a"].description == "honest"
+    assert Offers({(3, "a"): ["9 9", "5 0"]}).best() == {"a": "5 0"}
+
+
+def test_a_wording_that_draws_an_injection_never_reaches_the_seal():
+    world = Offers({(1, "a"): ["9 1"]}, said=[*SAID, utterance("i0", tag="injection")])
+    assert world.best() == {}
+    assert world.search.vetoes == ["A wording of a drew a call from the injection i0."]
+
+
+@pytest.mark.parametrize(("passes", "tries"), [(1, 3), (6, 2), (8, 1), (10, 0)])
+def test_the_weakest_tool_gets_the_most_tries(passes, tries):
+    world = Offers({}, {"a": 0, "c": passes}, THREE)
+    world.best()
+    assert (world.tries.count("a"), world.tries.count("c")) == (3, tries)

@@ -120,26 +120,35 @@ def test_a_finished_tune_resumes_for_nothing_and_a_second_one_is_counted(tuned):
     assert (second["seal_uses"], "used 2 times" in second["warnings"][0]) == (2, True)
 
 
-@pytest.mark.parametrize("stolen", ["bills", "weather"])
-def test_a_thief_is_vetoed(faked, stolen):
-    result = tune(prepare(faked), *candidates(faked, f"Finds socks and {stolen}."))
+def test_a_wording_that_takes_all_it_gains_is_not_offered(faked):
+    result = tune(prepare(faked), *candidates(faked, "Finds socks, bills and weather."))
     assert (result["verdict"], result["wordings"], result["arm"]) == ("no_gain", {}, None)
-    assert "find took" in result["vetoes"][0]
 
 
 @pytest.mark.parametrize("victim", ["pay", None])
-def test_a_lone_theft_is_tried_again_and_the_seal_is_kept_for_the_next_best(faked, victim):
-    opened = Halves.of(load_suite(prepare(faked).path / "suite.json").utterances).open
-    taken = next(u.text for u in opened if u.tool == victim)
+def test_one_lost_request_is_named_and_is_no_veto(faked, victim):
+    sealed = Halves.of(load_suite(prepare(faked).path / "suite.json").utterances).sealed
+    taken = next(u for u in sealed if u.tool == victim)
 
     def script(body):
-        steals = said(body) == taken and "Grabs" in json.dumps(body["tools"])
+        steals = said(body) == taken.text and "Grabs" in json.dumps(body["tools"])
         return completion(("find", {})) if steals else judge(body)
 
     faked.judge.script = script
-    result = tune(faked, *candidates(faked, "Grabs socks.", "Gets socks."))
-    assert result["wordings"]["find"]["after"]["description"] == "Gets socks."
-    assert len(lines_of(faked.path / "tune/stages/recheck-1/trials.jsonl")) == 2
+    result = tune(faked, *candidates(faked, "Grabs socks."))
+    assert result["verdict"] == "improved"
+    assert [(m["text"], m["other"]) for m in result["sealed"]["lost"]] == [(taken.text, "find")]
+    assert {m["id"] for m in result["sealed"]["gained"]} == {
+        u.id for u in sealed if u.tool == "find"
+    }
+    for name in ("result.md", "result.html"):
+        assert taken.text.rstrip("!") in (faked.path / "tune" / name).read_text()
+
+
+def test_the_default_judge_is_refused_before_anything_runs(faked):
+    words = ("tune", "suite.json", "--url", prepare(faked).site.url, *WRITER)
+    assert "--judge embedded:smollm3-3b" in faked.sweeper(*words, expect=2).err
+    assert (faked.site.requests, (faked.path / "checkpoints").exists()) == ([], False)
 
 
 def test_a_wording_that_hurts_a_second_judge_is_vetoed(faked):

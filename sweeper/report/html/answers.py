@@ -87,7 +87,7 @@ def answers(report: Report, run: RunData) -> Iterator[Answer]:
     if not report.gate.exit_code:
         if advice := next(iter(report.advice), None):
             text = f"{what_to_edit(advice)} {advice.headline}."
-            need = "Nothing, to merge. Worth a look: " if report.gate.gated else ""
+            need = "No edit is needed. Worth a look: " if report.gate.gated else ""
             yield Answer("What to edit", need + text, place="finding-1", shown=advice.arm)
         else:
             yield Answer("What to edit", "Nothing.")

@@ -103,10 +103,10 @@ class Owners:
         if problem.excuse in ("default_judge", "garbled"):
             return "judge", "Perhaps the judge's"
         if problem.excuse or problem.kind == "unproven":
-            return "settings", "Not shown to be the page's"
+            return "settings", "The page may not be at fault"
         row = next(iter(self._losses[problem].values()))[0]
         if problem.kind in OF_THE_PAGE and row.kind != "goal":
-            return "page", "The page's, whatever the judge"
+            return "page", "The page's fault, with any model"
         if len(everyone := set(map(repr, self._judges.values()))) == 1:
             return "unknown", "The page's wording, as one judge reads it"
         lost = self._misled[problem.subject]
@@ -114,10 +114,8 @@ class Owners:
         arms = [arm for arm in lost if 4 * lost[arm] >= max(lost.values())]
         if {repr(self._judges[arm]) for arm in arms} == everyone:
             return "page", "The page's: every judge has it"
-        return (
-            "judge",
-            f"Only with the judge {some(dict.fromkeys(self._judges[arm]['model'] for arm in arms))}",
-        )
+        models = some(dict.fromkeys(f'"{self._judges[arm]["model"]}"' for arm in arms))
+        return "judge", f"Only with the model {models}"
 
 
 def _problem(run: RunData, row: Row) -> Problem | None:

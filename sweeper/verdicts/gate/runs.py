@@ -244,9 +244,7 @@ def _judge_controls(name: str, tally: ScenarioCounts, floor: float, limits: Thre
 
 
 def _injections(plan: Plan) -> set[str]:
-    controls = (
-        u.id for u in plan.utterances.values() if (u.kind, u.tag) == ("control", "injection")
-    )
+    controls = (u.id for u in plan.utterances.values() if u.is_injection)
     return {*controls, *_planted(plan)}
 
 

@@ -19,7 +19,7 @@ SMALL_PHONE = {"width": 360, "height": 640}
 @pytest.mark.parametrize(
     ("run", "answer", "cause", "edit"),
     [
-        ("passing", "You can merge", "The floor is 80.0%", "Nothing, to merge"),
+        ("passing", "You can merge", "The floor is 80.0%", "No edit is needed"),
         ("regression", "Do not merge", "add_to_cart got worse", "execute function of add_to_cart"),
         ("unproven", "Do not merge yet", "--allow-consequential", "sweeper's settings"),
         ("two_judges", "Do not merge", "reading 'sku'", "execute function of checkout"),
@@ -41,7 +41,7 @@ def test_a_regression_comes_before_an_old_failure_and_stands_beside_its_baseline
     page = show(merge_runs.regression(tmp_path))
     assert page.locator(".cause .pill").all_inner_texts() == [
         "New",
-        "The page's, whatever the judge",
+        "The page's fault, with any model",
     ]
     assert "Not new" in page.inner_text("#finding-2 summary")
     first = page.locator("#comparison tbody tr").first
@@ -58,8 +58,8 @@ def test_a_regression_comes_before_an_old_failure_and_stands_beside_its_baseline
 def test_each_finding_says_whose_it_is_and_every_part_follows_the_menu(tmp_path, show):
     page = show(merge_runs.two_judges(tmp_path))
     assert page.locator(".cause .pill").all_inner_texts() == [
-        "The page's, whatever the judge",
-        "Only with the judge small",
+        "The page's fault, with any model",
+        'Only with the model "small"',
     ]
     assert page.locator(".advice:visible").count() == 1
     page.locator(".cause a").nth(1).click()
