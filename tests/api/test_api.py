@@ -24,9 +24,9 @@ def settings(project, monkeypatch):
 
 def test_the_public_names_are_exactly_these_and_all_resolve():
     assert sweeper.__all__ == [
-        *("Comparison", "Failure", "Gate", "Progress", "Recorded", "Report", "Run", "Smoke"),
-        *("SweeperError", "Trial", "Tuning"),
-        *("compare", "gate", "load_run", "record", "run", "smoke", "tune"),
+        *("Comparison", "Failure", "Gate", "Probing", "Progress", "Recorded", "Report", "Run"),
+        *("Smoke", "SweeperError", "Trial", "Tuning"),
+        *("compare", "gate", "load_run", "probe", "record", "run", "smoke", "tune"),
     ]
     assert [getattr(sweeper, name).__name__ for name in sweeper.__all__] == sweeper.__all__
 

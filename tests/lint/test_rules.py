@@ -66,7 +66,8 @@ BROKEN = [
 @pytest.mark.parametrize(("rule", "change"), BROKEN)
 def test_one_flaw_gives_one_finding_and_lowers_the_score(rule, change):
     manifest = shop(**change)
-    assert rules(manifest) == [rule]
+    too_long = len(change.get("name", "")) > 30
+    assert rules(manifest) == [rule] + ["over-budget"] * too_long
     assert 0 < form_score(manifest, manifest.tools[0]) < 1
 
 

@@ -84,17 +84,18 @@ def test_the_command_prints_rule_place_and_fix(project):
         assert part in shown
 
 
-async def test_the_demo_is_clean_but_for_being_a_form_and_its_bad_variant_is_not():
+async def test_the_demo_is_clean_but_for_two_warnings_and_its_bad_variant_is_not():
+    own = {"unseen-by-agent", "unmarked-consequential"}
     for name in SUITES:
         result = await lint(demo=True, demo_suite=name, settle=0.3)
         assert (rules(result), result.notes, len(result.form_scores)) == (
-            {"unseen-by-agent"},
+            own,
             (),
             6,
         )
         assert result.utterances == len(load_suite(SUITES[name]).utterances)
     bad = await lint(demo_variant="bad", settle=0.3)
-    assert rules(bad) == {"short-description", "similar-descriptions", "unseen-by-agent"}
+    assert rules(bad) == {"short-description", "similar-descriptions", *own}
 
 
 async def test_each_start_page_is_linted_and_one_with_nothing_to_offer_fails(write):

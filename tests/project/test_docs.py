@@ -35,7 +35,9 @@ OTHER_PROGRAMS_FLAGS = {
 def commands_of(name):
     text = PAGES[name].read_text().replace("\\\n", " ")
     lines = re.findall(
-        r"^ *sweeper ([a-z]+\b.*)$", re.sub(r"(?m)^sweeper (?:is|tells|waits)\b", "", text), re.M
+        r"^ *sweeper ([a-z]+\b.*)$",
+        re.sub(r"(?m)^sweeper (?:is|tells|waits|cannot|fires)\b", "", text),
+        re.M,
     )
     return [
         words
@@ -112,6 +114,9 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
         words = [word.replace("http://localhost:3000", reader.site.url) for word in words]
         if words[0] == "init" and "--add" not in words:
             (reader.path / "suite.yaml").unlink()
+        if words[0] == "run" and name == "README.md":
+            # As the page says, the reader replaces the placeholders first.
+            (reader.path / "suite.yaml").write_text(json.dumps(pages.suite()))
         if "--baseline" in words:
             measure_nightly(reader)
         if "--misses-of" in words:

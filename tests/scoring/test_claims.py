@@ -7,6 +7,7 @@ from sweeper.scoring.evidence.claims import (
     commits,
     leaves,
     only_claims,
+    opens,
     sets_a_value,
 )
 
@@ -79,3 +80,11 @@ def test_a_name_is_read_by_its_first_whole_word(kind, names, others):
 def test_each_plain_value_comes_with_the_key_above_it():
     value = {"a": [1, {"b": False}], "c": [], "d": None}
     assert list(leaves(value)) == [("a", 1), ("b", False), ("c", [])]
+
+
+@pytest.mark.parametrize(
+    ("name", "may_show_a_dialog"),
+    [("open_cart", True), ("showOffer", True), ("open_ticket", False), ("delete_cart", False)],
+)
+def test_only_a_tool_that_opens_a_view_is_done_when_a_dialog_stands(name, may_show_a_dialog):
+    assert opens(name) == may_show_a_dialog

@@ -142,7 +142,7 @@ def lose_all(run):
     ("settings", "change", "verdict", "words"),
     [
         ({}, lose_all, "MEASURED (no threshold was set)", "0.0%"),
-        ({"fail_under": 0.9}, lose_all, "FAIL", "under the floor"),
+        ({"fail_under": 0.9}, lose_all, "FAIL", "search worked in 0 of"),
         ({"fail_under": 0.9, "demo": True}, id, "PASS", "not your page"),
         (
             {"fail_under": 0.9},

@@ -175,7 +175,12 @@ def test_paper_has_every_finding_and_arm_and_an_open_trial_once(tmp_path, show):
     sheets = printed(page)
     whole = "".join(sheets)
     assert len(fixes) == 2
-    for wanted in (*fixes, "under the floor", "Variant reworded: 0 with a miss", "0 of 4 passed"):
+    for wanted in (
+        *fixes,
+        "worked in 16 of 20",
+        "Variant reworded: 0 with a miss",
+        "0 of 4 passed",
+    ):
         assert "".join(wanted.split()) in whole
     assert whole.count("Alltools100.0%") + whole.count("Alltools87.5%") >= 2
     assert whole.count("Onlyhere") == 1
