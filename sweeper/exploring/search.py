@@ -121,11 +121,14 @@ class Search:
                         return
 
     def _next_job(self, running: list[_Turn]) -> tuple[_Turn, Job] | None:
-        """A first call waits for what may give it its arguments. The rest fill the gaps."""
+        """A first call waits for what may give it its arguments, and a call on another route for
+        the first. The rest fill the gaps.
+        """
         links, first = self._findings.links, min(running, default=_Turn.ALIKE)
         of_a_route = {_Turn.LINK: 2, _Turn.ALIKE: 12 if self._limits.seconds else float("inf")}
         for turn in _Turn:
-            room = AT_ONCE if turn <= first else 0 if turn <= _Turn.RETRY else AT_ONCE // 2
+            waits = turn <= _Turn.RETRY or (turn == _Turn.ROUTE and first <= _Turn.WRITE)
+            room = AT_ONCE if turn <= first else 0 if waits else AT_ONCE // 2
             if len(running) >= room or (turn in of_a_route and _Turn.LINK in running):
                 continue
             most = min(AT_ONCE, self._limits.links - len(links.followed))

@@ -44,7 +44,7 @@ def test_the_upgrade_steps_mend_a_project_of_the_last_release(project):
     flags.append("--allow-consequential")
     follow("say `execute: false`", "name: notify\n", "name: notify\n    execute: false\n")
 
-    assert "scoring rules" in told("--baseline", "old", expect=2)
+    assert "other rules" in told("--baseline", "old", expect=2)
     follow("Measure each baseline again")
     told("--out", "new", expect=0)
     told("--baseline", "new", expect=0)
