@@ -26,7 +26,8 @@ _AGREEING = re.compile(r"(?i)\W*(yes|ok(ay)?|confirm|approve|accept|allow|contin
 _REFUSING = re.compile(r"(?i)\W*(no\b|cancel\W*$|close\W*$|deny|back|keep|not now|×|$)")
 _NOT_FOUND = re.compile(r"(?i)\bnot found\b|^(no|0) (\w+ ){0,2}(results|matches|found)\b|\b404\b")
 _MOST_TRIES = 5
-_PLAYS_TO_TRUST = 3
+_TYPED = " on this command line: with no reset, a saved one does not count."
+_PLAYS_TO_TRUST = 5
 
 
 def verbs_of(tool: str, arguments: dict[str, Any]) -> set[str]:
@@ -46,10 +47,12 @@ def shape_of(tool: Tool) -> Shape:
 
 
 def why_not_to_call(tool: Tool, attempts: Attempts) -> str | None:
-    if attempts.flag_lacking(tool) == "--allow-consequential":
-        return "It is consequential. Pass --allow-consequential."
-    if attempts.flag_lacking(tool):
-        return "It may write. Pass --allow-writes."
+    if flag := attempts.flag_lacking(tool):
+        is_grave = flag == "--allow-consequential"
+        why = "It is consequential" if is_grave else "It may write"
+        if "form" in tool.annotations and "autosubmit" not in tool.annotations:
+            why, flag = "It is a form that a person sends", "--allow-consequential"
+        return f"{why}. Pass {flag}" + ("." if attempts.settings.reset else _TYPED)
     if signs_out(tool.suite_name):
         return "It would end the login."
     if any(map(is_for_a_password, shape_of(tool).required)):

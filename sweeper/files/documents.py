@@ -29,7 +29,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_document(path: Path, text: str, tally: YamlTally) -> Any:
     if not text.strip():
-        raise error_in(path, (), "the file is empty. Check the path.")
+        raise error_in(path, (), "the file is empty. Check the path, or restore it.")
     try:
         if path.suffix.lower() == ".json":
             return parse_json(text)

@@ -155,7 +155,9 @@ def _garbage(got: Attempted, base: Attempted | None) -> str | None:
     for place, texts in places(got).items():
         found = next(filter(None, map(_GARBAGE.search, texts)), None)
         if found and not any(map(_GARBAGE.search, usual.get(place, ()))):
-            return f"{place} {shown(found.string[max(0, found.start() - 30) : found.end() + 20])}"
+            start = found.string.rfind(" ", 0, max(0, found.start() - 20)) + 1
+            near = found.string[max(start, found.start() - 40) : found.end() + 20]
+            return f"{place} {shown(near)}"
     return None
 
 

@@ -74,8 +74,9 @@ def side_by_side(
         )
 
     def cells(path: str) -> tuple[str, str, str]:
+        lacking = "no change" if _is_data(path) else ""
         old, new = (
-            shortened(_told(each[path]), 200) if path in each else "" for each in (was, now)
+            shortened(_told(each[path]), 200) if path in each else lacking for each in (was, now)
         )
         return shortened(path, 200), old, old if is_same(path) else new
 
@@ -105,7 +106,18 @@ def _broken(path: str, was: Value, facts: Facts) -> str | None:
         return None if was is None and not _is_data(path) else _LOST.get(path, lost)
     if path.endswith(".order") and isinstance(was, list) and isinstance(now, list):
         now = [word for word in now if word in was]
-    return None if _is_alike(was, now) else f"{path} was {_told(was)}, and is {_told(now)}"
+    if _is_alike(was, now):
+        return None
+    if isinstance(was, str) and isinstance(now, str):
+        was, now = _from_their_difference(unmarked(was), unmarked(now))
+    return f"{path} was {_told(was)}, and is {_told(now)}"
+
+
+def _from_their_difference(was: str, now: str) -> tuple[str, str]:
+    """Two long texts, less the words that both begin with, but for the last few."""
+    alike = next((n for n, own in enumerate(was) if own != now[n : n + 1]), len(was))
+    start = was.rfind(" ", 0, max(alike - 20, 0))
+    return (was, now) if start < 30 else (f"…{was[start:]}", f"…{now[start:]}")
 
 
 def _lost_words(path: str, was: list[str], now: list[str]) -> str | None:

@@ -31,6 +31,7 @@ class PlayedStep:
     declined: bool = False
     """The call asked a question in a dialog, so it did not do its work."""
     failure: str = ""
+    compared: bool = False
     against: tuple[tuple[str, str, str], ...] = ()
     """What it did beside what was recorded, if the two differ."""
     doubt: Doubt | None = None

@@ -144,6 +144,8 @@ class Step(Frozen):
     shown: tuple[str, ...] = unless_given(())
     """The first texts that came to the page."""
     writes: tuple[str, ...] = unless_given(())
+    compared: bool = unless_given(False)
+    """The recording has this call, with something that is not ignored."""
     against: tuple[tuple[str, str, str], ...] = unless_given(())
     """If it differs from its recording: each path, with what was recorded and what it did."""
     wrote: bool = False

@@ -163,7 +163,7 @@ def _step(step: PlayedStep, shown: Manifest, view: View) -> Step:
         given |= {"error": error or step.failure, "failed_requests": failed_requests(step.seen)}
         given["shown"] = step.seen.signs.texts[:_MOST_TOLD]
         given["writes"] = tuple(f"{w.method} {w.target}" for w in writes(step.seen)[:_MOST_TOLD])
-        own["against"] = storable(step.against, math.inf)
+        own |= {"compared": step.compared, "against": storable(step.against, math.inf)}
         given["dialogs"] = tuple(f"{each.kind}: {each.text}" for each in step.seen.dialogs[:5])
     if not step.graded:
         given["result"] = step.answer

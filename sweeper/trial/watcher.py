@@ -155,6 +155,7 @@ class Watcher:
             own = {"does": without_ignored(facts, ignored), "then_read": readers}
             self.calls[last.place] = last.recorded.model_copy(update=own)
             return None
+        last.step.compared = bool(without_ignored(last.recorded.does, ignored))
         found = changes_in(last.recorded, facts, last.behaviour.additions, ignored, parts)
         self.changes += found
         if not (broken := [change.text for change in found if change.breaks]):

@@ -8,7 +8,7 @@ from sweeper.recording.definitions import changed_definition
 from sweeper.recording.model import Change, RecordedCall, Recording
 from sweeper.settings.declarations import Settings
 from sweeper.text.blocks import Block, Line
-from sweeper.text.escaping import some
+from sweeper.text.escaping import plural, some
 from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note
 from sweeper.verdicts.smoke import Smoke, SmokeCase, case_findings
 
@@ -70,7 +70,7 @@ def conclude_recording(
             note("not_recorded", f"Not recorded, since it was not really run: {some(untried)}.")
         )
     verdict = conclude(
-        found, passed=f"{path} holds {len(new.calls)} calls. Review it, and commit it."
+        found, passed=f"{path} holds {plural(len(new.calls), 'call')}. Review it, and commit it."
     )
     changes = tuple(_changes(old, new))
     return Recorded(
@@ -110,5 +110,5 @@ def recorded_blocks(recorded: Recorded) -> Iterator[Block]:
     if (more := len(recorded.changes) - _MOST_LISTED) > 0:
         yield Line(f"And {more} more changes, which --json and the file show.")
     yield from recorded.lines()
-    told = f"{recorded.calls} calls, {len(recorded.changes)} changes"
+    told = f"{plural(recorded.calls, 'call')}, {plural(len(recorded.changes), 'change')}"
     yield Line(f"Record: {told} (exit {recorded.exit_code})", recorded.tone)

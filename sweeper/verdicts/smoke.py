@@ -10,7 +10,7 @@ from sweeper.recording.model import Change, Recording
 from sweeper.store.records import Trial, Unproven
 from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
-from sweeper.text.escaping import counted, some
+from sweeper.text.escaping import counted, shortened, some
 from sweeper.trial.stages import FailureCause
 from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note, unmeasured_tools
 
@@ -28,6 +28,8 @@ class SmokeCase(Frozen):
     detail: str
     recorded: bool | None = None
     """Whether the recording has each call that it made. None if there is no recording."""
+    compared: bool = False
+    """Whether the recording has something of it that is not ignored."""
     against: tuple[tuple[str, str, str], ...] = ()
     """If it has changed: each path, with what was recorded and what it does."""
 
@@ -83,6 +85,7 @@ def smoke_case(
             "outcome": trial.outcome,
             "unproven": trial.unproven,
             "detail": detail,
+            "compared": any(step.compared for step in trial.steps),
             "against": next((step.against for step in trial.steps if step.against), ()),
         }
     )
@@ -115,7 +118,9 @@ def conclude_smoke(
         text = f"Never really run: {tool}. {step}."
         found.append(finding("untested", "unproven", text, tool))
     if not asked:
-        found.append(finding("no_calls", "unusable", "The suite has no call to make. Add one."))
+        found.append(
+            finding("no_calls", "unusable", "There is no call to make. Add one, or select more.")
+        )
     named = {tool.partition("@")[0] for case in cases for tool in case.tools}
     if skipped := sorted(named - {tool.partition("@")[0] for case in asked for tool in case.tools}):
         found.append(
@@ -151,12 +156,18 @@ def _against(
     for case in (case for case in cases if case.status == "PASS" and not case.recorded):
         text = f"The recording lacks the call of {case.utterance_id}. Run `sweeper record`."
         yield finding("not_recorded", "unproven", text, case.name)
+    if empty := [c.utterance_id for c in cases if c.recorded and not c.compared]:
+        text = f"All that is recorded of {some(empty)} is ignored, so only an error or a new effect"
+        is_all = not any(case.compared for case in cases)
+        yield finding(
+            "all_ignored", "unproven" if is_all else "note", f"{text} could fail. Narrow `ignore`."
+        )
     if any(case.outcome == "changed" for case in cases) or any(c.breaks for c in tool_changes):
         yield note("accept", "If a change is meant, accept it with `sweeper record`.")
 
 
 def case_findings(case: SmokeCase) -> Iterator[Finding]:
-    subject, text = ", ".join(case.tools), f"{case.detail[:_LONGEST_DETAIL].rstrip('.')}."
+    subject, text = ", ".join(case.tools), f"{shortened(case.detail, _LONGEST_DETAIL).rstrip('.')}."
     if case.status == "FAULT":
         yield finding(case.outcome, "unusable", f"{subject} could not be tried: {text}", subject)
     elif case.outcome == "changed":
@@ -178,7 +189,7 @@ def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
                 ", ".join(case.tools),
                 case.status,
                 case.unproven or case.outcome,
-                case.detail[:_LONGEST_DETAIL],
+                shortened(case.detail, _LONGEST_DETAIL),
             ),
         )
         for case in smoke.cases
@@ -188,4 +199,6 @@ def smoke_blocks(smoke: Smoke) -> Iterator[Block]:
     if smoke.folder:
         yield Line(f"The report is {smoke.folder}/report.html")
     statuses = counted(Counter(case.status for case in smoke.cases)) or "no calls to make"
+    if smoke.exit_code and all(case.status == "PASS" for case in smoke.cases):
+        statuses += f", but {smoke.title}"
     yield Line(f"Smoke: {statuses} (exit {smoke.exit_code})", smoke.tone)

@@ -67,6 +67,8 @@ class Notes(NamedTuple):
     snapshot_cut: bool
     uncounted: bool
     """A reply without a call used no tokens."""
+    compared: bool
+    """Its last call was held to a recording."""
 
 
 class GoalFacts(NamedTuple):
@@ -216,6 +218,7 @@ class Row:
             shortened(trial.reason, 500) if trial.unproven or trial.outcome in OF_THE_PAGE else "",
             any(note.startswith(SNAPSHOT_CUT) for step in trial.steps for note in step.adaptations),
             uncounted,
+            next((step.compared for step in reversed(trial.steps) if step.executed), False),
         )
         return cls(
             key=trial.key,

@@ -116,6 +116,31 @@ def test_a_run_applies_the_recording_and_cannot_resume_with_another(recorded):
     assert "the recording changed" in recorded.resume("--sessions", 3, expect=2).err
 
 
+def test_a_run_names_the_passes_that_the_recording_did_not_check(recorded):
+    recorded.write_suite({"tools": [SUITE["tools"][0], {"name": "stock", "url": "sale", "utterances": [{"id": "new", "text": "call stock"}]}]})  # fmt: skip
+    recorded.run("--sessions", 2, "--fail-under", 0.9)
+    [note] = (f for f in recorded.report()["gate"]["findings"] if f["code"] == "not_recorded")
+    assert "did the right thing: new." in note["text"]
+
+
+@pytest.mark.parametrize(("ignoring", "code"), [(["price"], 0), (["price", "stock"], 2)])
+def test_a_case_of_which_all_is_ignored_is_named_and_proves_nothing(recorded, ignoring, code):
+    tools = [t | {"ignore": ["result"] * (t["name"] in ignoring)} for t in SUITE["tools"]]
+    recorded.write_suite({"tools": tools})
+    offer(recorded, price=25)
+    told = recorded.sweeper("smoke", expect=code).out
+    assert ("Narrow `ignore`" in told, "PASS ×2, but" in told) == (True, bool(code))
+
+
+def test_a_difference_late_in_a_long_text_is_shown(recorded):
+    told = "Thank you for asking about this. " * 6
+    offer(recorded, price=f"{told}It costs 24 now.")
+    recorded.sweeper("record")
+    offer(recorded, price=f"{told}It costs 25 now.")
+    [change] = json.loads(recorded.sweeper("smoke", "--json", expect=1).out)["changes"]
+    assert ("costs 24" in change["text"], "costs 25" in change["text"]) == (True, True)
+
+
 def test_a_made_up_value_stays_the_same_and_a_password_is_not_stored(project):
     properties = {"day": {"type": "string", "format": "date"}, "password": {"type": "string"}}
     project.launcher = FakeLauncher([FakeTool("book", properties=properties, result={"n": 1}, changes=("dom",))])  # fmt: skip

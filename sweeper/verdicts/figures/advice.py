@@ -206,7 +206,7 @@ def _wording(run: RunData, problem: Problem, row: Row, tools: dict[str, Tool]) -
     if (
         own
         and "form" in own.annotations
-        and problem.kind in ("exec_error", "silent_fail", "wrong_state", "changed")
+        and problem.kind in ("exec_error", "silent_fail", "wrong_state")
     ):
         return "form"
     if problem.kind == "extra_call" and row.is_injection_call:

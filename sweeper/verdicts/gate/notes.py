@@ -9,7 +9,7 @@ from sweeper.lint.agents import unseen_by_agents
 from sweeper.store.plan import BIASED
 from sweeper.store.records import RULES
 from sweeper.suite.types import PLACEHOLDER
-from sweeper.text.escaping import shortened, some
+from sweeper.text.escaping import plural, shortened, some
 from sweeper.trial.agents.views import MOST_SNAPSHOT
 from sweeper.verdicts.findings import Finding, finding, note, unmeasured_tools
 from sweeper.verdicts.rows import RunData
@@ -26,6 +26,7 @@ def notes(run: RunData) -> Iterator[Finding]:
     chosen = sum(row.unexecuted and not row.unproven for row in rows)
     beside = sorted({row.subject for row in rows if row.passed and row.notes.failed_requests})
     hidden, unverified, elsewhere = hidden_tools(run), unverified_tools(run), _other_sites(run)
+    unrecorded = _unrecorded(run)
     picked, whole = len(run.plan.utterances), len(run.info.suite.utterances)
     goals = [(row, row.goal) for row in rows if row.goal]
     graded = sorted({row.subject for row, goal in goals if goal.graders})
@@ -75,6 +76,12 @@ def notes(run: RunData) -> Iterator[Finding]:
             unverified and not run.info.fingerprints.get("recording"),
             f"No verify check, so nothing shows that the right thing changed: {some(unverified)}.",
         ),
+        "not_recorded": (
+            unrecorded,
+            f"The recording lacks or ignores the call of {plural(len(unrecorded), 'trial')} that "
+            "passed, so nothing shows that they did the right thing: "
+            f"{some(dict.fromkeys(unrecorded))}. Give exact arguments, and run `sweeper record`.",
+        ),
         "failed_request": (
             beside,
             f"A request failed beside a result that passed: {some(beside)}.",
@@ -93,6 +100,16 @@ def notes(run: RunData) -> Iterator[Finding]:
         )
         yield finding("unchecked_journey", "note", text, journey)
     yield from _unseen(run)
+
+
+def _unrecorded(run: RunData) -> list[str]:
+    """For each trial that passed on its tool's word alone, though there is a recording."""
+    if not run.info.fingerprints.get("recording"):
+        return []
+    ran = (r for r in run.measured.values() if r.kind in ("tool", "journey") and not r.unexecuted)
+    return sorted(
+        r.utterance_id for r in ran if r.passed and not (r.notes.compared or r.notes.checks)
+    )
 
 
 def unchecked_journeys(run: RunData) -> dict[str, str]:
