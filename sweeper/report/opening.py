@@ -96,7 +96,7 @@ def what_to_edit(advice: Advice) -> str:
     elif len(names) > 1:
         names[1] = f"that of {names[1]}"
     if advice.kind == "unproven":
-        return "Not the page: take that step, in the command, sweeper.toml or the suite."
+        return "The command or the suite, to settle whether the page works."
     if not names and advice.edit in _UNNAMED:
         return f"{_UNNAMED[advice.edit]}."
     part = _PARTS[advice.edit].format(" and ".join(names) or advice.subject)

@@ -21,7 +21,7 @@ SMALL_PHONE = {"width": 360, "height": 640}
     [
         ("passing", "You can merge", "The floor is 80.0%", "No edit is needed"),
         ("regression", "Do not merge", "add_to_cart got worse", "execute function of add_to_cart"),
-        ("unproven", "Do not merge yet", "--allow-consequential", "Not the page"),
+        ("unproven", "Do not merge yet", "--allow-consequential", "The command or the suite"),
         ("two_judges", "Do not merge", "reading 'sku'", "execute function of checkout"),
     ],
 )
