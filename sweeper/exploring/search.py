@@ -320,7 +320,13 @@ class Search:
         )
 
     async def _second_call(self, found: FoundTool, state: State) -> None:
-        case = await self.finder.find(found, found.cases[0].place, state.survey, variant=1)
+        first, had_failed = found.cases[0], found.failures
+        case = await self.finder.find(found, first.place, state.survey, variant=1)
+        # A first failure casts doubt on the call that worked before it.
+        is_doubted = found.failures and not had_failed
+        if is_doubted and not (again := await self.finder.repeated(found, first)).works:
+            found.cases, found.other_routes = [again], []
+            return
         if case.is_telling and len(found.cases) < 2 and case.place == found.cases[0].place:
             await self._keep(found, case, state)
 

@@ -140,6 +140,24 @@ def test_what_was_found_survives_ctrl_c(shop):
     shop.assert_nothing_left()
 
 
+@pytest.mark.slow
+def test_a_call_that_worked_by_luck_is_not_written_as_one_that_works(project):
+    rolls = iter([True])
+    execute = "async () => (await fetch('/roll')).json()"
+    way = {"way": {"type": "string", "enum": ["north", "south"]}}
+
+    def roll(request):
+        answer = {"square": 4} if next(rolls, None) else {"error": "There is a wall"}
+        request.reply(json.dumps(answer), 200, "application/json")
+
+    project.site.pages = {
+        "": page(register("peek", execute, properties=way, **READS)),
+        "roll": roll,
+    }
+    explore(project)
+    assert [(u.tool, u.execute) for u in cases(project)] == [("peek", False)]
+
+
 def orders_on_a_fake_page(project):
     listing = FakeTool("list_orders", result=[{"id": "A-71"}], annotations=("readOnly",))
     closing = FakeTool("close_order", properties=ORDER, changes=("dom",))
