@@ -33,7 +33,7 @@ def test_the_upgrade_steps_mend_a_project_of_the_last_release(project):
     follow("Correct or remove the key", "includes: []\n")
 
     first = told(expect=1)
-    for sign in ("#saved", "injection", "--allow-consequential", "execute: false"):
+    for sign in ("#saved", "includeHidden", "injection", "--allow-consequential", "execute: false"):
         assert sign in first
     follow("Add `includeHidden: true`", "text: Milk}", "text: Milk, includeHidden: true}")
     follow("Set `--max-false-positives`, or pass `--no-controls`")
@@ -48,3 +48,18 @@ def test_the_upgrade_steps_mend_a_project_of_the_last_release(project):
     follow("Measure each baseline again")
     told("--out", "new", expect=0)
     told("--baseline", "new", expect=0)
+
+    assert "sweeper gate" in told("--resume", "--out", "new", expect=2)
+    follow("Use `sweeper gate RUN`")
+    project.sweeper("gate", "new")
+
+    project.sweeper("compare", "new", "new", expect=2)
+    follow("with `--reuse OLD_RUN` that costs no judge calls")
+    project.judge.requests.clear()
+    told("--out", "newer", "--reuse", "new", expect=0)
+    assert not project.judge.requests
+    follow("Compare two runs")
+    project.sweeper("compare", "new", "newer")
+
+    assert "embedded:smollm3-3b" in project.sweeper("tune", expect=2).err
+    follow("Pass `--judge`, such as `embedded:smollm3-3b`")

@@ -37,10 +37,11 @@
     return { error: error.message };
   }
   const asSeen = reading === "visible" && !attribute;
+  const hidden = found.length;
   // Nobody sees what is in the head as part of the page, so a check of it means its markup.
   if (asSeen) found = found.filter((node) => document.head?.contains(node) || isVisible(node));
   const [first] = found;
-  if (!first) return { count: 0, text: null, attribute: null };
+  if (!first) return { count: 0, text: null, attribute: null, hidden };
   const text = (asSeen ? visibleText(first) : first.textContent).trim();
   if (reading === "source") return { count: found.length, text, attribute: first.getAttribute(attribute) };
   const isField = attribute === "value" && first.matches("input, textarea, select");

@@ -8,6 +8,8 @@ from sweeper.store.records import CheckRecord
 from sweeper.suite.matching import mismatches
 from sweeper.suite.types import PageCheck
 
+_ONLY_HIDDEN = "what matches is hidden, and counts only with includeHidden: true"
+
 
 def check_records(
     checks: Sequence[PageCheck], before: Checked | None, after: Checked | None
@@ -54,4 +56,5 @@ def _faults(check: PageCheck, reading: Reading) -> list[str]:
     if check.selector is None:
         return result_mismatches(check.expected, reading.value)
     found = reading.value | {"exists": reading.value["count"] > 0}
-    return mismatches(check.expected, found, "")
+    faults = mismatches(check.expected, found, "")
+    return [*faults, _ONLY_HIDDEN] if faults and found.get("hidden") else faults
