@@ -153,7 +153,7 @@ def _is_more(path: str, value: Value, was: Facts) -> bool:
         return True
     if path.startswith("shown.looks."):
         return any(p.startswith("shown.looks") and was[p] != SOMETIMES for p in was)
-    if value in _TYPES or is_a_set_of_words(path) or path.endswith(".order"):
+    if value in _TYPES or isinstance(value, list):
         return False
     if part_of(path) == "kept":
         # What the page has begun to fetch since was never compared.

@@ -12,6 +12,7 @@ from sweeper.suite.manifest import Manifest, Tool, choices_in, properties_of
 from sweeper.text.escaping import some
 
 _DEFINITIONS = ("$defs", "definitions")
+_UNIONS = ("anyOf", "oneOf")
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 
@@ -22,8 +23,8 @@ class Offered:
 
     definitions: defaultdict[str, list[Tool]] = field(default_factory=lambda: defaultdict(list))
     """Each tool as it stood on each page and after each call, in the order of the cases."""
-    on_load: dict[str, set[str]] = field(default_factory=dict)
-    """By page."""
+    on_load: dict[str, dict[str, list[Tool]]] = field(default_factory=dict)
+    """By page and name."""
 
     def note(self, shown: Iterable[Manifest], page: str | None) -> None:
         """`page` is where the first of them was offered with no call made."""
@@ -32,24 +33,30 @@ class Offered:
                 if tool not in self.definitions[tool.suite_name]:
                     self.definitions[tool.suite_name].append(tool)
             if page is not None:
-                self.on_load.setdefault(page or ".", set()).update(
-                    t.suite_name for t in manifest.tools
-                )
+                here = self.on_load.setdefault(page or ".", {})
+                for tool in manifest.tools:
+                    if tool not in here.setdefault(tool.suite_name, []):
+                        here[tool.suite_name].append(tool)
                 page = None
 
 
 def recorded_tools(passes: Sequence[Offered]) -> dict[str, RecordedTool]:
     found = {}
     for name in sorted({name for each in passes for name in each.definitions}):
-        tools = [each.definitions[name][0] for each in passes if each.definitions.get(name)]
+        usual = _agreed([e.definitions[name][0] for e in passes if e.definitions.get(name)])
         pages = (p for p in passes[0].on_load if all(name in e.on_load.get(p, ()) for e in passes))
-        found[name] = RecordedTool(
-            description=min(tool.description for tool in tools),
-            annotations=tools[0].annotations,
-            pages=tuple(sorted(pages)),
-            input_schema=agreed_json([tool.input_schema for tool in tools]),
-        )
+        on = {page: _agreed([e.on_load[page][name][0] for e in passes]) for page in sorted(pages)}
+        elsewhere = {page: own for page, own in on.items() if own != usual}
+        found[name] = usual.model_copy(update={"pages": tuple(on), "elsewhere": elsewhere})
     return found
+
+
+def _agreed(tools: Sequence[Tool]) -> RecordedTool:
+    return RecordedTool(
+        description=min(tool.description for tool in tools),
+        annotations=tools[0].annotations,
+        input_schema=agreed_json([tool.input_schema for tool in tools]),
+    )
 
 
 def changed_tools(recorded: dict[str, RecordedTool], offered: Offered) -> Iterator[Change]:
@@ -57,10 +64,20 @@ def changed_tools(recorded: dict[str, RecordedTool], offered: Offered) -> Iterat
         if lost := [page for page in was.pages if name not in offered.on_load.get(page, [name])]:
             places = some("the first page" if page == "." else page for page in lost)
             yield Change(subject=name, text=f"is missing from {places}")
-        if variants := offered.definitions.get(name):
-            # A schema may follow the page's state, so the nearest one counts.
-            found = (list(changed_definition(name, was, tool)) for tool in variants)
-            yield from min(found, key=lambda own: (sum(each.breaks for each in own), len(own)))
+        pairs = [
+            (was.elsewhere.get(page, was), variants)
+            for page in was.pages
+            if (variants := offered.on_load.get(page, {}).get(name))
+        ]
+        if (variants := offered.definitions.get(name)) and not pairs:
+            pairs = [(was, variants)]
+        yield from dict.fromkeys(change for pair in pairs for change in _nearest(name, *pair))
+
+
+def _nearest(name: str, was: RecordedTool, variants: Sequence[Tool]) -> list[Change]:
+    """A schema may follow the page's state, so the one that differs least counts."""
+    found = (list(changed_definition(name, was, tool)) for tool in variants)
+    return min(found, key=lambda own: (sum(each.breaks for each in own), len(own)))
 
 
 def changed_definition(name: str, was: RecordedTool, now: Tool | RecordedTool) -> Iterator[Change]:
@@ -87,10 +104,10 @@ def _spelt_out(schema: Any, root: Any = None, within: tuple[str, ...] = ()) -> A
         group, _, name = ref.removeprefix("#/").partition("/")
         target = root[group].get(name) if isinstance(root.get(group), dict) else None
         return _spelt_out((target if isinstance(target, dict) else {}) | own, root, (*within, ref))
-    if isinstance(branches := own.get("anyOf"), list):
-        others = [branch for branch in branches if branch != {"type": "null"}]
+    for key in (key for key in (*_UNIONS, "allOf") if isinstance(own.get(key), list)):
+        others = [branch for branch in own[key] if branch != {"type": "null"}]
         if len(others) == 1 and isinstance(others[0], dict):
-            del own["anyOf"]
+            del own[key]
             return _spelt_out(others[0] | own, root, within)
     return {key: _spelt_out(value, root, within) for key, value in own.items()}
 
@@ -99,6 +116,10 @@ def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
     """Each way in which `now` refuses what `was` accepted."""
     was, now = (each if isinstance(each, dict) else {} for each in (was, now))
     varied = _names(was, VARIED)
+    if varied.isdisjoint(_UNIONS) and (_union_of(was) or _union_of(now)):
+        for branch in _branches(was):
+            yield from min((list(_refusals(branch, own, place)) for own in _branches(now)), key=len)
+        return
     of = f" for {place}" if place else ""
     if (
         added := sorted(_names(now, "required") - _names(was, "required"))
@@ -128,6 +149,19 @@ def _refusals(was: Any, now: Any, place: str) -> Iterator[str]:
             yield from _refusals(old[key], new[key], f"{place}.{key}".lstrip("."))
         else:
             yield f"has lost the parameter {f'{place}.{key}'.lstrip('.')}"
+
+
+def _union_of(schema: dict[str, Any]) -> str | None:
+    """Its keyword. A list of constants is none."""
+    keys = (key for key in _UNIONS if isinstance(schema.get(key), list) and schema[key])
+    return next(keys, None) if choices_in(schema) is None else None
+
+
+def _branches(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    if key := _union_of(schema):
+        rest = {name: value for name, value in schema.items() if name != key}
+        return [rest | (own if isinstance(own, dict) else {}) for own in schema[key]]
+    return [schema | {"type": kind} for kind in sorted(_names(schema, "type"))] or [schema]
 
 
 def _names(schema: dict[str, Any], key: str) -> set[str]:

@@ -29,7 +29,7 @@ _SECRET_KEY = re.compile(
     r"token|csrf|xsrf|secret|passw|nonce|session_?id|api_?key|signature|authoriz", re.IGNORECASE
 )
 _SENTENCE_KEY = re.compile(
-    r"message|msg|hint|note|notice|summary|info|instructions?", re.IGNORECASE
+    r"message|msg|hint|note|notice|summary|info|instructions?|part\d+", re.IGNORECASE
 )
 _FORM_PART = re.compile(r'name="([^"]*)"[^\r]*\r\n(?:[^\r]+\r\n)*\r\n(.*?)\r\n--', re.DOTALL)
 _GRAPHQL = re.compile(r"\s*(?:(query|mutation)\b\s*(\w*)|\{)")
@@ -270,7 +270,7 @@ def _sent_by(write: Exchange) -> Any:
 
 def _reads_as_a_sentence(text: str, key: str, is_the_whole_result: bool) -> bool:
     words = len(text.split())
-    if is_the_whole_result or key.startswith("part") or _SENTENCE_KEY.fullmatch(key):
+    if is_the_whole_result or _SENTENCE_KEY.fullmatch(key):
         return words > 1 or says_success(text)
     return words > 5 or (words > 1 and key in ("status", "result", "text") and says_success(text))
 

@@ -76,6 +76,8 @@ class RecordedTool(_Strict):
     pages: tuple[str, ...] = unless_given(())
     """Those that offer it as soon as they have loaded."""
     input_schema: Any = None
+    elsewhere: dict[str, "RecordedTool"] = unless_given({})
+    """By page, where it is defined otherwise."""
 
 
 class Recording(_Strict):

@@ -23,13 +23,15 @@ from sweeper.settings.layers import from_file
 from sweeper.settings.request import Request, StrPath
 from sweeper.store.config_file import add_lines
 from sweeper.suite.operators import has_operators
-from sweeper.verdicts.recorded import Recorded, conclude_recording
+from sweeper.verdicts.recorded import Recorded, can_be_repeated, conclude_recording
+from sweeper.verdicts.smoke import SmokeCase
 from sweeper.worker.messages import Assign, Measured
 
 _MADE_UP_DATES_LAST = datetime.timedelta(days=180)
 _OTHER_DAY = datetime.timedelta(days=-9)
 _OTHER_ZONE = "Pacific/Kiritimati"
 _MOST_READERS_TRIED = 12
+_MORE_PLAYS = 8
 
 
 async def record(
@@ -52,18 +54,31 @@ async def record(
         experiment, cases = cases_of(asked)
         cases = _to_be_recorded(experiment, cases, old)
         passes = await _three_passes(experiment, cases, on_progress)
-        ended = [[case_of(case, each) for each in passes] for case in cases]
-        worked = [
-            case
-            for case, own in zip(cases, ended, strict=True)
-            if all(c.status == "PASS" for c in own)
-        ]
-        new = _renewed(old, experiment, cases, worked, passes)
+        new = _renewed(old, experiment, cases, passes)
         if new.calls or old.calls:
             write_recording(path, new)
             _name_in_config(path, asked.settings.suite, asked.request.config)
-        trial = await compare_with(new, asked, on_progress) if worked else None
+        trial = await compare_with(new, asked, on_progress) if _worked(cases, passes) else None
+        # Three plays may agree by chance on a value that has few choices.
+        if trial and can_be_repeated(new, asked.settings):
+            differ = {(c.arm, c.utterance_id) for c in trial.cases if c.outcome == "changed"}
+            lucky = [c for c in _worked(cases, passes) if (c.key.arm, c.utterance.id) in differ]
+            for number in range(1, _MORE_PLAYS + 1) if lucky else ():
+                label = f"further play {number} of {_MORE_PLAYS}"
+                passes.append(await play_cases(experiment, lucky, on_progress, label))
+            if lucky and (wider := _renewed(old, experiment, cases, passes)) != new:
+                write_recording(path, new := wider)
+                trial = await compare_with(new, asked, on_progress)
+    ended = [_plays_of(case, passes) for case in cases]
     return conclude_recording(os.path.relpath(path), old, new, ended, trial, asked.settings)
+
+
+def _plays_of(case: Assign, passes: Sequence[Pass]) -> list[SmokeCase]:
+    return [case_of(case, each) for each in passes if case.key in each.results]
+
+
+def _worked(cases: list[Assign], passes: Sequence[Pass]) -> list[Assign]:
+    return [case for case in cases if all(p.status == "PASS" for p in _plays_of(case, passes))]
 
 
 def _to_be_recorded(experiment: Experiment, cases: list[Assign], old: Recording) -> list[Assign]:
@@ -120,23 +135,25 @@ def _renewed(
     old: Recording,
     experiment: Experiment,
     cases: list[Assign],
-    worked: list[Assign],
     passes: Sequence[Pass],
 ) -> Recording:
     """A case that did not work keeps what it had, and so does all that is outside a subset."""
     plays: defaultdict[CallKey, list[RecordedCall]] = defaultdict(list)
-    for result in (each.results[case.key] for case in worked for each in passes):
+    worked = _worked(cases, passes)
+    for result in (each.results.get(case.key) for case in worked for each in passes):
         for call in result.calls if isinstance(result, Measured) else ():
             plays[call.key].append(call)
     calls = {call.key: call for call in old.calls}
-    tools = recorded_tools([each.offered for each in passes])
+    tools = recorded_tools([each.offered for each in passes[:3]])
     if experiment.settings.tools or experiment.settings.ids or experiment.settings.tags:
         visited = passes[0].offered.on_load.keys()
         named = {tool for case in cases for tool in case.utterance.tools()}
         for name, was in old.tools.items():
             if name in named and name in tools:
                 pages = sorted({*tools[name].pages, *(set(was.pages) - visited)})
-                tools[name] = tools[name].model_copy(update={"pages": tuple(pages)})
+                unvisited = {p: own for p, own in was.elsewhere.items() if p not in visited}
+                kept = {"pages": tuple(pages), "elsewhere": unvisited | tools[name].elsewhere}
+                tools[name] = tools[name].model_copy(update=kept)
             else:
                 tools[name] = was
     else:

@@ -27,6 +27,11 @@ class Recorded(Verdict):
     cases: tuple[SmokeCase, ...]
 
 
+def can_be_repeated(recording: Recording, settings: Settings) -> bool:
+    """Whether each play meets the same data."""
+    return bool(settings.reset) or not any(call.has("writes") for call in recording.calls)
+
+
 def conclude_recording(
     path: str,
     old: Recording,
@@ -35,8 +40,8 @@ def conclude_recording(
     trial: Smoke | None,
     settings: Settings,
 ) -> Recorded:
-    """`plays` has each case's three, and `trial` is a pass of `smoke` with the new recording."""
-    cure = _IGNORE if settings.reset or not any(c.has("writes") for c in new.calls) else _RESET
+    """`plays` are by case, and `trial` is a pass of `smoke` with the new recording."""
+    cure = _IGNORE if can_be_repeated(new, settings) else _RESET
     cases = [next((play for play in own if play.status != "PASS"), own[0]) for own in plays]
     found: list[Finding] = []
     for own, case in zip(plays, cases, strict=True):
@@ -54,7 +59,7 @@ def conclude_recording(
     }
     for case in trial.cases if trial else ():
         if (case.arm, case.utterance_id) in steady and (case.status != "PASS" or not case.recorded):
-            text = f"A fourth play differs: {case.detail or case.name}. {cure}."
+            text = f"One more play differs: {case.detail or case.name}. {cure}."
             found.append(finding("unsteady", "unproven", text, case.name))
     found += (f for f in (trial.findings if trial else ()) if f.code in _ALSO_OF_SMOKE)
     if not new.calls and all(each.effect == "note" for each in found):
@@ -91,7 +96,12 @@ def _changes(old: Recording, new: Recording) -> Iterator[Change]:
             yield Change(subject=name, text="is a new tool" if name in new.tools else "is gone")
             continue
         was, now = old.tools[name], new.tools[name]
-        yield from changed_definition(name, was, now)
+        others = sorted(was.elsewhere.keys() | now.elsewhere.keys())
+        pairs = [
+            (was, now),
+            *((was.elsewhere.get(p, was), now.elsewhere.get(p, now)) for p in others),
+        ]
+        yield from dict.fromkeys(c for pair in pairs for c in changed_definition(name, *pair))
         if was.pages != now.pages:
             before, after = (some(each.pages) or "no page" for each in (was, now))
             yield Change(subject=name, text=f"was on {before}, and is on {after}")

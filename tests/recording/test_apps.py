@@ -4,7 +4,7 @@ from benchmarks.apps.changes import CHANGES
 from benchmarks.recording import APPS, measure, report
 
 BREAKING = ["empty-list", "stale-read"]
-HARMLESS = ["added-field"]
+HARMLESS = ["table-markup"]
 
 
 def test_each_change_applies_in_one_place():
@@ -15,7 +15,8 @@ def test_each_change_applies_in_one_place():
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_a_recording_fails_breaking_changes_and_passes_harmless_ones():
+def test_a_recording_fails_breaking_changes_and_passes_harmless_ones(monkeypatch):
+    monkeypatch.setenv("SWEEPER_TOOLS", "list_orders,close_order")
     results = measure(BREAKING + HARMLESS, repeats=0)
 
     expected = dict.fromkeys(BREAKING, 1) | dict.fromkeys(HARMLESS, 0)

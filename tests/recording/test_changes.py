@@ -15,7 +15,7 @@ from sweeper.text.secrets import Secrecy, remember
 from sweeper_browser.protocol import Exchange
 
 HERE = "http://localhost:3000"
-ROWS = [{"id": n, "name": f"Hat {n}", "open": True} for n in range(1, 9)]
+ROWS = [{"id": n, "name": f"Hat {n}", "open": True, "order": n} for n in range(1, 9)]
 LIST = ("Hat", "1 items")
 
 
@@ -68,6 +68,8 @@ BREAKING = {
     "a sign that is lost": (saying("You owe -$20 today"), saying("You owe $20 today"), "result"),
     "a number that goes on": (saying("It costs 20 today"), saying("It costs 20.5 today"), "result"),
     "a link that has lost its state": (saying("Share it: /p?share=eyJhbGciOiJI.eyJzdWIi.x"), saying("Share it: /p"), "result"),
+    "another name under a key that begins like a part": (saying({"party": "Ann Lee"}), saying({"party": "Bob Ray"}), "result.party"),
+    "another row's field that is named order": ({"kept": closing(2)}, {"kept": [row | {"order": 0} if row["id"] == 1 else row for row in closing(2)]}, "[id=1].order"),
     "another single word": (saying("open"), saying("closed"), "result"),
     "a double write": ({"exchanges": (post(),)}, {"exchanges": (post(), post())}, "writes POST /api/cart: 2xx, POST"),
     "a lost write": ({"exchanges": (post(),)}, {}, "writes nothing"),
@@ -156,6 +158,9 @@ SIZE = {"type": "integer", "maximum": 10, "enum": [9, 10]}
         ({"properties": {"size": {"anyOf": [SIZE | {"enum": [9]}, {"type": "null"}]}}}, True),
         ({"properties": {"size": {"$ref": "#/$defs/S"}}, "$defs": {"S": SIZE}}, False),
         ({"properties": {"size": SIZE | {"enum": [9]}}}, True),
+        ({"properties": {"size": {"anyOf": [{"type": "string"}, SIZE | {"maximum": 9}]}}}, True),
+        ({"properties": {"size": {"oneOf": [{"type": "string"}, SIZE]}}}, False),
+        ({"properties": {"size": {"allOf": [SIZE | {"enum": [9]}]}}}, True),
         ({"properties": {"size": SIZE | {"maximum": 9}}}, True),
         ({"properties": {"size": SIZE | {"type": "string"}}}, True),
         ({"properties": {"size": {"type": "number", "description": "Of a shoe"}}}, False),

@@ -67,6 +67,25 @@ def test_a_new_tool_or_case_needs_recording_and_a_lost_tool_fails(recorded):
     assert "other: is missing from the first page" in recorded.sweeper("smoke", expect=1).out
 
 
+def test_a_tool_is_held_to_its_own_definition_on_each_page(project):
+    def pages(*sizes):
+        def price(*own):
+            return FakeTool("price", properties={"size": {"enum": own}}, annotations=("readOnly",))
+
+        project.launcher = FakeLauncher([price("S")], elsewhere={second: [price(*sizes)]})
+
+    second = f"{project.site.url}shop"
+    project.write_suite({"tools": SUITE["tools"][:1]})
+    arms = f"[arms.home]\n[arms.shop]\nurl = '{second}'"
+    (project.path / "sweeper.toml").write_text(f"suite = 'suite.json'\nurl = '{project.site.url}'\n{arms}")  # fmt: skip
+    pages("S", "M")
+    project.sweeper("record")
+    pages("S")
+    assert 'took "M" for size' in project.sweeper("smoke", expect=1).out
+    assert 'took "M" for size' in project.sweeper("record").out
+    project.sweeper("smoke")
+
+
 def test_renewing_a_part_accepts_no_other_change(recorded):
     offer(recorded, price=25, stock=4)
     recorded.sweeper("record", "--tools", "price")
@@ -184,6 +203,20 @@ def test_an_answer_that_names_another_choice_has_changed(project):
     project.sweeper("record", *seating("You sit on the terrace"))
     project.sweeper("smoke", *seating("Your table is on the Terrace"))
     project.sweeper("smoke", *seating("You sit at the bar"), expect=1)
+
+
+def test_a_value_on_which_three_plays_agree_by_chance_is_learnt_to_vary(project):
+    def looking(size):
+        seen = [{"door": door, "size": size} for door in ["south"] * 3 + ["east", "east", "south"] * 9]  # fmt: skip
+        look = FakeTool("look", results=iter(seen), annotations=("readOnly",))
+        project.launcher = FakeLauncher([look])
+        return ["suite.json", "--url", project.site.url]
+
+    project.write_suite({"tools": [{"name": "look", "utterances": ["Look"]}]})
+    project.sweeper("record", *looking(10))
+    (call,) = read_recording(project.path / "suite.recording.yaml").calls
+    assert call.does == {"result.door": "<string>", "result.size": 10}
+    project.sweeper("smoke", *looking(9), expect=1)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """A page with no browser, and a launcher whose workers are tasks of the supervisor's process."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
@@ -29,6 +30,8 @@ class FakeTool:
     error: str = ""
     changes: tuple[str, ...] = ()
     annotations: tuple[str, ...] = ()
+    results: Iterator = field(default_factory=lambda: iter(()))
+    """Those of its first calls."""
 
     def listed(self):
         return Tool(
@@ -57,7 +60,8 @@ class FakePage(StaticPage):
         self.called.append(scripted.name)
         if scripted.error:
             return Returned("failed", error=scripted.error, milliseconds=0)
-        return Returned("completed", scripted.result, milliseconds=0)
+        result = next(scripted.results, scripted.result)
+        return Returned("completed", result, milliseconds=0)
 
     async def view(self):
         return Viewed("http://fake/", "Fake", f'- button "Called {len(self.called)}" [ref=e1]')
