@@ -11,7 +11,7 @@ from sweeper.suite.types import PageStep
 from sweeper.text.addresses import address_secrets
 from sweeper.text.secrets import Secrecy, remember, remember_passwords
 
-_OF_A_PERSON = re.compile(r"user|mail|name|account|tenant", re.IGNORECASE)
+_OF_A_PERSON = re.compile(r"(user|mail|name|account|tenant)(_?id)?(_?\d+)?$", re.IGNORECASE)
 
 
 def login_steps(settings: Settings) -> tuple[PageStep, ...]:

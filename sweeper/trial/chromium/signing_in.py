@@ -94,16 +94,21 @@ class Login:
         self._signed_in = await self._look(confirming=True)
 
     async def _take_steps(self, visit: Visit) -> None:
-        tab, visit.url = visit.tab, self.site.address(self.arm, None)
+        visit.url = self.site.address(self.arm, None)
         first = [] if self.steps[0].action == "goto" else [PageStep(action="goto", target="")]
-        asked_at = ""
-        for step in (*first, *self.steps):
-            asked_at = tab.inspector.url
+        steps = (*first, *self.steps)
+        last = max((at for at, step in enumerate(steps) if step.action != "goto"), default=None)
+        for at, step in enumerate(steps):
+            asked_at = visit.tab.inspector.url
             if cause := await take_step(visit, step):
                 self._fail(f"its step {step.label} failed: {cause}")
-        await wait_while_busy(tab, self.settings.load_timeout)
-        if self.steps[-1].action == "goto":
-            return
+            if at in (last, len(steps) - 1):
+                await wait_while_busy(visit.tab, self.settings.load_timeout)
+            if at == last:
+                await self._fail_if_refused(visit, asked_at)
+
+    async def _fail_if_refused(self, visit: Visit, asked_at: str) -> None:
+        tab = visit.tab
 
         async def is_still_asking() -> bool:
             return address_of(tab.inspector.url) == address_of(asked_at) and (

@@ -10,6 +10,7 @@ from tests.supervisor.cluster.dask_cluster import Cluster
 from tests.support import pages
 from tests.support.project import wait_for
 from tests.support.servers import obey
+from tests.trial.chromium.test_steps_and_login import PASSWORD, Desk
 
 HOST_KEY = "sk-the-key-of-the-host"
 STORED = """client.run_on_scheduler(lambda dask_scheduler: [
@@ -125,3 +126,12 @@ def test_stored_replies_reach_each_host(cluster, project):
     project.judge.requests.clear()
     project.run(*flags, *cluster.flags, "--reuse", "night")
     assert (project.judge.requests, project.report()["reuse"]["reused"]) == ([], 8)
+
+
+def test_a_host_logs_in_with_a_password_that_only_the_supervisor_has(cluster, project):
+    desk = Desk(project)
+    project.env |= cluster.guard
+    project.run(*cluster.flags)
+    assert ({t["outcome"] for t in project.trials()}, desk.logins) == ({"ok"}, 1)
+    files = (p for folder in (project.out, cluster.path) for p in folder.rglob("*") if p.is_file())
+    assert not [path for path in files if PASSWORD.encode() in path.read_bytes()]

@@ -7,7 +7,10 @@ from urllib.parse import parse_qsl
 import pytest
 
 from sweeper.errors import SweeperError
+from sweeper.settings.declarations import Settings
+from sweeper.settings.login import login_steps
 from sweeper.suite.formats.load import load_suite
+from sweeper.text.secrets import Secrecy, without_secrets
 from tests.support.pages import page, register
 
 PASSWORD = "correct-horse-9"
@@ -78,8 +81,21 @@ def test_a_login_serves_a_whole_session_and_reaches_no_file_or_judge(project):
     assert "Give login in sweeper.toml" in project.resume("--sessions", 2, expect=2).err
 
 
-def test_a_wrong_password_is_tried_once(project):
+@pytest.mark.parametrize(
+    ("variable", "is_kept_back"), [("TEST_USER", False), ("TEST_USER_PASS", True)]
+)
+def test_only_a_variable_that_names_the_person_may_reach_a_judge(
+    monkeypatch, variable, is_kept_back
+):
+    monkeypatch.setenv(variable, value := f"of-{variable}-77")
+    login_steps(Settings(login=[{"fill": "#a", "env": variable}]))
+    assert (without_secrets(value, Secrecy.CERTAIN) != value) == is_kept_back
+
+
+@pytest.mark.parametrize("end", ["]", '{goto = "/"}]'], ids=["a click", "a goto"])
+def test_a_wrong_password_is_tried_once(project, end):
     desk = Desk(project, stranger=page(ME))
+    (project.path / "sweeper.toml").write_text(LOGIN.removesuffix("]\n") + end)
     project.env["TEST_PW"] = "wrong-horse-1"
     assert (
         "Invalid password" in project.run("--sessions", 3, "--parallel-sessions", 3, expect=2).err
