@@ -12,6 +12,7 @@ from tests.support.project import Project
 # They start first, so that no worker is left with one of them when the others have finished.
 LONGEST = (
     *("test_chaos", "test_processes", "test_losses", "test_discovery"),
+    *("test_explore", "test_apps", "test_tutorial", "test_steps_and_login", "test_probe"),
     *("test_unearned_passes", "test_fair_to_the_page", "test_what_may_run", "test_reading_a_call"),
     *("test_afterwards", "test_real_tools", "test_embedded_model", "test_run"),
     *("test_outcomes", "test_hangs", "test_sessions"),

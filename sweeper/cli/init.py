@@ -140,6 +140,10 @@ def _lines(started: InitResult, *, crawled: bool) -> Iterator[Line]:
             "address in SWEEPER_URL or --url.",
             "warn",
         )
+    for name in started.unsaved:
+        yield Line(
+            f"--{name} holds a secret, and is not saved. Set SWEEPER_{name.upper()}.", "warn"
+        )
     if started.stripped_links:
         yield Line(
             f"The suite has these pages without their secrets: {some(started.stripped_links)}. If "

@@ -7,7 +7,14 @@ from itertools import islice
 from typing import Any
 
 from sweeper.exploring.attempts import Attempts
-from sweeper.exploring.examples import MOST_PARAMETERS, Examples, as_kind, is_an_id, kind_of
+from sweeper.exploring.examples import (
+    MOST_PARAMETERS,
+    Examples,
+    as_kind,
+    holds_a_password,
+    is_an_id,
+    kind_of,
+)
 from sweeper.exploring.found import Case, Findings, FoundTool, Place
 from sweeper.exploring.known import Known, offered_in
 from sweeper.exploring.links import signs_out
@@ -17,7 +24,6 @@ from sweeper.scoring.evidence.claims import VERB_KEYS, commits, leaves, words_of
 from sweeper.scoring.evidence.results import unwrapped
 from sweeper.scoring.facts import Survey
 from sweeper.suite.manifest import Tool
-from sweeper.suite.passwords import is_for_a_password
 from sweeper.suite.types import SetupCall
 from sweeper.trial.attempt import Attempted
 
@@ -55,7 +61,8 @@ def why_not_to_call(tool: Tool, attempts: Attempts) -> str | None:
         return f"{why}. Pass {flag}" + ("." if attempts.settings.reset else _TYPED)
     if signs_out(tool.suite_name):
         return "It would end the login."
-    if any(map(is_for_a_password, shape_of(tool).required)):
+    shape = shape_of(tool)
+    if any(holds_a_password(n, shape.properties.get(n) or Shape([], {})) for n in shape.required):
         return "It takes a password, and a made-up one might lock the account."
     return None
 
@@ -96,7 +103,7 @@ class CallFinder:
         values = {
             name: own
             for name in islice(names, MOST_PARAMETERS)
-            if not is_for_a_password(name) and (own := examples.of(name, shapes[name]))
+            if not holds_a_password(name, shapes[name]) and (own := examples.of(name, shapes[name]))
         }
         for name, own in values.items():
             # What the set-up has used is all that there is to act on.

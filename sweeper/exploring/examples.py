@@ -17,6 +17,7 @@ from sweeper.exploring.known import nouns
 from sweeper.lint.shape import Shape
 from sweeper.scoring.evidence.results import parsed
 from sweeper.suite.operators import json_type
+from sweeper.suite.passwords import is_for_a_password
 from sweeper.suite.patterns import PatternTooSlow
 from sweeper.suite.schema_check import schema_errors
 
@@ -63,6 +64,15 @@ def kind_of(shape: Shape) -> str:
     named = [kind for kind in shape.types if isinstance(kind, str) and kind != "null"]
     listed = [json_type(value) for value in choices_of(shape)[:1]]
     return next(iter((*named, *listed)), "object" if shape.properties else "string")
+
+
+def holds_a_password(name: str, shape: Shape, depth: int = _DEEPEST) -> bool:
+    inner = {**shape.properties, **shape.items.properties} if depth else {}
+    return (
+        is_for_a_password(name)
+        or "password" in shape.values("format")
+        or any(holds_a_password(*own, depth - 1) for own in islice(inner.items(), 2 + 2 * depth))
+    )
 
 
 def is_an_id(parameter: str) -> bool:
@@ -143,6 +153,8 @@ class Examples:
 
     def of(self, name: str, shape: Shape, depth: int = _DEEPEST) -> list[Any]:
         """Those that the schema takes, the likeliest to work first."""
+        if holds_a_password(name, shape, 0):
+            return []
         kind, found = kind_of(shape), list[Any]()
         given = (as_kind(each, kind) for each in self.given(name))
         for value in islice((*given, *self._candidates(name, shape, depth)), _MOST_CHECKED):

@@ -11,6 +11,9 @@ from sweeper.suite.types import SetupStep
 from sweeper.text.escaping import shortened
 from sweeper.trial.attempt import Attempt, Attempted, Effect
 
+NO_CALL = "init has no working call of {}."
+"""It begins the note of an `execute: false` that no person wrote, and that `probe` looks past."""
+
 
 @dataclass(frozen=True)
 class Place:

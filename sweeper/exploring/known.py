@@ -10,7 +10,7 @@ from sweeper.lint.words import words
 from sweeper.recording.facts import is_a_secret_key
 from sweeper.scoring.evidence.results import unwrapped
 from sweeper.scoring.facts import Survey
-from sweeper.text.addresses import HIDDEN
+from sweeper.text.addresses import HIDDEN, address_without_secrets
 
 _NAMING = ("name", "title", "id", "slug", "sku", "key", "code", "label")
 _SEARCHING = {"query", "q", "search", "keyword", "term", "text", "destination", "location"}
@@ -62,7 +62,7 @@ class Known:
         for source, data in survey.values:
             self.note(source, data)
         for address in (survey.address, *(link for link, _ in survey.links[:100])):
-            parts = urlsplit(address)
+            parts = urlsplit(address_without_secrets(address))
             route = f"{parts.path}/{parts.fragment.partition('?')[0]}"
             *above, last = re.findall(r"[^/!]+", route) or [""]
             named = {"id": unquote(last)} if above and "." not in last else {}

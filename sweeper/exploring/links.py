@@ -20,7 +20,10 @@ _WRITES = (
     r"add to (cart|basket|wishlist)|approve|reject|accept|decline|toggle|enable|disable"
     r"|(up|down)?vote|mark (as|all|read|done)|unfollow|resend"
 )
-_COMMITS = r"pay|buy|purchase|place (\w+ )?order|order now|send|transfer|publish|confirm|refund"
+_COMMITS = (
+    r"pay|buy|purchase|order now|(re)?send|transfer|publish|confirm|refund|donate"
+    r"|(place|make|submit|complete) (\w+ )?(order|payment)"
+)
 _ACT = re.compile(rf"(do )?({_SIGNS_OUT}|{_DESTROYS}|{_WRITES})\b|(delete|remove|destroy)")
 _NOT_A_PAGE = re.compile(
     r"\.(pdf|zip|gz|dmg|exe|csv|xlsx?|docx?|ics|png|jpe?g|gif|webp|svg|mp[34]|json|xml|txt|css|js)$",
@@ -63,6 +66,15 @@ def would_act(link: str, words: str) -> bool:
     )
 
 
+def might_commit(link: str) -> bool:
+    """As `/orders/4/pay` might, which may also just show a form."""
+    route, _, query = link.replace("#", "/").partition("?")
+    names = [route.rstrip("/").rpartition("/")[2], *(value for _, value in parse_qsl(query))]
+    return bool(query or re.search(r"\d", route)) and any(
+        re.fullmatch(_COMMITS, _spaced(re.sub(r"\.\w+$", "", name))) for name in names
+    )
+
+
 def from_root(address: str) -> str:
     parts = urlsplit(address)
     route = "" if parts.fragment in ("/", "!/") else parts.fragment
@@ -90,6 +102,8 @@ class Links:
     failed: dict[str, str] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)
     """Each with its whole address."""
+    may_commit: bool = False
+    """What is consequential is allowed."""
     _seen: set[str] = field(default_factory=set)
     _routes: dict[str, str] = field(default_factory=dict)
     _times: Counter[str] = field(default_factory=Counter)
@@ -103,7 +117,7 @@ class Links:
         # From the root, `//host` would be another site.
         if link in self._seen or link.startswith("//") or _NOT_A_PAGE.search(urlsplit(link).path):
             return
-        if would_act(link, words):
+        if self._is_barred(link, words):
             self.note_loaded(address)
             self.skipped[link] = None
         else:
@@ -111,7 +125,10 @@ class Links:
 
     def is_safe(self, address: str) -> bool:
         link = page_of(address)
-        return not (link in self.skipped or link.startswith("//") or would_act(link, ""))
+        return not (link in self.skipped or link.startswith("//") or self._is_barred(link, ""))
+
+    def _is_barred(self, link: str, words: str) -> bool:
+        return would_act(link, words) or (might_commit(link) and not self.may_commit)
 
     def note_loaded(self, address: str) -> None:
         self._seen.add(link := page_of(address))

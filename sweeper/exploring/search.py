@@ -83,6 +83,7 @@ class Search:
         attempts, findings, seconds = self._attempts, self._findings, self._limits.seconds
         if isinstance(first := await attempts.unremembered(Attempt(url=start)), FailureCause):
             raise SweeperError(first.explained)
+        findings.links.may_commit = not attempts.flag_lacking(None, consequential=True)
         self._origin = urlsplit(first.survey.address)[:2]
         self._reach(State(Place(start), first.tools, first.survey))
         if seconds:

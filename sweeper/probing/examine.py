@@ -20,6 +20,7 @@ from sweeper.scoring.evidence.results import unwrapped
 from sweeper.suite.types import PageStep, SetupCall
 from sweeper.supervisor.unsaved import AT_ONCE
 from sweeper.text.escaping import as_text, shortened, some
+from sweeper.text.secrets import without_secrets
 from sweeper.trial.attempt import Attempted
 
 _MOST_HANGS = 2
@@ -32,7 +33,8 @@ def told_call(name: str, arguments: dict[str, Any], place: Place) -> str:
     steps = [s.label if isinstance(s, PageStep) else call_text(s.tool, s.args) for s in place.setup]
     where = f" on {page_of(place.url)}" if place.url else ""
     after = f" after {', '.join(steps)}" if steps else ""
-    return shortened(call_text(name, arguments), 400) + where + shortened(after, 400)
+    call, after = (shortened(without_secrets(t), 400) for t in (call_text(name, arguments), after))
+    return call + where + after
 
 
 @dataclass
@@ -45,6 +47,12 @@ class Examination:
     """Why some of its calls could not be made."""
     _confirmations: list[tuple[str, str]] = field(default_factory=list)
     _hangs: int = 0
+
+    @property
+    def has_tried_it(self) -> bool:
+        """Where no call has worked, only an error says something of the tool."""
+        has_an_error = any(each.severity == "error" for each in self.findings.values())
+        return (self.found.works or has_an_error) and not self.obstacle
 
     async def run(self) -> None:
         case, tool = self.found.cases[0], self.found.tool

@@ -15,6 +15,7 @@ from sweeper.exploring.examples import (
     bound_of,
     choices_of,
     described_examples,
+    holds_a_password,
     is_an_id,
     kind_of,
     refusals_of,
@@ -24,7 +25,6 @@ from sweeper.exploring.known import nouns
 from sweeper.lint.shape import Shape
 from sweeper.suite.manifest import Tool
 from sweeper.suite.operators import json_type
-from sweeper.suite.passwords import is_for_a_password
 from sweeper.suite.patterns import PatternTooSlow
 
 MOST_CALLS = 60
@@ -51,7 +51,7 @@ class Input:
 
 
 def parameters_of(tool: Tool) -> Iterator[tuple[str, Shape]]:
-    own = (each for each in shape_of(tool).properties.items() if not is_for_a_password(each[0]))
+    own = (each for each in shape_of(tool).properties.items() if not holds_a_password(*each))
     return islice(own, MOST_PARAMETERS)
 
 

@@ -91,10 +91,16 @@ async def _probe(experiment: Experiment, on_progress: OnProgress) -> Probing:
             await asyncio.gather(*(e.run() for e in examined if e.found.tool.is_read_only == reads))
     found = [each for own in tools.values() for each in _of_the_schema(own)]
     found += (each for own in examined for each in own.findings.values())
-    tried = [e.found.label for e in examined if (e.found.works or e.findings) and not e.obstacle]
+    tried = [e.found.label for e in examined if e.has_tried_it]
     unfinished = {
         e.found.label: f"It could not be finished: {e.obstacle}." for e in examined if e.obstacle
     }
+    unknown = (name for name in settings.tools if name not in tools and name not in absent)
+    unfinished |= dict.fromkeys(unknown, "No page that was seen offers it.")
+    if experiment.suite:
+        unfinished |= {
+            page: f"It did not load: {why}" for page, why in findings.links.failed.items()
+        }
     not_tried = (
         absent | {name: why_not(f) for name, f in tools.items() if name not in tried} | unfinished
     )

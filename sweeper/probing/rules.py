@@ -27,8 +27,10 @@ _FAR_PAST = 5
 _SLOW_SECONDS = 5
 _GARBAGE = re.compile(r"\bundefined\b|\bNaN\b|\[object Object\]|Invalid Date")
 _CRASH = re.compile(
-    r"\b(Type|Range|Reference|Syntax|URI)Error\b|Cannot (read|set|destructure|convert)|Maximum call"
-    r"|is not (a function|iterable|defined|valid JSON)|Invalid (time value|array length|regular)"
+    r"\b(Type|Range|Reference|Syntax|URI)Error\b|Maximum call"
+    r"|Cannot ((read|set) propert|destructure|convert (undefined|null|object))"
+    r"|is not (a function|iterable|valid JSON)|Invalid (time value|array length|regular)"
+    r"""|(^|: |["(])[\w$]+ is not defined"""
 )
 _DISOWNS = re.compile(
     r"(?i)\b(invalid|unknown|unsupported|unrecogni[sz]ed|not (a )?(valid|supported|recogni)"
@@ -167,7 +169,7 @@ def _refuses(got: Attempted) -> bool:
 
 def _of_invalid_input(tool: Tool, given: Input, got: Attempted, base: Attempted) -> Iterator[Flaw]:
     hangs = got.has_frozen and not base.has_frozen
-    if what := (hangs and got.failure) or _garbage(got, base) or _kept(tool, given, got):
+    if what := (hangs and got.failure) or _garbage(got, base) or _kept(tool, given, got, base):
         fix = "Check the arguments in execute, since the browser does not, and return an error."
         yield Flaw("acts-on-invalid-input", given.parameter, f"{_told(given)}, {what}", fix)
     if got.status == "failed" and "form" not in tool.annotations:
@@ -180,10 +182,11 @@ def _opaque(given: Input, got: Attempted) -> Flaw:
     return Flaw("opaque-error", "", problem, "Return the message, in place of throwing it.")
 
 
-def _kept(tool: Tool, given: Input, got: Attempted) -> str | None:
+def _kept(tool: Tool, given: Input, got: Attempted, base: Attempted) -> str | None:
     """How the invalid value itself was written, and not one that was put in its place."""
-    effect, said = got.effect, json.dumps(got.result, ensure_ascii=False)
-    if tool.is_read_only or seems_to_read(tool.suite_name) or _ADJUSTED.search(said):
+    said, usual = (set(_ADJUSTED.findall(as_text(each.result))) for each in (got, base))
+    effect = got.effect
+    if tool.is_read_only or seems_to_read(tool.suite_name) or said - usual:
         return None
     writes = [write for write in effect.writes if is_accepted(write)]
     stored = {key: pair for key, pair in effect.stored.items() if not _INCIDENTAL.search(key)}

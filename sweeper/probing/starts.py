@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from sweeper.errors import SweeperError
 from sweeper.exploring.calls import CallFinder, why_not_to_call
-from sweeper.exploring.found import FoundTool, Place, State
-from sweeper.exploring.links import route_of
-from sweeper.suite.types import PLACEHOLDER, ExpectedCall, SetupCall, Suite, Utterance
+from sweeper.exploring.found import NO_CALL, FoundTool, Place, State
+from sweeper.exploring.links import page_of, route_of
+from sweeper.suite.types import ExpectedCall, SetupCall, Suite, Utterance
 from sweeper.trial.agents.rehearsal import example_arguments
 from sweeper.trial.stages import FailureCause
 
@@ -46,21 +46,19 @@ async def start_from(suite: Suite, finder: CallFinder) -> dict[str, str]:
         raise SweeperError(first.explained)
     for utterance in suite.utterances:
         attempts.approve |= utterance.approve
-    # A placeholder's is only what `init` wrote where it found no call that worked.
-    barred = {
-        c.label
-        for u in suite.utterances
-        if not u.execute and u.tag != PLACEHOLDER
-        for c in u.expected.calls()
-    }
-    barred -= {call.label for u in suite.utterances if u.execute for call in u.expected.calls()}
-    starts, unreached, absent = list(_starts(suite)), dict[str, str](), dict[str, str]()
+    named = [(call.label, u.execute) for u in suite.utterances for call in u.expected.calls()]
+    notes = " ".join(map(str, suite.notes.values()))
+    barred = {label for label, _ in named if NO_CALL.format(label) not in notes}
+    barred -= {label for label, execute in named if execute}
+    starts, unreached, absent = list(_starts(suite)), dict[str, str](), dict[tuple[str, str], str]()
 
     async def state_at(place: Place) -> State:
         seen = await attempts(place.attempt())
         finder.findings.known.note_page(seen.survey)
         if seen.failure:
             unreached[repr(place)] = seen.failure
+        if seen.failure and not place.setup:
+            finder.findings.links.failed[page_of(place.url or "/")] = seen.failure
         return State(place, seen.tools, seen.survey)
 
     async def reach(start: _Start) -> State:
@@ -86,7 +84,9 @@ async def start_from(suite: Suite, finder: CallFinder) -> dict[str, str]:
             )
         else:
             cause = unreached.get(repr(state.place), "the page does not offer it")
-            absent[start.call.label] = f"{cause[0].upper()}{cause[1:].rstrip('.')}."
+            absent[start.call.label, page_of(state.place.url or "/")] = (
+                f"{cause[0].upper()}{cause[1:].rstrip('.')}."
+            )
     for state in states or [State(Place(), first.tools, first.survey)]:
         for tool in (t for t in state.tools.tools if state.tools.label(t) not in tools):
             wanted.append(
@@ -94,6 +94,9 @@ async def start_from(suite: Suite, finder: CallFinder) -> dict[str, str]:
             )
     for label, found in tools.items():
         own = "The suite says execute: false." if label in barred else None
+        # Another tool that only reads may still give the chosen ones their arguments.
+        if label not in (attempts.settings.tools or [label]) and not found.tool.is_read_only:
+            own = "It was not chosen."
         found.not_tried = own or why_not_to_call(found.tool, attempts) or ""
     for reads in (True, False):
         turn = (
@@ -105,7 +108,11 @@ async def start_from(suite: Suite, finder: CallFinder) -> dict[str, str]:
             found.other_routes, key=lambda c: (not c.is_telling, not c.works, repr(c.place))
         )
         found.cases, found.other_routes = ranked[:1], ranked[1:]
-    return {label: cause for label, cause in absent.items() if label not in tools}
+    return {
+        f"{label} on {page}" if label in tools else label: cause
+        for (label, page), cause in absent.items()
+        if label in (attempts.settings.tools or [label])
+    }
 
 
 def _arguments(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
-from sweeper.exploring.found import Case, FoundTool, Place, why_not
+from sweeper.exploring.found import NO_CALL, Case, FoundTool, Place, why_not
 from sweeper.starter.drafts import Draft
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import PLACEHOLDER, PageStep
@@ -30,7 +30,9 @@ def working_cases(found: FoundTool) -> list[Case]:
 def at_its_place(found: FoundTool, drafts: Sequence[Draft], *, explored: bool) -> list[Draft]:
     """Where its best call worked. If exploring found none, the choice is all that is asked."""
     place = found.cases[0].place if found.works else found.state.place
-    terms = _terms(place) | (_not_run(why_not(found)) if explored and not found.works else {})
+    terms = _terms(place)
+    if explored and not found.works:
+        terms |= _not_run(f"{NO_CALL.format(found.label)} {why_not(found)}")
     return [draft.model_copy(update={"terms": terms}) for draft in drafts]
 
 

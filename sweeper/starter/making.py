@@ -47,6 +47,7 @@ from sweeper.store.config_file import add_lines
 from sweeper.suite.formats.load import suite_schema
 from sweeper.suite.types import PLACEHOLDER, Utterance
 from sweeper.text.addresses import address_secrets, address_without_secrets, hidden_address
+from sweeper.text.secrets import Secrecy, without_secrets
 from sweeper_browser.address import is_loopback
 
 
@@ -91,6 +92,8 @@ class InitResult(Frozen):
     explored: Explored | None = None
     stripped_url: str | None
     """The page's address, if it was saved without a secret, which is shown as hidden."""
+    unsaved: tuple[str, ...]
+    """The commands that were not saved, since they hold a secret."""
     stripped_links: tuple[str, ...]
     """The addresses in the suite that were saved without a secret, which is shown as hidden."""
 
@@ -222,6 +225,7 @@ class Making:
             undrafted=self.undrafted,
             explored=_explored(self.findings, settings) if self.explores else None,
             stripped_url=hidden_address(url) if url and address_secrets(url) else None,
+            unsaved=_unsaved_commands(settings),
             stripped_links=tuple(
                 dict.fromkeys(hidden_address(u) for u in urls.values() if address_secrets(u))
             ),
@@ -273,10 +277,20 @@ def _write_new(experiment: Experiment, flags: dict[str, Any], additions: Additio
     return [*files, str(DEFAULT_CONFIG)]
 
 
+def _unsaved_commands(settings: Settings) -> tuple[str, ...]:
+    """Those that hold a secret, and would not work without it."""
+    given = {"start": settings.start or "", "reset": settings.reset or ""}
+    return tuple(
+        name
+        for name, text in given.items()
+        if address_secrets(text) or without_secrets(text, Secrecy.LIKELY) != text
+    )
+
+
 def _to_save(settings: Settings, flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were typed, with paths as typed and without secrets."""
     checked = settings.model_dump(mode="json")
     checked["url"] = settings.url and address_without_secrets(settings.url)
-    secret = (*SECRET_FIELDS, "key_command")
+    secret = (*SECRET_FIELDS, "key_command", *_unsaved_commands(settings))
     kept = (name for name in checked if name in flags and name not in secret)
     return {name: str(flags[name]) if name in PATH_FIELDS else checked[name] for name in kept}

@@ -15,6 +15,7 @@ from sweeper.scoring.rubric import Score
 from sweeper.scoring.transcript import PlayedStep
 from sweeper.settings.secrets import remember_addresses
 from sweeper.suite.manifest import Manifest, Tool
+from sweeper.suite.passwords import remember_arguments, remember_utterance
 from sweeper.suite.types import ExpectedCall, PageStep, SetupCall, SetupStep, Utterance
 from sweeper.text.escaping import as_text
 from sweeper.text.secrets import Secrecy
@@ -86,13 +87,16 @@ async def play_attempt(attempt: Attempt, page: Page) -> Attempted:
     call = attempt.call
     needed = [ExpectedCall(tool=call.tool, frame=attempt.frame)] if call else []
     start = Utterance(id="", kind="tool", messages=(), setup=attempt.setup, approve=attempt.approve)
+    remember_utterance(start)
     offered, found = await page.open(attempt.url, start, needed), Attempted()
+    remember_utterance(start, offered)
     for step in attempt.steps:
         if cause := await page.take(step):
             return Attempted(status="failed", failure=storable(cause, 500))
     if call:
         if not (tool := offered.find(call.tool, attempt.frame)):
             return Attempted(status="absent", failure="the page does not offer it there")
+        remember_arguments(tool, call.args, offered)
         found = await _call(page, tool, call.args, offered, patient=attempt.patient)
     if found.has_frozen or not attempt.surveys:
         return found.model_copy(update={"tools": storable_manifest(offered)})

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 
 import pytest
 
@@ -31,13 +32,14 @@ def post(path, body):
 
 CARELESS = {
     ("rejects-valid-input", "get_price.size"): tool("get_price", f"{CHECK_SIZE} return {{price: {{S: [1], M: [2]}}[size][0]}}", SIZE, **READS),
-    ("acts-on-invalid-input", "save_count.count"): tool("save_count", f"return {post('save', '{count}')}", COUNT),
+    ("acts-on-invalid-input", "save_count.count"): tool("save_count", f"await {post('save', '{count}')}; return 'Saved: Limited Edition'", COUNT),
     ("read-only-writes", "get_inbox"): tool("get_inbox", f"await {post('mark-read', '{}')}; return {{mails: [1, 2]}}", {}, **READS),
     ("ignored-argument", "list_hats.size"): tool("list_hats", f"{CHECK_SIZE} return {{size, hats: ['a', 'b', 'c']}}", SIZE, **READS),
     ("opaque-error", "get_stock"): tool("get_stock", "if (!(count >= 1 && count <= 5)) throw Error('bad'); return {left: 9 - count}", COUNT, **READS),
     ("large-result", "list_all"): tool("list_all", "return Array.from({length: 900}, (_, id) => ({id, name: 'hat'}))", {}, **READS),
 }  # fmt: skip
 CAREFUL = [
+    tool("get_rate", "return code == 'Sample text' ? {rate: 2} : {error: `Cannot convert to it. Code ${String(code).length} is not defined`}", {"code": {"type": "string"}}, **READS),
     tool("find_hats", f"{CHECK_SIZE} return {post('search', '{size}')}", SIZE, **READS),
     tool("set_count", f"{CHECK_COUNT} localStorage.count = count; return {{count}}", COUNT),
     tool("pick_size", f"{CHECK_SIZE} if (size == 'XL') return {{error: 'Sold out'}}; document.title = out.textContent = size; return 'Picked'", SIZE),
@@ -84,7 +86,7 @@ def test_a_suite_gives_the_routes_and_set_up_and_keeps_a_tool_from_running(proje
     hours = tool(
         "get_hours", "return location.search ? new Promise(() => {}) : {opens: 9}", {}, **READS
     )
-    hidden = f"more.onclick = () => {{ {CAREFUL[1]} }};"
+    hidden = f"more.onclick = () => {{ {CAREFUL[2]} }};"
     serve(project)
     project.site.pages[""] = page(hours, hidden, register("wipe", f"async () => {post('save', '{}')}"), body="<button id=more>+</button>")  # fmt: skip
     project.site.pages["shop"] = project.site.pages[""]
@@ -96,6 +98,41 @@ def test_a_suite_gives_the_routes_and_set_up_and_keeps_a_tool_from_running(proje
     found = probe(project, "--suite", "suite.json", "--allow-writes", "--tool-timeout", 1, expect=1)
     assert [each["call"] for each in found["findings"]] == ["get_hours on /shop?a"]
     assert (found["tried"], list(found["not_tried"]), project.writes) == (["get_hours", "set_count"], ["wipe"], [])  # fmt: skip
+
+
+def test_a_tool_of_which_no_call_works_is_not_tried(project):
+    project.launcher = FakeLauncher([FakeTool("set_size", properties=SIZE, error="HTTP 503")])
+    assert "No call worked" in probe(project, "--allow-writes", expect=2)["not_tried"]["set_size"]
+
+
+def test_a_chosen_tool_that_is_nowhere_exits_2(project):
+    project.launcher = FakeLauncher([FakeTool("get_all", annotations=("readOnly",))])
+    assert list(probe(project, "--tools", "get_all,typo", expect=2)["not_tried"]) == ["typo"]
+
+
+def test_only_the_execute_false_that_init_wrote_is_looked_past(project):
+    project.launcher = FakeLauncher([FakeTool("email_all", changes=("dom",))])
+    project.sweeper("init", project.site.url, "--explore")
+    assert probe(project, "--allow-writes", expect=0)["tried"] == ["email_all"]
+    suite = project.path / "suite.yaml"
+    suite.write_text(re.sub(" +note: .*\n", "", suite.read_text()))
+    assert "execute: false" in probe(project, "--allow-writes", expect=2)["not_tried"]["email_all"]
+
+
+def test_a_password_of_the_set_up_is_in_no_finding(project):
+    big = FakeTool("get_all", result="x " * 9000, annotations=("readOnly",))
+    project.launcher = FakeLauncher([big, FakeTool("enter", annotations=("readOnly",))])
+    setup = [{"tool": "enter", "args": {"password": "S3cret-hunter2x"}}]
+    project.write_suite({"tools": [{"name": "get_all", "setup": setup, "utterances": ["All"]}]})
+    (found,) = probe(project, "--suite", "suite.json", expect=0)["findings"]
+    assert found["call"] == 'get_all after enter {"password": "[hidden]"}'
+
+
+def test_a_page_of_the_suite_that_is_broken_is_named_and_exits_2(project):
+    serve(project, tool("get_hours", "return {opens: 9}", {}, **READS))
+    project.site.pages["shop"] = lambda request: request.reply("Oops", 500)
+    project.write_suite({"tools": [{"name": "get_hours", "utterances": ["Open?", {"text": "Now?", "url": "/shop"}]}]})  # fmt: skip
+    assert "get_hours on /shop" in probe(project, "--suite", "suite.json", expect=2)["not_tried"]
 
 
 def test_fail_on_and_lint_disable_apply(project):

@@ -8,8 +8,9 @@ import pytest
 
 from sweeper.exploring.examples import Examples
 from sweeper.exploring.known import Known
-from sweeper.exploring.links import would_act
+from sweeper.exploring.links import Links, looks_consequential, would_act
 from sweeper.lint.shape import Shape
+from sweeper.scoring.facts import Survey
 from sweeper.suite.formats.load import load_suite
 from sweeper_browser.locate import find_browser
 from tests.support.fakes import FakeLauncher, FakeTool
@@ -51,13 +52,14 @@ def shop(project):
         "wipe.onclick = () => fetch('/wipe', {method: 'POST'});",
         body="<p id=cart></p><button id=more>More</button><button id=wipe>Delete all</button>"
         "<a href=/tickets/4>Password reset</a><a href=/logout>Bye</a>"
+        "<form toolname=book tooldescription=Books method=post action=/book><button>Go</button></form>"
         "<form action=/find><input name=q required><button>Find</button></form>",
     )
     project.site.pages = {
         "": home,
         "tickets/4": page(orders),
         "find": page(register("list_hits", "() => ({hits: [1, 2]})", **READS)),
-        **dict.fromkeys(("close", "pay", "account", "wipe", "logout"), write),
+        **dict.fromkeys(("close", "pay", "account", "wipe", "logout", "book"), write),
     }
     return project
 
@@ -89,10 +91,11 @@ def test_exploring_gives_a_suite_that_can_be_recorded_as_it_stands(shop):
     closing = next(u for u in cases(shop) if u.tool == "close_order")
     assert closing.expected.items[0].arguments == {"order_id": "A-71"}
     assert set(shop.writes) == {"/close", "/pay"}
+    shop.env["SWEEPER_SETTLE"] = "0.3"
     shop.sweeper("record")
-    assert "execute: false: close_account" in shop.sweeper("smoke").out
     shop.site.pages[""] = shop.site.pages[""].replace("cart.textContent = ''", "more.title = 1")
-    assert "empty_cart" in shop.sweeper("smoke", expect=1).out
+    told = shop.sweeper("smoke", expect=1).out
+    assert ("falls short on empty_cart." in told, "false: close_account" in told) == (True, True)
 
 
 def test_with_no_reset_a_saved_flag_allows_no_write_and_adding_later_does(shop):
@@ -215,6 +218,40 @@ def test_drafts_name_things_that_exist(project):
 )
 def test_a_link_is_judged_by_what_following_it_would_do(link, words, acts):
     assert would_act(link, words) == acts
+
+
+@pytest.mark.parametrize("link", ["/orders/4/pay", "/buy.php?id=3", "/do?action=refund&id=3"])
+def test_a_link_that_might_pay_or_send_needs_the_flag(link):
+    assert (Links().is_safe(link), Links(may_commit=True).is_safe(link)) == (False, True)
+    assert Links().is_safe("/buy")
+
+
+@pytest.mark.parametrize("words", ["Make payment", "Submit order", "Complete my order", "Resend"])
+def test_a_button_that_pays_or_sends_is_consequential(words):
+    assert looks_consequential(words, "")
+    assert not looks_consequential("Payment methods", "")
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        {"pin": {"type": "string", "format": "password"}},
+        {"account": {"properties": {"email": {}, "newPassword": {}}}},
+    ],
+)
+def test_no_password_is_made_up(project, properties):
+    project.launcher = FakeLauncher([FakeTool("get_in", properties=properties)])
+    explore(project, "--allow-writes")
+    assert [u.expected.items[0].arguments for u in cases(project)] == [{}]
+
+
+def test_no_secret_of_an_address_is_saved(project):
+    reset = "true 'http://localhost/reset?token=Zx81kQp3Vb72LmN4'"
+    project.launcher = FakeLauncher()
+    assert "SWEEPER_RESET" in explore(project, "--reset", reset).out
+    assert "Zx81" not in (project.path / "sweeper.toml").read_text()
+    (known := Known()).note_page(Survey(address="http://localhost/?key=Zx81kQp3Vb72LmN4&tab=a"))
+    assert (known.like("key", "get"), known.like("tab", "get")) == ([], ["a"])
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,9 @@
     const kind = `${node.localName} ${node.getAttribute("class")} ${row === node && node.matches(PRESSED) ? words.replace(/\d+/g, "") : [...row.querySelectorAll(PRESSED)].indexOf(node)}`;
     counts.set(kind, (counts.get(kind) ?? 0) + 1);
     const isOff = node.disabled && !empty.length;
-    if (isOff || counts.get(kind) > 8 || buttons.length >= 80 || all.some((field) => field.type === "password")) continue;
+    // To press it would be to call that tool, whatever the tool may do.
+    const sendsATool = node.form?.hasAttribute("toolname") && ["submit", "image"].includes(node.type);
+    if (isOff || sendsATool || counts.get(kind) > 8 || buttons.length >= 80 || all.some((field) => field.type === "password")) continue;
     const hints = [node.getAttribute("id"), node.getAttribute("class"), node.form?.getAttribute("action")].join(" ");
     buttons.push({ selector: selectorOf(node), words, hints, kind, fields: empty.slice(0, 12).map(described) });
   }
