@@ -12,6 +12,7 @@ from sweeper.report.opening import Cause, Opening
 from sweeper.settings.arm import Arm
 from sweeper.stats.exact import ALPHA
 from sweeper.stats.rates import chance, percent, span
+from sweeper.text.addresses import address_without_secrets
 from sweeper.text.blocks import Block, Code, Heading, Line, Table, Tone
 from sweeper.text.escaping import counted, shortened, some
 from sweeper.tuning.proof import Move, Proof, SealedRate
@@ -26,6 +27,7 @@ _LIMITS = (
     "The result holds for this judge and for requests like these. Journeys and goals took no part, "
     "and nothing has checked that a wording is true."
 )
+_WHAT_A_JUDGE_SEES = {"url", "page_names", "tools", "view", "system_prompt"}
 
 
 class Rewording(Frozen):
@@ -101,7 +103,8 @@ def arm_to_paste(before: Arm, after: Arm) -> str:
     """The old and the new arm as TOML, since a file with one would have nothing to compare."""
     lines: list[str] = []
     for name, arm in (("current", before), ("tuned", after)):
-        fields = arm.model_dump(include={"url", "page_names", "tools"}, exclude_defaults=True)
+        bare = arm.model_copy(update={"url": arm.url and address_without_secrets(arm.url)})
+        fields = bare.model_dump(include=_WHAT_A_JUDGE_SEES, exclude_defaults=True)
         tools = fields.pop("tools", {})
         tables = {f"arms.{name}": fields}
         tables |= {f"arms.{name}.tools.{_toml(tool)}": own for tool, own in tools.items()}

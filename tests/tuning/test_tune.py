@@ -6,7 +6,9 @@ import tomllib
 
 import pytest
 
+from sweeper.settings.arm import Arm
 from sweeper.suite.formats.load import load_suite
+from sweeper.tuning.result import arm_to_paste
 from sweeper.tuning.seal import Halves
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.project import Project, lines_of, wait_for
@@ -99,6 +101,14 @@ def test_no_sealed_utterance_is_sent_anywhere_before_the_choice_is_made(tuned):
     assert holds.count(True) == 4 * len(sealed)
     assert all(holds[holds.index(True) :])
     assert "socks for me" in said(written(tuned)[0])
+
+
+def test_the_arm_to_paste_keeps_its_view_and_no_secret():
+    arm = Arm(url="/?access_token=abcdef123456secret&v=2", view="page")
+    assert tomllib.loads(arm_to_paste(arm, arm))["arms"]["tuned"] == {
+        "url": "/?v=2",
+        "view": "page",
+    }
 
 
 def test_the_arm_can_be_pasted(tuned):
