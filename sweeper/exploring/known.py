@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sweeper.lint.words import words
-from sweeper.recording.facts import is_a_secret_key
+from sweeper.recording.requests import is_a_secret_key
 from sweeper.scoring.evidence.results import unwrapped
 from sweeper.scoring.facts import Survey
 from sweeper.text.addresses import HIDDEN, address_without_secrets

@@ -111,7 +111,7 @@ def without_ignored(facts: Facts, ignored: Iterable[str]) -> Facts:
         if not (hits := [n for n in names if plain == n or plain.startswith((f"{n}.", f"{n}["))]):
             found[path] = value
         elif not set(hits) & set(RECORDED_PARTS) and plain in hits and "[*]" not in path:
-            found[path] = value if str(value).startswith("<") else type_of([value])
+            found[path] = value if re.fullmatch("<[a-z]+>", str(value)) else type_of([value])
     return found
 
 

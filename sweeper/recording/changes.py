@@ -21,6 +21,7 @@ from sweeper.text.escaping import shortened, some
 
 _TYPES = ("<string>", "<number>", "<boolean>")
 _MOST_SIDE_BY_SIDE = 30
+_WHOLE_PAGES = {"shown.went": "the page", "kept[page].went": "the page, loaded again,"}
 _LOST = {
     "shown.anything": "the page stays as it was, and was redrawn",
     "shown.new_text": "the page shows no new text, and showed some",
@@ -45,8 +46,7 @@ def changes_in(
     new = [p for p in sorted(now.keys() - was.keys(), key=in_order) if part_of(p) not in cut]
     more = [path for path in new if path not in additions and _is_more(path, now[path], was)]
     found += (f"also {_doing(path, now[path])}" for path in more)
-    if "shown.went" in new and (lost := _also_went("shown.went", [], now)):
-        found.append(lost)
+    found += filter(None, (_also_went(path, [], now) for path in new))
     listed = list(_reworded(was, now))
     if fields := [path for path in new if path not in more and not is_a_set_of_words(path)]:
         columns = dict.fromkeys(re.sub(r"\[[\d*]+\]", "[]", path) for path in fields)
@@ -99,6 +99,8 @@ def _broken(path: str, was: Value, facts: Facts) -> str | None:
     if path == "shown.times":
         grew = isinstance(now, int) and isinstance(was, int) and now > was
         return f"shows its argument in {now} places, and showed it in {was}" if grew else None
+    if was is None and any(own.startswith(f"{path}.") for own in facts):
+        return f"{path} was null, and now has a value"
     if path not in facts:
         lost = f"{path} was {_told(was)}, and now " + (
             "stays as it is" if _is_data(path) else "is missing"
@@ -132,15 +134,16 @@ def _lost_words(path: str, was: list[str], now: list[str]) -> str | None:
 
 def _also_went(path: str, was: list[str], facts: Facts) -> str | None:
     """A few more numbers may be a new counter's. Many more are rows that should have stayed."""
-    went, came = facts.get(path), facts.get("shown.came") or []
+    went, came = facts.get(path), facts.get(path.replace(".went", ".came")) or []
     if (
-        path != "shown.went"
+        path not in _WHOLE_PAGES
         or VARIES in was
         or not (isinstance(went, list) and isinstance(came, list))
     ):
         return None
     more = [word for word in went if word not in was and word not in came]
-    return f"the page also loses {some(map(shown, more))}" if len(more) > len(was) + 3 else None
+    told = f"{_WHOLE_PAGES[path]} also loses {some(map(shown, more))}"
+    return told if len(more) > len(was) + 3 else None
 
 
 def _is_data(path: str) -> bool:
@@ -153,7 +156,10 @@ def _is_more(path: str, value: Value, was: Facts) -> bool:
         return True
     if path.startswith("shown.looks."):
         return any(p.startswith("shown.looks") and was[p] != SOMETIMES for p in was)
-    if value in _TYPES or isinstance(value, list):
+    # One more time or wording is no harm, unless it is in a record that the call left alone.
+    record = re.match(r".*\[(\w+=[^]]*|\d+)\]", path)
+    is_elsewhere = record and not any(own.startswith(record[0]) for own in was)
+    if (value in _TYPES or isinstance(value, list)) and not is_elsewhere:
         return False
     if part_of(path) == "kept":
         # What the page has begun to fetch since was never compared.

@@ -1,7 +1,7 @@
 """The tools that a page offers, and how they differ from those that were recorded."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,13 +59,28 @@ def _agreed(tools: Sequence[Tool]) -> RecordedTool:
     )
 
 
-def changed_tools(recorded: dict[str, RecordedTool], offered: Offered) -> Iterator[Change]:
+def with_unvisited(new: RecordedTool, was: RecordedTool, visited: Collection[str]) -> RecordedTool:
+    """A page that was not visited keeps its definition, or follows one that had the same."""
+    on = {page: new.on(page) for page in new.pages}
+    for page in (each for each in was.pages if each not in visited):
+        twins = (own for own in new.pages or [""] if was.on(own) == was.on(page))
+        on[page] = next(map(new.on, twins), was.on(page))
+    elsewhere = {page: own for page, own in sorted(on.items()) if own != new.on("")}
+    return new.model_copy(update={"pages": tuple(sorted(on)), "elsewhere": elsewhere})
+
+
+def changed_tools(
+    recorded: dict[str, RecordedTool], offered: Offered, *, is_whole: bool
+) -> Iterator[Change]:
+    """`is_whole`: each recorded call was made again, so each state was met again."""
     for name, was in recorded.items():
+        if is_whole and not (was.pages or name in offered.definitions):
+            yield Change(subject=name, text="is gone")
         if lost := [page for page in was.pages if name not in offered.on_load.get(page, [name])]:
             places = some("the first page" if page == "." else page for page in lost)
             yield Change(subject=name, text=f"is missing from {places}")
         pairs = [
-            (was.elsewhere.get(page, was), variants)
+            (was.on(page), variants)
             for page in was.pages
             if (variants := offered.on_load.get(page, {}).get(name))
         ]

@@ -2,21 +2,20 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from sweeper.frozen import fingerprint
-from sweeper.recording.gist import VARIES, Vocabulary, is_sentence, unmarked
+from sweeper.recording.gist import VARIES, Vocabulary, is_sentence, numbers_in, unmarked
 from sweeper.recording.model import Facts, Value
-from sweeper.scoring.evidence.effect import is_side_request
+from sweeper.recording.requests import fields_of, is_a_secret_key, is_own_write, sent_by
 from sweeper.scoring.evidence.error_text import is_complaint
 from sweeper.scoring.evidence.language import says_success
 from sweeper.scoring.evidence.results import is_nothing, parsed, unwrapped
 from sweeper.scoring.facts import PageState, Visited
-from sweeper_browser.address import is_loopback
 from sweeper_browser.protocol import Exchange
 
 GONE = "<gone>"
@@ -25,14 +24,12 @@ _DEEPEST = 8
 _MOST_KEYS = 40
 _MOST_FACTS = 2000
 _LONGEST_VALUE = 120
-_SECRET_KEY = re.compile(
-    r"token|csrf|xsrf|secret|passw|nonce|session_?id|api_?key|signature|authoriz", re.IGNORECASE
-)
+_PART_OF_A_SECRET = re.compile(r"value|key|id|hash|data|raw|code|access|refresh", re.IGNORECASE)
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+"""A letter of a script that has no spaces between its words."""
 _SENTENCE_KEY = re.compile(
     r"message|msg|hint|note|notice|summary|info|instructions?|part\d+", re.IGNORECASE
 )
-_FORM_PART = re.compile(r'name="([^"]*)"[^\r]*\r\n(?:[^\r]+\r\n)*\r\n(.*?)\r\n--', re.DOTALL)
-_GRAPHQL = re.compile(r"\s*(?:(query|mutation)\b\s*(\w*)|\{)")
 
 
 @dataclass
@@ -41,6 +38,7 @@ class Behaviour:
 
     words: Vocabulary
     is_recording: bool
+    recorded_writes: Value = None
     facts: Facts = field(default_factory=dict)
     additions: set[str] = field(default_factory=set)
     """The paths of what is a field of its own, and no change to data that was there."""
@@ -52,7 +50,7 @@ class Behaviour:
             address = urlsplit(after.url)
             route, _, own_query = address.fragment.partition("?")
             self.facts["url"] = self.words.steady(address.path + (route and f"#{route}"))
-            self._flatten("url", self._steady(dict(parse_qsl(f"{address.query}&{own_query}"))))
+            self._flatten("url", self._steady(fields_of(parse_qsl(f"{address.query}&{own_query}"))))
         stored = ({k: parsed(v) for k, v in each.storage.items()} for each in (before, after))
         self._difference("storage", *map(self._steady, stored))
         self._note_shown(before, after)
@@ -70,7 +68,11 @@ class Behaviour:
 
     def _note_writes(self, after: PageState) -> None:
         sent = [each for each in after.exchanges if is_own_write(each, after.url)]
-        told = [(self._told(each), self._steady(_sent_by(each))) for each in sent]
+        if not sent and (self.is_recording or self.recorded_writes):
+            # A tool waits for `/projects/4/logs`, or for a booking that names its `event`.
+            doubtful = (e for e in after.exchanges if is_own_write(e, after.url, in_doubt=True))
+            sent = [e for e in doubtful if e.awaited or self._told(e) in str(self.recorded_writes)]
+        told = [(self._told(each), self._steady(sent_by(each))) for each in sent]
         told.sort(key=lambda each: (each[0], json.dumps(each[1], sort_keys=True)))
         if told:
             self.facts["writes"] = [request for request, _ in told]
@@ -146,18 +148,31 @@ class Behaviour:
         if isinstance(value, dict | list) and not depth:
             return "<any>"
         if isinstance(value, dict):
-            steady = self.words.steady
-            return {steady(k): self._steady(v, k, depth - 1) for k, v in value.items()}
+            return dict(self._steady_items(value, key, depth - 1))
         if isinstance(value, list):
             return [self._steady(item, key, depth - 1) for item in value]
         if isinstance(value, str):
-            if _SECRET_KEY.search(key) or (text := self.words.steady(value)) == VARIES:
+            if is_a_secret_key(key) or (text := self.words.steady(value)) == VARIES:
                 return "<string>"
-            return (
-                self.words.sentence(value) if _reads_as_a_sentence(value, key, top) else _cut(text)
-            )
-        is_a_moment = type(value) in (int, float) and self.words.steady(f"{value:.0f}") == VARIES
-        return "<number>" if is_a_moment else value
+            is_exact = value.strip() in self.words.given or not _is_prose(value, key, top)
+            return _cut(text) if is_exact else self.words.sentence(value)
+        if type(value) not in (int, float):
+            return value
+        # A number of tokens is no secret.
+        is_secret = is_a_secret_key(key) and "tokens" not in key.lower()
+        return "<number>" if is_secret or self.words.steady(f"{value:.0f}") == VARIES else value
+
+    def _steady_items(
+        self, value: dict[str, Any], key: str, depth: int
+    ) -> Iterator[tuple[str, Any]]:
+        """Keys that are dates or tokens become alike, so they are numbered by their values."""
+        alike = defaultdict[str, list[Any]](list)
+        for name, item in value.items():
+            own = key if is_a_secret_key(key) and _PART_OF_A_SECRET.fullmatch(name) else name
+            alike[self.words.steady(name)].append(self._steady(item, own, depth))
+        for name, items in alike.items():
+            for at, item in enumerate(sorted(items, key=repr) if len(items) > 1 else items):
+                yield f"{name}{at + 1}" if at else name, item
 
     def _flatten(self, path: str, value: Any, *, added: bool = False) -> None:
         for own, leaf in _leaves(path, value):
@@ -177,8 +192,8 @@ class Behaviour:
                 known, new = set(self.facts), after[key]
                 empty = type(new)() if isinstance(new, dict | list) else GONE
                 self._difference(f"{path}.{key}", empty, new)
-                # A key with a digit in it is the id of one more record.
-                if not any(map(str.isdigit, key)):
+                # A key with a digit in it is the id of one more record, unless that is a version.
+                if not re.search(r"(?<![vV\d])\d", key):
                     self.additions |= self.facts.keys() - known
         elif isinstance(after, list) and isinstance(before, list):
             self._list_difference(path, before, after)
@@ -216,10 +231,6 @@ def _looks_of(state: PageState) -> Counter[tuple[str, str]]:
     return Counter((*state.looks, *symbols))
 
 
-def is_a_secret_key(key: str) -> bool:
-    return bool(_SECRET_KEY.search(key))
-
-
 def said_by(result: Any) -> Any:
     """Without MCP's envelope. Text that repeats the structured content says nothing more."""
     said = [value for value in unwrapped(result) if not (is_nothing(value) or value == {})]
@@ -228,48 +239,8 @@ def said_by(result: Any) -> Any:
     return said[0] if len(said) == 1 else {f"part{at + 1}": v for at, v in enumerate(said)} or None
 
 
-def is_own_write(exchange: Exchange, page: str) -> bool:
-    """To the page's own site, which takes in a neighbouring host or port. A query is no write."""
-    hosts = [(urlsplit(url).hostname or "").split(".")[-2:] for url in (exchange.target, page)]
-    is_own = hosts[0] == hosts[1] or (is_loopback(exchange.target) and is_loopback(page))
-    return exchange.is_write and is_own and not (is_side_request(exchange) or is_a_query(exchange))
-
-
-def is_a_query(exchange: Exchange) -> bool:
-    operation = _operation(parsed(exchange.body))
-    return operation is not None and operation[1] != "mutation"
-
-
-def source_of(exchange: Exchange) -> str:
-    """What a request that only reads is called among the facts."""
-    if operation := _operation(body := parsed(exchange.body)):
-        fields = re.findall(r"\{\s*(\w+)", body["query"])[:1]
-        return f"query {body.get('operationName') or operation[2] or ''.join(fields)}"
-    named = (pair for pair in exchange.query.split("&") if not re.match(r"$|_=|t=|ts=", pair))
-    query = "&".join(pair for pair in named if not _SECRET_KEY.search(pair.partition("=")[0]))
-    return urlsplit(exchange.target).path + (query and f"?{query}")
-
-
-def _operation(body: Any) -> re.Match[str] | None:
-    text = body.get("query") if isinstance(body, dict) else None
-    return _GRAPHQL.match(text) if isinstance(text, str) and "{" in text else None
-
-
-def _sent_by(write: Exchange) -> Any:
-    body, in_address = parsed(write.body), dict(parse_qsl(write.query))
-    if _operation(body):
-        # The fields that it asks to have back are no part of what it writes.
-        called = re.search(r"\{\s*(\w+\s*(\([^)]*\))?)", body["query"])
-        body = body | {"query": "".join(called[1].split()) if called else ""}
-    elif isinstance(body, str):
-        body = dict(_FORM_PART.findall(body) or parse_qsl(body)) or body or {}
-    if in_address:
-        return {"?": in_address} | (body if isinstance(body, dict) else {"body": body})
-    return body
-
-
-def _reads_as_a_sentence(text: str, key: str, is_the_whole_result: bool) -> bool:
-    words = len(text.split())
+def _is_prose(text: str, key: str, is_the_whole_result: bool) -> bool:
+    words = len(text.split()) + len(_UNSPACED.findall(text)) // 6
     if is_the_whole_result or _SENTENCE_KEY.fullmatch(key):
         return words > 1 or says_success(text)
     return words > 5 or (words > 1 and key in ("status", "result", "text") and says_success(text))
@@ -293,8 +264,9 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Value]]:
         columns: dict[str, list[Value]] = {}
         for item in value if len(value) > FIRST_ITEMS else ():
             for own, leaf in _leaves("", item):
-                if not is_sentence(leaf):
-                    columns.setdefault(re.sub(r"\[[\d*]+\]", "[*]", own), []).append(leaf)
+                gist = sorted(numbers_in(str(leaf))) if is_sentence(leaf) else leaf
+                if gist != []:
+                    columns.setdefault(re.sub(r"\[[\d*]+\]", "[*]", own), []).append(gist)
         for own in sorted(columns)[:_MOST_KEYS]:
             yield f"{path}[*]{own}", f"<digest {fingerprint(columns[own])[:8]}>"
     elif not isinstance(value, dict):

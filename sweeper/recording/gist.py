@@ -10,13 +10,17 @@ from sweeper.text.secrets import without_secrets
 
 VARIES = "…"
 """Stands for a part of a text that is not the same each time."""
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_MONTH = (
+    r"(?:jan(?:uar[iy]?|vier|eiro)?|enero|feb(?:ruar[iy]?|rero|braio)?|février|m[aä]r(?:ch|s|zo?)?"
+    r"|a[pbv]r(?:ile?)?|ma[iy]o?|jun(?:e|io?|ho)?|juin|jul(?:y|io?|ho)?|juillet|aug(?:ust(?:us|i)?)?"
+    r"|août|agosto|o[ck]t(?:ober|[ou]bre)?|(?:sept?|nov|d[eéi][cz])(?:i?emb(?:er|r[eo]))?)\b\.?"
+)
 _MOMENT = re.compile(
     rf"""\d{{4}}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?
     | \b\d{{1,4}}([/.])\d{{1,2}}\1\d{{2,4}}\b | \d{{4}}年\d+月\d+日
     | \b\d{{1,2}}:\d\d(?::\d\d)?(?:\s?[ap]m)?\b
     | \b{_MONTH}\s\d{{1,2}}(?:st|nd|rd|th)?\b(?:,?\s\d{{4}})?
-    | \b\d{{1,2}}\.?\s{_MONTH}(?:\s\d{{4}})?(?<![a-z]{{10}})\b
+    | \b\d{{1,2}}\.?\s{_MONTH}(?:\s\d{{4}}\b)?
     | \b\d+\s?(?:s|sec|m|min|h|hr|d|second|minute|hour|day|week|month|year)s?\sago\b
     | \b1\d{{9}}(?:\d{{3}})?\b""",
     re.IGNORECASE | re.VERBOSE,
@@ -45,9 +49,9 @@ class Vocabulary:
     def __init__(self, given: Iterable[str], data: Iterable[str] = (), origin: str = "") -> None:
         self.given = {word for word in map(str.strip, given) if word}
         self._origin = origin
-        known = (self.steady(word).strip() for word in (*self.given, *data))
+        known = (self.steady(word).strip() for word in (*map(_start_of, self.given), *data))
         self._words = {
-            word.casefold()
+            _lowered(word)
             for word in known
             if 0 < len(word) <= 80
             and VARIES not in word
@@ -70,11 +74,18 @@ class Vocabulary:
 
     def _is_given(self, part: str) -> bool:
         """A date counts in any spelling that has its day, as `1 March` has that of 2027-03-01."""
-        days = re.findall(r"\d{4}-\d\d-0?(\d\d?)", " ".join(self.given))
-        is_its_day = re.search(_MONTH, part, re.IGNORECASE) and {*days} & {
-            *re.findall(r"\d+", part)
-        }
-        return bool(is_its_day) or any(part in word for word in self.given)
+        if any(part in word for word in self.given):
+            return True
+        # A time with seconds is a clock's.
+        if not _MOMENT.fullmatch(part) or re.search(r":\d\d:(?!00(?!\.0*[1-9]))", part):
+            return False
+        numbers, is_named = [*map(int, re.findall(r"\d+", part))], re.search(f"(?i){_MONTH}", part)
+        dates = re.findall(r"(\d{4})-(\d\d)-(\d\d)", " ".join(self.given))
+        return any(
+            int(day) in numbers if is_named else sorted(numbers[:3]) == sorted(map(int, own))
+            for own in dates
+            for day in own[2:]
+        )
 
     def words_in(self, lines: Iterable[str]) -> Counter[str]:
         found = (word for line in lines for word in self._pattern.findall(self.steady(line)))
@@ -92,13 +103,26 @@ class Vocabulary:
         return f"“{marked}”"
 
 
+def _start_of(word: str) -> str:
+    return word if len(word) <= 80 else word[:60].rsplit(" ", 1)[0]
+
+
+def _lowered(text: str) -> str:
+    """Letter for letter, which `casefold` is not for ß, nor `lower` for İ."""
+    return text.replace("İ", "i").lower()
+
+
+def numbers_in(text: str) -> set[str]:
+    return set(map(_spelt_one_way, re.findall(_NUMBER, text)))
+
+
 def _as_a_whole_word(word: str) -> str:
     return rf"(?<![a-z\d]){re.escape(word)}" + ("" if word.endswith("=") else r"(?![a-z\d])")
 
 
 def _spelt_one_way(word: str) -> str:
     if not re.fullmatch(_NUMBER, word):
-        return word.casefold()
+        return _lowered(word)
     number = word.replace(",", "")
     return number.rstrip("0").rstrip(".") if "." in number else number
 
@@ -124,11 +148,11 @@ def only_marking(sentence: str, words: Iterable[str]) -> str:
 
 def has_same_gist(sentence: str, now: str) -> bool:
     words, text = marked_in(sentence), unmarked(now)
-    numbers = set(map(_spelt_one_way, re.findall(_NUMBER, text)))
+    numbers = numbers_in(text)
     for word in words:
         is_a_number = re.fullmatch(_NUMBER, word)
         if not (
-            word in numbers if is_a_number else re.search(_as_a_whole_word(word), text.casefold())
+            word in numbers if is_a_number else re.search(_as_a_whole_word(word), _lowered(text))
         ):
             return False
     # A list that has lost its filter still has everything that it had.

@@ -79,6 +79,9 @@ class RecordedTool(_Strict):
     elsewhere: dict[str, "RecordedTool"] = unless_given({})
     """By page, where it is defined otherwise."""
 
+    def on(self, page: str) -> "RecordedTool":
+        return self.elsewhere.get(page) or self.model_copy(update={"pages": (), "elsewhere": {}})
+
 
 class Recording(_Strict):
     format: Literal[1] = 1

@@ -12,7 +12,7 @@ from typing import Any
 from sweeper.errors import SweeperError, naming_file_errors
 from sweeper.progress import OnProgress
 from sweeper.recording.agreement import agreed
-from sweeper.recording.definitions import recorded_tools
+from sweeper.recording.definitions import recorded_tools, with_unvisited
 from sweeper.recording.file import place_of_recording, read_recording, write_recording
 from sweeper.recording.lookup import Lookup, page_of
 from sweeper.recording.model import CallKey, RecordedCall, Recording, call_text
@@ -29,7 +29,7 @@ from sweeper.worker.messages import Assign, Measured
 
 _MADE_UP_DATES_LAST = datetime.timedelta(days=180)
 _OTHER_DAY = datetime.timedelta(days=-9)
-_OTHER_ZONE = "Pacific/Kiritimati"
+_FAR_EAST, _FAR_WEST = "Pacific/Chatham", "Pacific/Pago_Pago"
 _MOST_READERS_TRIED = 12
 _MORE_PLAYS = 8
 
@@ -112,22 +112,20 @@ def _has_operators(value: Any) -> bool:
 async def _three_passes(
     experiment: Experiment, cases: list[Assign], on_progress: OnProgress
 ) -> list[Pass]:
-    """The second is on another day in another zone, to learn what follows the page's clock."""
+    """Far east on another day, and far west, to learn what follows the page's clock."""
     settings = experiment.settings
-    moved: dict[str, Any] = {"timezone": settings.timezone or _OTHER_ZONE}
+    east: dict[str, Any] = {"timezone": settings.timezone or _FAR_EAST}
     if not (settings.clock and settings.date):
-        moved |= {"clock": True, "date": datetime.date.today() + _OTHER_DAY}
-    elsewhere = replace(experiment, settings=settings.model_copy(update=moved))
+        east |= {"clock": True, "date": datetime.date.today() + _OTHER_DAY}
     passes = [await play_cases(experiment, cases, on_progress, "play 1 of 3")]
-    for number, own in enumerate((elsewhere, experiment), 2):
+    working = _worked(cases, passes)
+    for number, moved in enumerate((east, {"timezone": settings.timezone or _FAR_WEST}), 2):
+        elsewhere = replace(experiment, settings=settings.model_copy(update=moved))
         label, writes = f"play {number} of 3", passes[-1].writes
-        passes.append(await play_cases(own, cases, on_progress, label, writes=writes))
-    # A call may rightly refuse a date on that other day.
-    first, second = (
-        {c.key for c in cases if case_of(c, each).status == "PASS"} for each in passes[:2]
-    )
-    if refused := [case for case in cases if case.key in first - second]:
-        passes[1].results |= (await play_cases(experiment, refused, on_progress, "again")).results
+        passes.append(own := await play_cases(elsewhere, cases, on_progress, label, writes=writes))
+        # A call may rightly refuse a date on that other day.
+        if refused := [case for case in working if case_of(case, own).status != "PASS"]:
+            own.results |= (await play_cases(experiment, refused, on_progress, "again")).results
     return passes
 
 
@@ -150,10 +148,7 @@ def _renewed(
         named = {tool for case in cases for tool in case.utterance.tools()}
         for name, was in old.tools.items():
             if name in named and name in tools:
-                pages = sorted({*tools[name].pages, *(set(was.pages) - visited)})
-                unvisited = {p: own for p, own in was.elsewhere.items() if p not in visited}
-                kept = {"pages": tuple(pages), "elsewhere": unvisited | tools[name].elsewhere}
-                tools[name] = tools[name].model_copy(update=kept)
+                tools[name] = with_unvisited(tools[name], was, visited)
             else:
                 tools[name] = was
     else:

@@ -64,14 +64,19 @@ async def compare_with(
         writes[name] = writes.get(name, False) or call.has("writes")
     played = await play_cases(experiment, cases, on_progress, writes=writes)
     changes = [c for r in played.results.values() if isinstance(r, Measured) for c in r.changes]
+    ended = [case_of(case, played, compared=bool(recording)) for case in cases]
+    passed = (case for case, own in zip(cases, ended, strict=True) if own.status == "PASS")
+    made = {call.key for case in passed if case.watch for call in case.watch.recorded}
+    known = recording or Recording()
+    is_whole = made == {call.key for call in known.calls}
     return conclude_smoke(
-        [case_of(case, played, compared=bool(recording)) for case in cases],
+        ended,
         choice_only={case.utterance.id for case in cases if not case.utterance.execute},
         offered=set(played.offered.definitions),
         demo=settings.demo,
         recording=recording,
         call_changes=sorted(changes, key=lambda change: change.subject),
-        tool_changes=list(changed_tools(recording.tools, played.offered)) if recording else [],
+        tool_changes=list(changed_tools(known.tools, played.offered, is_whole=is_whole)),
     )
 
 

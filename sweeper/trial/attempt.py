@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from sweeper.frozen import Frozen, fingerprint
-from sweeper.recording.facts import is_own_write
+from sweeper.recording.requests import is_own_write
 from sweeper.scoring.evidence.effect import has_trace
 from sweeper.scoring.facts import PageState, Survey
 from sweeper.scoring.rubric import Score

@@ -75,7 +75,9 @@ class Watcher:
         assert last.step.returned
         after = await self.page.state(patient=watch.patient, after_a_call=True)
         behaviour = last.behaviour = Behaviour(
-            await self._vocabulary(last, after), watch.is_recording
+            await self._vocabulary(last, after),
+            watch.is_recording,
+            last.recorded.does.get("writes"),
         )
         behaviour.note_call(last.step.returned.result, last.before, after)
         self.calls.append(last.recorded)

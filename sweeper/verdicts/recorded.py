@@ -96,12 +96,8 @@ def _changes(old: Recording, new: Recording) -> Iterator[Change]:
             yield Change(subject=name, text="is a new tool" if name in new.tools else "is gone")
             continue
         was, now = old.tools[name], new.tools[name]
-        others = sorted(was.elsewhere.keys() | now.elsewhere.keys())
-        pairs = [
-            (was, now),
-            *((was.elsewhere.get(p, was), now.elsewhere.get(p, now)) for p in others),
-        ]
-        yield from dict.fromkeys(c for pair in pairs for c in changed_definition(name, *pair))
+        for_each = (changed_definition(name, was.on(p), now.on(p)) for p in now.pages or [""])
+        yield from dict.fromkeys(change for own in for_each for change in own)
         if was.pages != now.pages:
             before, after = (some(each.pages) or "no page" for each in (was, now))
             yield Change(subject=name, text=f"was on {before}, and is on {after}")

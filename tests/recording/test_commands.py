@@ -86,6 +86,15 @@ def test_a_tool_is_held_to_its_own_definition_on_each_page(project):
     project.sweeper("smoke")
 
 
+def test_a_tool_with_no_case_that_is_lost_behind_a_set_up_fails(project):
+    offer(project)
+    project.write_suite({"tools": [SUITE["tools"][0] | {"setup": [{"tool": "price"}]}]})
+    given = ["suite.json", "--url", project.site.url]
+    project.sweeper("record", *given)
+    project.launcher.tools = project.launcher.tools[:1]
+    assert "stock: is gone" in project.sweeper("smoke", *given, expect=1).out
+
+
 def test_renewing_a_part_accepts_no_other_change(recorded):
     offer(recorded, price=25, stock=4)
     recorded.sweeper("record", "--tools", "price")

@@ -12,8 +12,9 @@ from sweeper.scoring.evidence.results import is_empty, parsed
 from sweeper.scoring.facts import Observed
 from sweeper_browser.protocol import Exchange
 
+_TRACKER = "analytics|telemetry|beacon|sentry|doubleclick|googletagmanager|heartbeat|cdn-cgi"
 _SIDE_TARGET = re.compile(
-    r"analytics|telemetry|beacon|metrics|sentry|doubleclick|googletagmanager|heartbeat|cdn-cgi"
+    rf"{_TRACKER}|metrics"
     r"|/(pixel|collect|track|tracking|stats|logs?|ping|rum|vitals|insights)(/(events?|batch))?/?$",
     re.IGNORECASE,
 )
@@ -27,6 +28,11 @@ _RENEWABLE = (401, 403, 419)
 
 def is_side_request(exchange: Exchange) -> bool:
     return bool(_SIDE_TARGET.search(exchange.target) or _SIDE_BODY.match(exchange.body))
+
+
+def is_a_tracker(exchange: Exchange) -> bool:
+    """A side request beyond doubt."""
+    return bool(re.search(_TRACKER, exchange.target, re.IGNORECASE))
 
 
 def writes(seen: Observed) -> list[Exchange]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import anyio
 
-from sweeper.recording.facts import is_a_query, is_own_write, said_by, source_of
+from sweeper.recording.facts import said_by
 from sweeper.recording.model import split_call
+from sweeper.recording.requests import is_a_query, is_own_write, source_of
 from sweeper.scoring.evidence.claims import reads
 from sweeper.scoring.evidence.effect import is_side_request
 from sweeper.scoring.evidence.results import parsed
