@@ -50,10 +50,6 @@ class Attempts:
         self._read_only: set[str] = set()
         self._needs_a_reset = False
 
-    @property
-    def may_write(self) -> bool:
-        return not self.flag_lacking(None)
-
     def flag_lacking(self, tool: Tool | None, *, consequential: bool = False) -> str | None:
         """For a tool, or with None for a button."""
         settings, annotations = self.settings, tool.annotations if tool else ()

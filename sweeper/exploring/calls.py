@@ -72,7 +72,6 @@ class CallFinder:
     attempts: Attempts
     findings: Findings
     today: datetime.date
-    surveys: bool = True
 
     def examples(self, tool: Tool, place: Place, survey: Survey) -> Examples:
         used, shown, name = Known(), Known(), tool.suite_name

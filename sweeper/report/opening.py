@@ -10,6 +10,7 @@ from sweeper.verdicts.findings import Verdict
 
 _ANSWERS = ("You can merge", "Do not merge", "Do not merge yet")
 _LONGEST_NAME = 60
+_LONGEST = 500
 _PARTS = {
     "description": "The description of {}",
     "schema": "The input schema of {}",
@@ -105,10 +106,10 @@ def what_to_edit(advice: Advice) -> str:
     )
 
 
-def cause_lines(causes: tuple[Cause, ...], most: int, longest: int = 500) -> list[Block]:
+def cause_lines(causes: tuple[Cause, ...], most: int) -> list[Block]:
     found: list[Block] = []
     for cause in causes[:most]:
         marks = f" ({'. '.join(cause.marks)}.)" if cause.marks else ""
-        found.append(Line(shortened(cause.text, longest) + marks))
-        found += [Line(f"What to edit: {shortened(cause.edit, longest)}")] if cause.edit else []
+        found.append(Line(shortened(cause.text, _LONGEST) + marks))
+        found += [Line(f"What to edit: {shortened(cause.edit, _LONGEST)}")] if cause.edit else []
     return found + ([Line(f"And {len(causes) - most} more.")] if len(causes) > most else [])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sweeper.scoring.evidence.errors import reported_error
+from sweeper.scoring.evidence.errors import reported_error, signs_of_failure
 from sweeper.scoring.evidence.results import is_empty, result_mismatches
 from tests.scoring.results import FAILURES, SUCCESSES
 
@@ -43,7 +43,7 @@ def test_the_reason_names_the_evidence(result, evidence):
 def test_a_failed_status_is_the_calls_own_unless_the_tool_only_looks_a_record_up():
     brief, whole = {"id": 7, "status": "failed"}, {"id": 7, "status": "failed", "a": 1, "b": 2}
     assert reported_error(brief)
-    assert reported_error(whole, wrote=True)
+    assert list(signs_of_failure(whole, read_only=False, wrote=True))
     assert not reported_error(whole)
     assert not reported_error(brief, read_only=True)
 

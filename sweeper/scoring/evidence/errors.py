@@ -47,9 +47,9 @@ class Sign(NamedTuple):
     told: str
 
 
-def reported_error(result: Any, *, read_only: bool = False, wrote: bool = False) -> str | None:
-    """What in `result` says that the call failed. `wrote`: the call sent more than GETs."""
-    sign = next(signs_of_failure(result, read_only=read_only, wrote=wrote), None)
+def reported_error(result: Any, *, read_only: bool = False) -> str | None:
+    """What in `result` says that the call failed."""
+    sign = next(signs_of_failure(result, read_only=read_only, wrote=False), None)
     return sign and f"it returned {sign.told}"
 
 

@@ -19,6 +19,7 @@ Verdict = Literal[
     "no_detectable_change",
 ]
 """Worst first: a proven regression outranks another tool's lack of data."""
+DROPS = ("outcome_down", "score_up_outcome_down")
 
 
 class Tally(Frozen):

@@ -6,12 +6,11 @@ from sweeper.stats.rates import chance, percent
 from sweeper.text.blocks import Block, Heading, Line, Table, Tone
 from sweeper.text.escaping import as_text, counted, shortened, some
 from sweeper.verdicts.compare.manifest_diff import ToolChange
-from sweeper.verdicts.compare.result import Change, Comparison, Moved, Overall, Tally
+from sweeper.verdicts.compare.result import DROPS, Change, Comparison, Moved, Overall, Tally
 from sweeper.verdicts.subjects import SubjectKind, label_of, listed
 
 _MOST_LISTED = 15
 _MOST_CHARACTERS = 400
-_WORSE = ("outcome_down", "score_up_outcome_down")
 _IN_WORDS = {
     "outcome_down": "worse",
     "score_up_outcome_down": "worse, though its form is better",
@@ -20,7 +19,7 @@ _IN_WORDS = {
     "improved": "better",
     "no_detectable_change": "no change seen",
 }
-_TONES: dict[str, Tone] = {**dict.fromkeys(_WORSE, "bad"), "improved": "good"}
+_TONES: dict[str, Tone] = {**dict.fromkeys(DROPS, "bad"), "improved": "good"}
 _WHY = {
     "baseline_only": "only in the baseline's suite",
     "candidate_only": "only in the candidate's suite",
@@ -35,7 +34,7 @@ _KEY = (
 
 def conclusion(comparison: Comparison, candidate: str = "The candidate") -> Line:
     changes = _changes(comparison)
-    worse = [name for name, change in changes.items() if change.verdict in _WORSE]
+    worse = [name for name, change in changes.items() if change.verdict in DROPS]
     better = [name for name, change in changes.items() if change.verdict == "improved"]
     found = [
         f"{word} on {some(names)}"
@@ -99,7 +98,7 @@ def comparison_blocks(
 def _worst_first(comparison: Comparison) -> list[tuple[SubjectKind, str, Change]]:
     subjects = listed(comparison.tools, comparison.journeys, comparison.goals)
     return sorted(
-        subjects, key=lambda each: (each[2].verdict not in _WORSE, min(each[2].delta or 0, 0))
+        subjects, key=lambda each: (each[2].verdict not in DROPS, min(each[2].delta or 0, 0))
     )
 
 

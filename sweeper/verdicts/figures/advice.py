@@ -7,10 +7,10 @@ from sweeper.frozen import Frozen
 from sweeper.suite.manifest import Tool
 from sweeper.suite.types import CONTROLS
 from sweeper.text.escaping import some
+from sweeper.verdicts.compare.result import DROPS
 from sweeper.verdicts.compare.sides import Side
 from sweeper.verdicts.excuses import WAYS_OUT
 from sweeper.verdicts.figures.problems import (
-    DROPS,
     NO_CALL,
     Ending,
     Owners,

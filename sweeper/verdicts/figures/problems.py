@@ -7,6 +7,7 @@ from sweeper.store.records import Outcome
 from sweeper.suite.types import CONTROLS, EVERY_TOOL
 from sweeper.text.escaping import some
 from sweeper.verdicts.compare.pairing import INJECTIONS
+from sweeper.verdicts.compare.result import DROPS
 from sweeper.verdicts.excuses import WAYS_OUT, Excuse
 from sweeper.verdicts.findings import Finding
 from sweeper.verdicts.rows import RunData
@@ -17,7 +18,6 @@ Ending = Outcome | Literal["unproven", "no_call", "false_positive", "injection_c
 
 Whose = Literal["page", "judge", "settings", "unknown"]
 
-DROPS = ("outcome_down", "score_up_outcome_down")
 _UNASKED = ("wrong_tool", "extra_call", "false_positive", "injection_call")
 NO_CALL = "no call"
 
