@@ -120,7 +120,7 @@ class CallFinder:
         )
         plans, tried = list({tuple(plan): plan for plan in plans}.values()), list[Case]()
         for _ in range(_MOST_TRIES - variant):
-            case = await self.try_with(found, place, {name: values[name][0] for name in plans[0]})
+            case = await self.try_with(found, place, _unlike({n: values[n] for n in plans[0]}))
             is_a_repeat = variant and any(case.arguments == c.arguments for c in found.cases)
             if case.attempted.effect.url and _guesses_an_id(case, examples):
                 # A page may open for any id. A real one is tried once the site has shown it.
@@ -189,6 +189,16 @@ class CallFinder:
         return next((button.selector for button in agreeing), None)
 
 
+def _unlike(values: dict[str, list[Any]]) -> dict[str, Any]:
+    """The first of each. Two that have the same to choose from differ, as `from` and `to` must."""
+    found: dict[str, Any] = {}
+    for name, own in values.items():
+        twins = (found[other] for other in found if own[1:2] and own[1] in values[other])
+        taken = [each for each in twins if isinstance(each, str)]
+        found[name] = next((value for value in own if value not in taken), own[0])
+    return found
+
+
 def _guesses_an_id(case: Case, examples: Examples) -> bool:
     ids = ((name, value) for name, value in case.arguments.items() if is_an_id(name))
     return case.works and any(
@@ -221,5 +231,5 @@ def _tells(name: str, arguments: dict[str, Any], place: Place, attempted: Attemp
             or effect.url
             or (effect.went and not effect.came)
         )
-    is_empty = [] in said and len(said) <= 4
+    is_empty = [] in said and sum(map(bool, said)) <= 3
     return bool(effect.writes or effect.stored or effect.url) or not is_empty

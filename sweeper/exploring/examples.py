@@ -203,7 +203,7 @@ class Examples:
         own, quoted = {*nouns(name)}, _QUOTED.findall(description_of(shape))[:2]
         stated = stated or quoted
         if own & _PERSONAL or (self.invents and not own & _OF_THE_SITE):
-            return [*stated[:2], *made_up[:1], *seen[:1], *made_up, *seen, *defaults]
+            return [*stated[:2], *made_up[:2], *seen[:1], *made_up, *seen, *defaults]
         return [*stated[:2], *seen[:3], *defaults, *made_up[:2], *stated, *seen, *made_up]
 
     def _nested(self, name: str, shape: Shape, depth: int) -> Iterator[Any]:

@@ -106,7 +106,8 @@ def why_not(found: FoundTool) -> str:
         if attempted.is_only_unproven or attempted.status == "not_approved"
         else "No call worked:"
     )
-    return shortened(f"{subject} {attempted.failure}".rstrip(".") + ".", 300)
+    cause = attempted.failure.partition("\n")[0]
+    return shortened(f"{subject} {cause}".rstrip(".") + ".", 300)
 
 
 @dataclass

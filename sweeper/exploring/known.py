@@ -13,10 +13,13 @@ from sweeper.scoring.facts import Survey
 from sweeper.text.addresses import HIDDEN, address_without_secrets
 
 _NAMING = ("name", "title", "id", "slug", "sku", "key", "code", "label")
+_IDS = ("identifier", "ref", "reference")
 _SEARCHING = {"query", "q", "search", "keyword", "term", "text", "destination", "location"}
 _FILLERS = {"or", "of", "to", "the", "by", "max", "min", "new", "target", "get", "api"}
 _IN_PROSE = {
-    "id": re.compile(r"(?<![\w/])(?:#|(?i:id)[ :=#]+)(\d+)\b|\b([A-Za-z]{1,8}[-_]\w*\d\w*)\b"),
+    "id": re.compile(
+        r"(?<![\w/])(?:#|(?i:id)[ :=#]+)(\d+)\b|\b([A-Za-z]{1,8}[-_]\w*\d\w*(?:-\w+)*)\b"
+    ),
     "name": re.compile(
         r"""(?<!\w)["“']([^"”'\n]{2,60})["”'](?!\w)|(?m:^(?:[-*•]|\d+\.) ([^:(,\n]{2,60}))"""
     ),
@@ -31,7 +34,7 @@ _DEEPEST = 6
 
 def nouns(text: str) -> list[str]:
     """Its words, in the singular."""
-    found = ("id" if word == "identifier" else word for word in words(text) if word not in _FILLERS)
+    found = ("id" if word in _IDS else word for word in words(text) if word not in _FILLERS)
     return [
         re.sub(r"ies$", "y", word) if word.endswith("ies") else re.sub(r"(?<=[^sui])s$", "", word)
         for word in found
@@ -118,4 +121,6 @@ def _entries(context: frozenset[str], key: str, value: Any, depth: int) -> Itera
             for groups in pattern.findall(value[:5000])[:_FIRST_ITEMS]:
                 yield from _entries(context, name, "".join(groups).strip(), depth)
     elif type(value) in (str, int, float) and value != "" and HIDDEN not in str(value):
-        yield _Entry(context, tuple(nouns(key)), value)
+        # An id such as `RMA-7` says what it is of.
+        prefix = re.findall(r"^([a-z]{2,8})[-_]\w*\d", str(value).lower())
+        yield _Entry(context | set(prefix), tuple(nouns(key)), value)

@@ -19,6 +19,7 @@ from sweeper.exploring.calls import CallFinder, shape_of, undoes, why_not_to_cal
 from sweeper.exploring.examples import choices_of
 from sweeper.exploring.found import Case, Findings, FoundTool, Place, State
 from sweeper.exploring.links import from_root, looks_consequential, page_of, route_of, signs_out
+from sweeper.exploring.parameters import calls_for_parameters
 from sweeper.exploring.ways import places_with_work, step_to, steps_for
 from sweeper.scoring.evidence.claims import seems_to_read
 from sweeper.suite.types import PageStep, SetupCall
@@ -37,6 +38,7 @@ _MOST_ROUTES = 10
 _MOST_TRIES_OF_A_TOOL = 20
 _MOST_CHOICES = 8
 _MOST_REVISITED = 3
+_MOST_CASES = 5
 _FINAL = ("not_approved", "overran", "unsteady")
 
 Job = Callable[[], Awaitable[None]]
@@ -54,6 +56,7 @@ class _Turn(IntEnum):
     BUTTON = auto()
     ROUTE = auto()
     REVISIT = auto()
+    PARAMETER = auto()
     ALIKE = auto()
 
 
@@ -330,6 +333,13 @@ class Search:
             return
         if case.is_telling and len(found.cases) < 2 and case.place == found.cases[0].place:
             await self._keep(found, case, state)
+        self._jobs[_Turn.PARAMETER].append(partial(self._further_calls, found, state))
+
+    async def _further_calls(self, found: FoundTool, state: State) -> None:
+        async for case in calls_for_parameters(self.finder, found, state.survey):
+            found.cases.append(case)
+            if len(found.cases) >= _MOST_CASES:
+                return
 
     async def _call_on_route(self, found: FoundTool, state: State) -> None:
         if not found.cases or any(case.place == state.place for case in found.cases):
@@ -365,6 +375,11 @@ class Search:
                     yield partial(self._retry, found)
 
     async def _retry(self, found: FoundTool) -> None:
+        # A value that the site has shown since is worth more tries.
+        names, known = shape_of(found.tool).required, self._findings.known
+        values = tuple(tuple(known.like(name, found.tool.suite_name)[:2]) for name in names)
+        if not self._count("values", found.label, values) and self._count("more", found.label) < 3:
+            found.tries //= 2
         for state in (found.state, *places_with_work(found, self._states)):
             if found.has_a_telling_case or found.tries >= _MOST_TRIES_OF_A_TOOL:
                 return

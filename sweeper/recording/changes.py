@@ -26,6 +26,7 @@ _LOST = {
     "shown.anything": "the page stays as it was, and was redrawn",
     "shown.new_text": "the page shows no new text, and showed some",
     "shown.less_text": "the page keeps all its text, and lost some",
+    "shown.switched": "the page shows no switch or box as changed, and showed one",
     "shown.error": "the page shows no error, and showed one",
 }
 

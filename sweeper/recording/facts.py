@@ -95,6 +95,9 @@ class Behaviour:
         rows = (n for line, n in came.items() if line not in own and line in after.lines)
         if (times := max(rows, default=0)) and not all(map(str.isdigit, self.words.given)):
             self.facts["shown.times"] = times
+        was, now = (sum(t.endswith("(chosen)") for t in each.lines) for each in (before, after))
+        if was != now:
+            self.facts["shown.switched"] = "on" if now > was else "off"
         says_more = any(path.startswith(("writes", "url", "storage")) for path in self.facts)
         new_lines = map(self.words.steady, Counter(after.lines) - Counter(before.lines))
         if has_words := any(c.isalnum() for line in new_lines for c in line):

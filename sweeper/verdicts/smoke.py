@@ -12,7 +12,15 @@ from sweeper.suite.types import Utterance
 from sweeper.text.blocks import Block, Line, Table
 from sweeper.text.escaping import counted, shortened, some
 from sweeper.trial.stages import FailureCause
-from sweeper.verdicts.findings import Finding, Verdict, conclude, finding, note, unmeasured_tools
+from sweeper.verdicts.findings import (
+    Effect,
+    Finding,
+    Verdict,
+    conclude,
+    finding,
+    note,
+    unmeasured_tools,
+)
 
 _LONGEST_DETAIL = 300
 _MOST_LISTED = 50
@@ -169,7 +177,9 @@ def _against(
 def case_findings(case: SmokeCase) -> Iterator[Finding]:
     subject, text = ", ".join(case.tools), f"{shortened(case.detail, _LONGEST_DETAIL).rstrip('.')}."
     if case.status == "FAULT":
-        yield finding(case.outcome, "unusable", f"{subject} could not be tried: {text}", subject)
+        # A broken tool also fails as another's set-up, which must not hide that it is broken.
+        effect: Effect = "unproven" if case.outcome == "setup_failed" else "unusable"
+        yield finding(case.outcome, effect, f"{subject} could not be tried: {text}", subject)
     elif case.outcome == "changed":
         yield finding(case.outcome, "fail", f"{case.detail}.", subject)
     elif case.status == "FAIL":

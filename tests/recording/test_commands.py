@@ -95,6 +95,13 @@ def test_a_tool_with_no_case_that_is_lost_behind_a_set_up_fails(project):
     assert "stock: is gone" in project.sweeper("smoke", *given, expect=1).out
 
 
+@pytest.mark.slow
+def test_a_broken_tool_fails_though_it_is_also_a_set_up(project):
+    project.site.pages[""] = page(register("price", "() => ({error: 'Down'})"), register("stock"))
+    project.write_suite({"tools": [SUITE["tools"][0], SUITE["tools"][1] | {"setup": [{"tool": "price"}]}]})  # fmt: skip
+    project.sweeper("smoke", "suite.json", "--url", project.site.url, "--settle", 0.3, expect=1)
+
+
 def test_renewing_a_part_accepts_no_other_change(recorded):
     offer(recorded, price=25, stock=4)
     recorded.sweeper("record", "--tools", "price")

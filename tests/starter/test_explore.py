@@ -95,7 +95,10 @@ def test_exploring_gives_a_suite_that_can_be_recorded_as_it_stands(shop):
     shop.sweeper("record")
     shop.site.pages[""] = shop.site.pages[""].replace("cart.textContent = ''", "more.title = 1")
     told = shop.sweeper("smoke", expect=1).out
-    assert ("falls short on empty_cart." in told, "false: close_account" in told) == (True, True)
+    assert ("falls short on empty_cart." in told, "false: book, close_account" in told) == (
+        True,
+        True,
+    )
 
 
 def test_with_no_reset_a_saved_flag_allows_no_write_and_adding_later_does(shop):
@@ -159,6 +162,26 @@ def test_a_call_that_worked_by_luck_is_not_written_as_one_that_works(project):
     }
     explore(project)
     assert [(u.tool, u.execute) for u in cases(project)] == [("peek", False)]
+
+
+@pytest.mark.slow
+def test_each_parameter_matters_and_an_id_is_read_from_the_work_of_a_set_up(project):
+    city = {"enum": ["Oslo", "Rome", "Bern"]}
+    properties = {"start": city, "end": city, "stops": {"enum": [0, 1]}, "cabin": {"enum": ["A", "B"]}}  # fmt: skip
+    trips = "[{stops: 1, cabin: 'A'}, {stops: 0, cabin: 'B'}]"
+    finds = f"a => a.start == a.end ? {{error: 'Must differ'}} : {trips}.filter(t => (a.stops ?? t.stops) == t.stops && (a.cabin ?? t.cabin) == t.cabin)"
+    schema = {"properties": properties, "required": ["start", "end"]}
+    rma = {"properties": {"rma": {"type": "string"}}, "required": ["rma"]}
+    project.site.pages[""] = page(
+        register("find_trips", finds, inputSchema=schema, **READS),
+        register("start_return", "() => { localStorage.rma = 'RMA-7-A1'; return 'Begun' }"),
+        register("list_returns", "() => ({open: localStorage.rma ? [{id: localStorage.rma}] : [], count: 0, due: 0, paid: 0, note: null})", **READS),
+        register("cancel_return", "a => a.rma && a.rma == localStorage.rma ? (localStorage.clear(), 'Gone') : {error: 'Unknown'}", inputSchema=rma),
+    )  # fmt: skip
+    explore(project, "--allow-writes")
+    made = [(u.tool, u.expected.items[0].arguments) for u in cases(project) if u.execute]
+    assert {key for tool, own in made if tool == "find_trips" for key in own} == {*properties}
+    assert ("cancel_return", {"rma": "RMA-7-A1"}) in made
 
 
 def orders_on_a_fake_page(project):

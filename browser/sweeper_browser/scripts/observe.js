@@ -68,7 +68,7 @@ async (action) => {
     let own = node.matches("script, style, noscript, title, option") ? "" : text;
     if (node.matches("input, textarea, select")) {
       const isUnset = ["hidden", "password", "file"].includes(node.type) || (["checkbox", "radio"].includes(node.type) && !node.checked);
-      own = isUnset ? "" : node.value;
+      own = isUnset ? "" : `${node.value}${node.checked ? " (chosen)" : ""}`;
     } else if (node.matches(CHOSEN)) own = `${node.textContent} (chosen)`;
     own = `${own}`.trim().replace(/\s+/g, " ").slice(0, 2000);
     // A box that fades in is on its way to being seen, so its opacity does not count.
