@@ -182,7 +182,7 @@ class Examples:
         stated = [*stated_examples(shape), *described_examples(shape)]
         if kind == "boolean":
             is_a_rehearsal = {"dry", "preview", "simulate"} & {*nouns(name)}
-            return [False, True] if is_a_rehearsal or True in defaults else [True, False]
+            return [False, True] if is_a_rehearsal else [True, False]
         if kind in ("array", "object"):
             return [*stated, *(self._nested(name, shape, depth - 1) if depth else ()), *defaults]
         seen = [as_kind(each, kind) for each in self.seen(name)[:_MOST_VALUES]]

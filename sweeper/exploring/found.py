@@ -5,6 +5,7 @@ from typing import Any
 
 from sweeper.exploring.known import Known
 from sweeper.exploring.links import Links
+from sweeper.scoring.evidence.claims import seems_to_read
 from sweeper.scoring.facts import Survey
 from sweeper.suite.manifest import Manifest, Tool
 from sweeper.suite.types import SetupStep
@@ -80,6 +81,10 @@ class FoundTool:
         return self.tool.frame if self.label != self.tool.suite_name else None
 
     @property
+    def only_reads(self) -> bool:
+        return self.tool.is_read_only or seems_to_read(self.tool.suite_name)
+
+    @property
     def works(self) -> bool:
         return any(case.works for case in self.cases)
 
@@ -95,6 +100,13 @@ class FoundTool:
             )
             ranked = sorted(known, key=lambda c: (not c.is_telling, not c.works))
             self.cases = [each for each in ranked if each.is_telling] or ranked[:1]
+            # That it finds nothing before a set-up is worth keeping, and shows what others write.
+            self.other_routes += (
+                each
+                for each in ranked[len(self.cases) :]
+                if self.only_reads and each.works and not each.place.setup and case.place.setup
+                if case.is_telling
+            )
 
 
 def why_not(found: FoundTool) -> str:

@@ -360,6 +360,7 @@ class Search:
             await self._keep(found, case, state)
         elif found.works and (
             case.is_telling
+            or (case.works and found.only_reads)
             or not (case.works or case.attempted.is_only_unproven or undoes(found.label))
         ):
             found.other_routes.append(case)

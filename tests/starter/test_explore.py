@@ -182,6 +182,7 @@ def test_each_parameter_matters_and_an_id_is_read_from_the_work_of_a_set_up(proj
     made = [(u.tool, u.expected.items[0].arguments) for u in cases(project) if u.execute]
     assert {key for tool, own in made if tool == "find_trips" for key in own} == {*properties}
     assert ("cancel_return", {"rma": "RMA-7-A1"}) in made
+    assert [len(u.setup) for u in cases(project) if u.tool == "list_returns"] == [1, 0]
 
 
 def orders_on_a_fake_page(project):
