@@ -49,5 +49,5 @@ async def calls_for_parameters(
 def _outcome(case: Case) -> str:
     got, effect = case.attempted, case.attempted.effect
     sent = [(each.query, each.body) for each in effect.writes]
-    told = json.dumps([got.failure, got.result, sent, effect.stored, effect.digest])
-    return Vocabulary(map(str, case.arguments.values())).steady(told)
+    told = json.dumps([got.failure, got.result, sent, effect.stored])
+    return Vocabulary(map(str, case.arguments.values())).steady(told) + effect.digest

@@ -174,6 +174,7 @@ def test_each_parameter_matters_and_an_id_is_read_from_the_work_of_a_set_up(proj
     rma = {"properties": {"rma": {"type": "string"}}, "required": ["rma"]}
     project.site.pages[""] = page(
         register("find_trips", finds, inputSchema=schema, **READS),
+        register("paint", "a => { document.body.style.color = a.tint ?? 'red'; return 'Done' }", properties={"tint": {"enum": ["blue", "red"]}, "mode": {"enum": ["a"]}}),
         register("start_return", "() => { localStorage.rma = 'RMA-7-A1'; return 'Begun' }"),
         register("list_returns", "() => ({open: localStorage.rma ? [{id: localStorage.rma}] : [], count: 0, due: 0, paid: 0, note: null})", **READS),
         register("cancel_return", "a => a.rma && a.rma == localStorage.rma ? (localStorage.clear(), 'Gone') : {error: 'Unknown'}", inputSchema=rma),
@@ -181,6 +182,7 @@ def test_each_parameter_matters_and_an_id_is_read_from_the_work_of_a_set_up(proj
     explore(project, "--allow-writes")
     made = [(u.tool, u.expected.items[0].arguments) for u in cases(project) if u.execute]
     assert {key for tool, own in made if tool == "find_trips" for key in own} == {*properties}
+    assert ("paint", {"tint": "blue"}) in made
     assert ("cancel_return", {"rma": "RMA-7-A1"}) in made
     assert [len(u.setup) for u in cases(project) if u.tool == "list_returns"] == [1, 0]
 
