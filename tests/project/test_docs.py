@@ -121,7 +121,8 @@ def test_the_commands_on_a_page_run_in_order(reader, name):
             measure_nightly(reader)
         if "--misses-of" in words:
             reader.sweeper("run", "--out", words[-1])
-        if words[0] == "tune" and "--demo" not in words:
+        words = [str(ROOT / word) if word.startswith("benchmarks/") else word for word in words]
+        if words[0] == "tune" and not {"--demo", "--config"} & set(words):
             (reader.path / words[1]).write_text(json.dumps(pages.suite(40)))
             words += () if "--manifest" in words else ("--url", reader.site.url)
         if {"--judge", "--judges", "--grader", "--scheduler", "--writer"} & set(words):
