@@ -88,8 +88,10 @@ class CallFinder:
 
         invents = commits(name) or words_of(name)[:1] in (["add"], ["rename"], ["update"], ["set"])
         given = Known() if invents and not undoes(name) else used
+        # With several parameters, nothing says which of them a quotation is for.
+        about = tool.description if len(tool.parameters) == 1 else ""
         return Examples(
-            self.today, seen, lambda parameter: given.like(parameter, name)[:2], invents
+            self.today, seen, lambda parameter: given.like(parameter, name)[:2], invents, about
         )
 
     async def find(
@@ -194,7 +196,7 @@ def _unlike(values: dict[str, list[Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, own in values.items():
         twins = (found[other] for other in found if own[1:2] and own[1] in values[other])
-        taken = [each for each in twins if isinstance(each, str)]
+        taken = [each for each in twins if not isinstance(each, bool)]
         found[name] = next((value for value in own if value not in taken), own[0])
     return found
 

@@ -57,6 +57,8 @@ _TEXTS = {
 _FREE_TEXT = ("Sample text", "Another sample", "a")
 _PERSONAL = {"first", "last", "full", "phone", "address", "zip"}
 _OF_THE_SITE = {"id", "sku", "slug", "code", "product", "item"}
+_USUAL = {"default", "normal", "standard", "regular", "medium", "auto", "all", "any", "none"}
+"""A choice by such a name is often the default, though the schema does not say so."""
 _ENDS = {"out", "end", "until", "return", "checkout", "due"}
 
 
@@ -150,6 +152,8 @@ class Examples:
     """What the set-up has used under such a name. It comes before all else."""
     invents: bool = False
     """The tool makes something new, so a name that is taken comes second."""
+    about: str = ""
+    """The tool's description, which may quote a text to give it."""
 
     def of(self, name: str, shape: Shape, depth: int = _DEEPEST) -> list[Any]:
         """Those that the schema takes, the likeliest to work first."""
@@ -178,7 +182,8 @@ class Examples:
                 for each in self.seen(name)[:20]
                 if each in choices and len(choices) > _MOST_VALUES
             ]
-            return [*seen, *sorted(ordered, key=lambda each: each in defaults)]
+            ordered.sort(key=lambda each: (each in defaults, str(each).lower() in _USUAL))
+            return [*seen, *ordered]
         stated = [*stated_examples(shape), *described_examples(shape)]
         if kind == "boolean":
             is_a_rehearsal = {"dry", "preview", "simulate"} & {*nouns(name)}
@@ -201,7 +206,7 @@ class Examples:
             return [*dates, *stated, *seen]
         made_up = list(_texts(name, shape))
         own, quoted = {*nouns(name)}, _QUOTED.findall(description_of(shape))[:2]
-        stated = stated or quoted
+        stated = stated or quoted or _QUOTED.findall(self.about[:2000])[:2]
         if own & _PERSONAL or (self.invents and not own & _OF_THE_SITE):
             return [*stated[:2], *made_up[:2], *seen[:1], *made_up, *seen, *defaults]
         return [*stated[:2], *seen[:3], *defaults, *made_up[:2], *stated, *seen, *made_up]
@@ -210,7 +215,9 @@ class Examples:
         if kind_of(shape) == "array":
             items = self.of(name, shape.items, depth)
             least = int(min(bound_of(shape, "minItems") or 1, _MOST_VALUES))
-            yield from ((items * least)[at : at + least] for at in range(len(items)))
+            lists = [(items * least)[at : at + least] for at in range(len(items))]
+            # Only a longer list shows whether all of its items count, or one.
+            yield from (*lists[:1], *([items[: least + 1]] if items[least:] else ()), *lists[1:])
             yield []
             return
         # Only what is required goes deep, or a schema that refers to itself would never end.

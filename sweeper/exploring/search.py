@@ -18,6 +18,7 @@ from sweeper.exploring.attempts import Attempts, LimitReached
 from sweeper.exploring.calls import CallFinder, shape_of, undoes, why_not_to_call
 from sweeper.exploring.examples import choices_of
 from sweeper.exploring.found import Case, Findings, FoundTool, Place, State
+from sweeper.exploring.in_use import calls_on_a_page_in_use
 from sweeper.exploring.links import from_root, looks_consequential, page_of, route_of, signs_out
 from sweeper.exploring.parameters import calls_for_parameters
 from sweeper.exploring.ways import places_with_work, step_to, steps_for
@@ -57,6 +58,7 @@ class _Turn(IntEnum):
     ROUTE = auto()
     REVISIT = auto()
     PARAMETER = auto()
+    IN_USE = auto()
     ALIKE = auto()
 
 
@@ -131,7 +133,8 @@ class Search:
         links, first = self._findings.links, min(running, default=_Turn.ALIKE)
         of_a_route = {_Turn.LINK: 2, _Turn.ALIKE: 12 if self._limits.seconds else float("inf")}
         for turn in _Turn:
-            waits = turn <= _Turn.RETRY or (turn == _Turn.ROUTE and first <= _Turn.WRITE)
+            waits = turn <= _Turn.RETRY or turn == _Turn.IN_USE
+            waits |= turn == _Turn.ROUTE and first <= _Turn.WRITE
             room = AT_ONCE if turn <= first else 0 if waits else AT_ONCE // 2
             if len(running) >= room or (turn in of_a_route and _Turn.LINK in running):
                 continue
@@ -288,8 +291,10 @@ class Search:
             return
         await self._go_on_from(found, case, state)
         if case.is_telling and not self._count("second", found.label):
-            if shape_of(found.tool).properties and self._limits.for_a_suite:
-                self._jobs[_Turn.SECOND_CALL].append(partial(self._second_call, found, state))
+            if self._limits.for_a_suite:
+                self._jobs[_Turn.IN_USE].append(partial(self._calls_in_use, found))
+                if shape_of(found.tool).properties:
+                    self._jobs[_Turn.SECOND_CALL].append(partial(self._second_call, found, state))
             if effect.url or case.attempted.tools.hash != state.tools.hash:
                 # Each choice may lead somewhere else.
                 for key, shape in shape_of(found.tool).properties.items():
@@ -340,6 +345,10 @@ class Search:
             found.cases.append(case)
             if len(found.cases) >= _MOST_CASES:
                 return
+
+    async def _calls_in_use(self, found: FoundTool) -> None:
+        async for case in calls_on_a_page_in_use(self.finder, found):
+            found.other_routes.append(case)
 
     async def _call_on_route(self, found: FoundTool, state: State) -> None:
         if not found.cases or any(case.place == state.place for case in found.cases):

@@ -58,7 +58,8 @@ def _agreed(path: str, values: list[Any]) -> Value:
         return [_common_text(texts) or VARIES for texts in zip(*values, strict=True)][:MOST_WORDS]
     if all(map(is_sentence, values)):
         words = [word for word in marked_in(first) if all(word in marked_in(v) for v in values)]
-        return min(only_marking(value, words[:MOST_WORDS]) for value in values)
+        texts = sorted(only_marking(value, words[:MOST_WORDS]) for value in values)
+        return max(texts, key=texts.count)
     if all(value == first and type(value) is type(first) for value in values):
         return first  # type: ignore[no-any-return]
     if all(isinstance(value, str) for value in values):

@@ -236,3 +236,8 @@ def test_a_schema_breaks_only_if_it_refuses_what_it_accepted(now, breaks):
     was = RecordedTool(input_schema={"properties": {"size": SIZE}})
     [change] = changed_definition("t", was, RecordedTool(input_schema=now))
     assert change.breaks == breaks
+
+
+def test_the_wording_of_most_plays_is_recorded():
+    plays = [{"result": f"“See you on {day}”"} for day in ("Tuesday", "Monday", "Tuesday")]
+    assert agreed(plays) == {"result": "“See you on Tuesday”"}

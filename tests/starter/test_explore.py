@@ -300,3 +300,50 @@ def test_the_first_value_for_a_parameter(name, schema, first):
     known.note("/api/products", [{"name": "Hat"}])
     examples = Examples(datetime.date(2026, 1, 1), lambda key: known.like(key, "act"))
     assert examples.of(name, Shape.of([schema], {}))[0] == first
+
+
+def test_a_likely_default_comes_last_and_a_second_list_is_longer():
+    examples = Examples(datetime.date(2026, 1, 1))
+    sizes = {"enum": ["Small", "Medium", "Large"]}
+    assert examples.of("size", Shape.of([sizes], {})) == ["Large", "Small", "Medium"]
+    lists = examples.of("sizes", Shape.of([{"type": "array", "items": sizes}], {}))
+    assert lists[:2] == [["Large"], ["Large", "Small"]]
+
+
+def test_like_numbers_differ_and_a_quoted_text_is_given(project):
+    counts = {name: {"type": "integer"} for name in ("adults", "kids")}
+    project.launcher = FakeLauncher(
+        [
+            FakeTool("get_rooms", properties=counts),
+            FakeTool("get_reply", 'Ask "Who is there?"', properties={"words": {"type": "string"}}),
+        ]
+    )
+    explore(project, "--allow-writes")
+    given = [u.expected.items[0].arguments for u in cases(project)]
+    assert {"adults": 2, "kids": 3} in given
+    assert {"words": "Who is there?"} in given
+
+
+@pytest.mark.slow
+def test_a_tool_is_also_called_on_a_page_that_others_have_filled(project):
+    def serve(kept="each != a.item", told="items.join(' ')"):
+        item = {"item": {"enum": ["Tea", "Hat", "Jam"]}}
+        draw = "cart.textContent = items.join(' '); return 'Done' }"
+        project.site.pages = {
+            "": page(
+                "window.items = [];",
+                register("add_item", f"a => {{ items.push(a.item); {draw}", properties=item),
+                register("remove_item", f"a => {{ items = items.filter(each => {kept}); {draw}", properties=item),
+                register("share", f"() => ({{holds: {told}}})"),
+                body="<p id=cart></p>",
+            )
+        }  # fmt: skip
+
+    serve()
+    explore(project, "--allow-writes")
+    project.sweeper("record")
+    project.sweeper("smoke")
+    serve(kept="false")
+    assert "remove_item" in project.sweeper("smoke", expect=1).out
+    serve(told="items.slice(0, 1).join(' ')")
+    assert "share" in project.sweeper("smoke", expect=1).out
