@@ -132,12 +132,13 @@ class Tab:
 
     def time_limit(self, seconds: float) -> AbstractContextManager[anyio.CancelScope]:
         """A time limit that stands still while the browser is frozen or the page has no CPU."""
+        began = self._clock.now()
 
         async def starved() -> float | None:
             # With no GPU, a page that animates waits for its frames all the time. That looks like
-            # a lack of CPU, and would stretch each short wait for it to rest twentyfold.
-            is_drawing = self.activity.uses_webgl and seconds <= _SHORT_WAIT
-            return None if is_drawing else await self._starved()
+            # a lack of CPU, and would stretch each wait twentyfold. A long one may about double.
+            is_spent = seconds <= _SHORT_WAIT or self._clock.now() - began > 1.5 * seconds
+            return None if self.activity.uses_webgl and is_spent else await self._starved()
 
         return self._clock.move_on_after(seconds, starved)
 

@@ -14,6 +14,7 @@ from sweeper.trial.attempt import Attempt, Attempted, Effect
 
 NO_CALL = "init has no working call of {}."
 """It begins the note of an `execute: false` that no person wrote, and that `probe` looks past."""
+_FINAL = ("not_approved", "overran", "unsteady")
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,17 @@ class FoundTool:
     def has_a_telling_case(self) -> bool:
         return any(case.is_telling for case in self.cases)
 
+    @property
+    def is_worth_a_retry(self) -> bool:
+        """Not once it has asked for a person: a set-up that dodges the question tests little."""
+        is_final = not self.cases or self.cases[0].attempted.status in _FINAL
+        return not (is_final or self.has_a_telling_case)
+
     def take(self, case: Case) -> None:
         """Of those that tell nothing only the best is kept, and only until one does."""
         if all(case.arguments != own.arguments for own in self.cases if own.is_telling):
-            known = (
-                [case, *self.cases] if case.attempted.status == "unsteady" else [*self.cases, case]
-            )
+            says_most = case.attempted.status in ("unsteady", "not_approved")
+            known = [case, *self.cases] if says_most else [*self.cases, case]
             ranked = sorted(known, key=lambda c: (not c.is_telling, not c.works))
             self.cases = [each for each in ranked if each.is_telling] or ranked[:1]
             # That it finds nothing before a set-up is worth keeping, and shows what others write.

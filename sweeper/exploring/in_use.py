@@ -24,7 +24,7 @@ async def calls_on_a_page_in_use(finder: CallFinder, found: FoundTool) -> AsyncI
 
 
 def _filling(tools: Iterable[FoundTool], place: Place) -> list[SetupCall]:
-    """A call of each tool that changes the page there, and a second of each that adds to it."""
+    """A call of each tool that changes the page and takes none away, and two of one that adds."""
     firsts, seconds = list[SetupCall](), list[SetupCall]()
     for found in (each for each in tools if not (each.frame or each.only_reads)):
         name = found.tool.suite_name
@@ -35,6 +35,7 @@ def _filling(tools: Iterable[FoundTool], place: Place) -> list[SetupCall]:
             and _stays_in_the_page(case)
             and (case.attempted.effect.is_visible or case.attempted.effect.stored)
             and not undoes(name, case.arguments)
+            and all(case.attempted.tools.find(tool.suite_name) for tool in found.page.tools)
         ]
         firsts += calls[:1]
         seconds += calls[1:2] if {"add", "create"} & verbs_of(name, {}) else ()

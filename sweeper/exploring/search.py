@@ -40,7 +40,6 @@ _MOST_TRIES_OF_A_TOOL = 20
 _MOST_CHOICES = 8
 _MOST_REVISITED = 3
 _MOST_CASES = 5
-_FINAL = ("not_approved", "overran", "unsteady")
 
 Job = Callable[[], Awaitable[None]]
 
@@ -380,8 +379,7 @@ class Search:
         if learnt != self._retried_with:
             self._retried_with = learnt
             for found in self._findings.tools.values():
-                is_final = not found.cases or found.cases[0].attempted.status in _FINAL
-                if not (is_final or found.has_a_telling_case):
+                if found.is_worth_a_retry:
                     yield partial(self._retry, found)
 
     async def _retry(self, found: FoundTool) -> None:
@@ -391,6 +389,6 @@ class Search:
         if not self._count("values", found.label, values) and self._count("more", found.label) < 3:
             found.tries //= 2
         for state in (found.state, *places_with_work(found, self._states)):
-            if found.has_a_telling_case or found.tries >= _MOST_TRIES_OF_A_TOOL:
+            if not found.is_worth_a_retry or found.tries >= _MOST_TRIES_OF_A_TOOL:
                 return
             await self._keep(found, await self.finder.find(found, state.place, state.survey), state)

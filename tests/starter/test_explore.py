@@ -3,15 +3,18 @@
 import datetime
 import json
 import signal
+from types import SimpleNamespace
 
 import pytest
 
 from sweeper.exploring.examples import Examples
+from sweeper.exploring.found import Case, FoundTool, Place
 from sweeper.exploring.known import Known
 from sweeper.exploring.links import Links, looks_consequential, would_act
 from sweeper.lint.shape import Shape
 from sweeper.scoring.facts import Survey
 from sweeper.suite.formats.load import load_suite
+from sweeper.trial.attempt import Attempted
 from sweeper_browser.locate import find_browser
 from tests.support.fakes import FakeLauncher, FakeTool
 from tests.support.pages import page, register
@@ -347,3 +350,11 @@ def test_a_tool_is_also_called_on_a_page_that_others_have_filled(project):
     assert "remove_item" in project.sweeper("smoke", expect=1).out
     serve(told="items.slice(0, 1).join(' ')")
     assert "share" in project.sweeper("smoke", expect=1).out
+
+
+def test_no_other_set_up_is_sought_for_a_tool_that_has_asked_for_a_person():
+    found = FoundTool(SimpleNamespace(is_read_only=False, suite_name="remove"), None)
+    found.take(Case(Place(), {}, Attempted(failure="not in the cart")))
+    assert found.is_worth_a_retry
+    found.take(Case(Place(), {"id": 1}, Attempted(status="not_approved", failure="waits")))
+    assert not found.is_worth_a_retry
